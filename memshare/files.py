@@ -1,0 +1,35 @@
+"""Writes that survive a crash."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+
+def replace(path: Path, content: bytes) -> None:
+    """Write all of the content or none of it. A symlink stays a symlink, and the file keeps its mode."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".memshare-") as folder:
+        draft = Path(folder) / target.name
+        append(draft, content)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def append(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def version(path: Path) -> tuple[int, int, int] | None:
+    """A value that changes when the file does, for caches."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

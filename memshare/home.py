@@ -1,0 +1,74 @@
+"""Where memshare keeps its files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from memshare.server import wire
+
+_OWN_FILES = """agents config.toml disabled forgotten.jsonl inbox index logs memory.db* server.lock server.pid
+    server.sock start.lock""".split()
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        return cls(Path(wire.data_folder()))
+
+    def create(self) -> None:
+        wire.create_data_folder(str(self.root))
+
+    @property
+    def config(self) -> Path:
+        return self.root / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.root / "memory.db"
+
+    @property
+    def forgotten(self) -> Path:
+        return self.root / "forgotten.jsonl"
+
+    @property
+    def index(self) -> Path:
+        return self.root / "index"
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / wire.INBOX
+
+    @property
+    def log(self) -> Path:
+        return self.root / wire.LOGS / "server.log"
+
+    @property
+    def startup_log(self) -> Path:
+        return self.root / wire.LOGS / wire.STARTUP_LOG
+
+    @property
+    def server_lock(self) -> Path:
+        return self.root / "server.lock"
+
+    @property
+    def server_pid(self) -> Path:
+        return self.root / "server.pid"
+
+    def own_files(self) -> list[Path]:
+        return [path for pattern in _OWN_FILES for path in self.root.glob(pattern)]
+
+    def is_disabled(self, session: str) -> bool:
+        return bool(session) and (self.root / wire.DISABLED / wire.file_name(session)).exists()
+
+    def session_file(self, agent: str, session: str) -> Path:
+        return self.root / "agents" / agent / "sessions" / f"{wire.file_name(session)}.jsonl"
+
+    def session_files(self) -> list[Path]:
+        return sorted(self.root.glob("agents/*/sessions/*.jsonl"))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "memshare"

@@ -1,0 +1,111 @@
+"""config.toml, with MEMSHARE_<KEY> in the environment on top."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from memshare import files
+from memshare.errors import MemshareError
+from memshare.home import Home
+
+NO_MODEL = "none"
+_TRUTH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
+
+
+def _setting(default: Any, meaning: str, limits: range | None = None) -> Any:
+    return field(default=default, metadata={"meaning": meaning, "limits": limits})
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = _setting(
+        "ibm-granite/granite-embedding-107m-multilingual",
+        f"The embedding model: a name or folder that sentence-transformers loads, or `{NO_MODEL}` for keywords only.",
+    )
+    # Claude Code swaps hook output of over 10,000 UTF-16 units for a preview.
+    max_chars: int = _setting(3000, "The most characters in one recall block.", range(300, 9001))
+    notify: bool = _setting(False, "Show one line in the client when something was recalled.")
+    exclude: tuple[str, ...] = _setting((), "Folders and git remotes for which nothing is stored or recalled.")
+    idle_minutes: int = _setting(60, "The server exits after this long without work.", range(1, 10081))
+
+
+FIELDS = {setting.name: setting for setting in fields(Settings)}
+
+
+def field_of(key: str) -> Field[Any]:
+    if key not in FIELDS:
+        raise MemshareError(f"There is no setting {key!r}. The settings are {', '.join(FIELDS)}.")
+    return FIELDS[key]
+
+
+def current(home: Home) -> Settings:
+    return load(home.config, os.environ)
+
+
+def load(path: Path, environment: Mapping[str, str]) -> Settings:
+    stored = _read(path, files.version(path))
+    values = {}
+    for key in FIELDS:
+        variable = f"MEMSHARE_{key.upper()}"
+        if environment.get(variable):
+            values[key] = parse(key, environment[variable], variable)
+        elif key in stored:
+            values[key] = parse(key, stored[key], str(path))
+    return Settings(**values)
+
+
+def unknown_keys(path: Path) -> list[str]:
+    return sorted(set(_read(path, files.version(path))) - set(FIELDS))
+
+
+def parse(key: str, value: Any, source: str) -> Any:
+    """Check a value from TOML, or convert one that was typed."""
+    setting = field_of(key)
+    default, limits = setting.default, setting.metadata["limits"]
+    text = str(value).strip()
+    if isinstance(default, bool):
+        parsed, wanted = _TRUTH.get(text.lower()), "true or false"
+        if parsed is not None:
+            return parsed
+    elif isinstance(default, int):
+        wanted = f"a whole number from {limits[0]} to {limits[-1]}"
+        if text.isdecimal() and int(text) in limits:
+            return int(text)
+    elif isinstance(default, tuple):
+        items, wanted = value.split(",") if isinstance(value, str) else value, "a list of strings"
+        if isinstance(items, list) and all(isinstance(item, str) for item in items):
+            return tuple(item.strip() for item in items if item.strip())
+    else:
+        wanted = "a string"
+        if isinstance(value, str) and text:
+            return text
+    raise MemshareError(f"{key} is {value!r} in {source}. Make it {wanted}.")
+
+
+def save(path: Path, key: str, value: Any) -> None:
+    """Set one key, or remove it if the value is None. The user's comments and layout stay."""
+    import tomlkit
+
+    _read(path, files.version(path))
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+    if value is None:
+        document.pop(key, None)
+    else:
+        document[key] = value
+    files.replace(path, tomlkit.dumps(document).encode())
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, version: object) -> dict[str, Any]:
+    if version is None:
+        return {}
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise MemshareError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise MemshareError(f"{path} is not valid TOML: {error}. Correct it or remove it.") from None

@@ -1,0 +1,1 @@
+"""memory.db, the search index and the embedding model."""

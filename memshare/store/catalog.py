@@ -1,0 +1,182 @@
+"""The index's rows: each passage with its terms and its vector. All of it can be rebuilt from the session files."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from memshare.errors import MemshareError
+from memshare.store.sqlite import LIST, SqliteFile, as_list
+from memshare.store.terms import is_cjk
+
+# Raise this when passages, terms or the tables below change. An index of another format is rebuilt.
+FORMAT = 1
+SHORTEST_ID = 7
+# Counted for each passage like a term, so that a project's size, and how much of it is CJK, cost one look-up.
+EVERY_PASSAGE = "*"
+CJK_PASSAGE = "*cjk"
+
+_SCHEMA = """
+    CREATE TABLE passages (
+        key INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL UNIQUE,
+        project TEXT NOT NULL,
+        session TEXT NOT NULL,
+        message TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        time REAL NOT NULL,
+        exchange INTEGER NOT NULL,
+        position INTEGER NOT NULL,
+        place INTEGER NOT NULL,
+        heading TEXT NOT NULL,
+        text TEXT NOT NULL,
+        terms TEXT NOT NULL
+    );
+    CREATE INDEX passages_by_session ON passages (session, position);
+    CREATE INDEX passages_by_message ON passages (message, time);
+    CREATE TABLE vectors (number INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL UNIQUE, vector BLOB NOT NULL);
+    CREATE TABLE unembedded (key INTEGER PRIMARY KEY, time REAL NOT NULL);
+    CREATE INDEX unembedded_by_time ON unembedded (time);
+    CREATE TABLE term_counts (
+        project TEXT NOT NULL, term TEXT NOT NULL, passages INTEGER NOT NULL, PRIMARY KEY (project, term)
+    ) WITHOUT ROWID;
+    CREATE TABLE cursors (session TEXT PRIMARY KEY, size INTEGER NOT NULL);
+    CREATE TABLE state (model TEXT NOT NULL, generation INTEGER NOT NULL);
+    INSERT INTO state VALUES ('', 0)
+"""
+
+
+class Passage(NamedTuple):
+    key: int  # Local to this index; 0 until stored.
+    id: str
+    project: str
+    session: str
+    message: str
+    kind: str
+    time: float
+    exchange: int  # A prompt and all that answers it share this number within their session.
+    position: int  # Within the session.
+    place: int  # Within the message.
+    heading: str
+    text: str
+    terms: str
+
+    @property
+    def titled_text(self) -> str:
+        return titled(self.heading, self.text)
+
+
+def titled(heading: str, text: str) -> str:
+    return text if heading in text else f"{heading}: {text}"
+
+
+def make_id(letter: str, *parts: str) -> str:
+    digest = hashlib.sha256("\0".join(parts).encode()).digest()
+    return letter + base64.b32hexencode(digest).decode().lower()[:25]
+
+
+class Catalog(SqliteFile):
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        super().__init__(folder / "passages.db")
+        if self.version() == 0:
+            self.apply_schema(_SCHEMA, FORMAT)
+
+    def add(self, passages: Sequence[Passage]) -> None:
+        added = []
+        for passage in passages:
+            insert = f"INSERT OR IGNORE INTO passages VALUES (NULL{', ?' * (len(passage) - 1)}) RETURNING key"
+            if key := self.value(insert, *passage[1:]):
+                self.run("INSERT INTO unembedded VALUES (?, ?)", key, passage.time)
+                added.append(passage)
+        self._count_terms(added, 1)
+
+    def remove(self, passages: Sequence[Passage]) -> None:
+        keys = as_list(passage.key for passage in passages)
+        for table in ("passages", "vectors", "unembedded"):
+            self.run(f"DELETE FROM {table} WHERE key IN {LIST}", keys)
+        self._count_terms(passages, -1)
+        self.run("DELETE FROM term_counts WHERE passages <= 0")
+
+    def _count_terms(self, passages: Iterable[Passage], step: int) -> None:
+        counts: Counter[tuple[str, str]] = Counter()
+        for passage in passages:
+            terms = {EVERY_PASSAGE, *passage.terms.split()}
+            if not passage.terms.isascii() and any(map(is_cjk, terms)):
+                terms.add(CJK_PASSAGE)
+            counts.update((passage.project, term) for term in terms)
+        self.run_many(
+            "INSERT INTO term_counts VALUES (?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET passages = passages + excluded.passages",
+            ((project, term, step * count) for (project, term), count in counts.items()),
+        )
+
+    def term_counts(self, projects: Sequence[str], terms: Iterable[str]) -> Counter[str]:
+        select = f"SELECT term, sum(passages) FROM term_counts WHERE project IN {LIST} AND term IN {LIST} GROUP BY term"
+        return Counter(dict(self.run(select, as_list(projects), as_list([EVERY_PASSAGE, CJK_PASSAGE, *terms]))))
+
+    def select(self, condition: str, *parameters: object) -> list[Passage]:
+        return [Passage(*row) for row in self.run(f"SELECT * FROM passages WHERE {condition}", *parameters)]
+
+    def with_vectors(self, keys: Iterable[int]) -> list[tuple[Passage, bytes | None]]:
+        select = f"SELECT passages.*, vector FROM passages LEFT JOIN vectors USING (key) WHERE key IN {LIST}"
+        return [(Passage(*row[:-1]), row[-1]) for row in self.run(select, as_list(keys))]
+
+    def keys_around(self, passage: Passage, before: int, after: int) -> list[int]:
+        select = "SELECT key FROM passages WHERE session = ? AND position BETWEEN ? AND ?"
+        return self.column(select, passage.session, passage.position - before, passage.position + after)
+
+    def keys_of_messages(self, messages: Iterable[str], since: float) -> set[int]:
+        return set(
+            self.column(f"SELECT key FROM passages WHERE message IN {LIST} AND time > ?", as_list(messages), since)
+        )
+
+    def find(self, prefix: str) -> Passage:
+        prefix = prefix.strip("[] ").lower()
+        found = self.select("id >= ? AND id < ? LIMIT 2", prefix, prefix + "~") if len(prefix) >= 4 else []
+        if not found:
+            raise MemshareError(f"Nothing has the id {prefix!r}. `memshare search` lists ids.")
+        if len(found) > 1:
+            raise MemshareError(f"Several ids start with {prefix!r}, such as {found[0].id}. Give more of the id.")
+        return found[0]
+
+    def short_id(self, full_id: str) -> str:
+        prefix = full_id[:SHORTEST_ID]
+        while self.value("SELECT 1 FROM passages WHERE id >= ? AND id < ? AND id != ?", prefix, prefix + "~", full_id):
+            prefix = full_id[: len(prefix) + 1]
+        return prefix
+
+    def projects(self) -> dict[str, int]:
+        return dict(self.run("SELECT project, passages FROM term_counts WHERE term = ?", EVERY_PASSAGE))
+
+    def unembedded(self, limit: int) -> list[Passage]:
+        return self.select("key IN (SELECT key FROM unembedded ORDER BY time DESC LIMIT ?)", limit)
+
+    def count_unembedded(self) -> int:
+        return int(self.value("SELECT count(*) FROM unembedded"))
+
+    def add_vectors(self, vectors: Sequence[tuple[int, bytes]]) -> None:
+        with self.transaction():
+            self.run_many("INSERT INTO vectors (key, vector) VALUES (?, ?)", vectors)
+            self.run(f"DELETE FROM unembedded WHERE key IN {LIST}", as_list(key for key, _ in vectors))
+
+    def use_model(self, fingerprint: str) -> None:
+        """Vectors of two models cannot be compared, even if they have the same size."""
+        if self.model() != fingerprint:
+            with self.transaction():
+                self.run("DELETE FROM vectors")
+                self.run("INSERT OR IGNORE INTO unembedded SELECT key, time FROM passages")
+                self.run("UPDATE state SET model = ?", fingerprint)
+                self.start_generation()
+
+    def model(self) -> str:
+        return str(self.value("SELECT model FROM state"))
+
+    def generation(self) -> int:
+        return int(self.value("SELECT generation FROM state"))
+
+    def start_generation(self) -> None:
+        """Have the search tables written afresh, with nothing of the old ones left on disk."""
+        self.run("UPDATE state SET generation = generation + 1")

@@ -1,0 +1,79 @@
+"""The index folder: the catalog, and the current generation of the search tables."""
+
+import logging
+import shutil
+import sqlite3
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from memshare.store.catalog import FORMAT, Catalog
+from memshare.store.tables import Tables
+from memshare.store.vectors import Vectors
+
+_log = logging.getLogger(__name__)
+_keyword_searches = ThreadPoolExecutor(4)
+
+
+class Index:
+    """Any thread may search. Only one may write."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.is_damaged = False
+        try:
+            self.catalog = Catalog(folder)
+            if self.catalog.version() != FORMAT:
+                raise sqlite3.DatabaseError("another format")
+            self.catalog.generation()
+        except sqlite3.DatabaseError:
+            _log.warning("The index is damaged or of another format, and is being rebuilt")
+            shutil.rmtree(folder)
+            self.catalog = Catalog(folder)
+        try:
+            self._tables = Tables(self._tables_folder())
+        except Exception:  # LanceDB raises whatever its Rust core met.
+            _log.warning("The search tables are damaged, and are being rebuilt")
+            self.catalog.start_generation()
+            self._tables = Tables(self._tables_folder())
+        self.published_model = self.catalog.model()
+        self._remove_old_tables()
+
+    def note_error(self, error: Exception) -> None:
+        # SQLite reports corruption with this class itself, and locks or a full disk with its subclasses.
+        self.is_damaged |= type(error) is sqlite3.DatabaseError
+
+    def _tables_folder(self) -> Path:
+        return self.folder / f"tables-{self.catalog.generation()}"
+
+    def publish(self) -> None:
+        """Make all that is in the catalog searchable."""
+        if self._tables.folder == self._tables_folder():
+            self._tables.copy_from(self.catalog)
+            return
+        tables = Tables(self._tables_folder())
+        tables.copy_from(self.catalog)
+        self._tables, self.published_model = tables, self.catalog.model()
+        self._remove_old_tables()
+
+    def _remove_old_tables(self) -> None:
+        for folder in self.folder.glob("tables-*"):
+            if folder != self._tables.folder:
+                shutil.rmtree(folder)
+
+    def start_keyword_search(self, terms: Sequence[str], projects: Sequence[str], limit: int) -> Future[list[int]]:
+        """Search in another thread, so that the prompt can be embedded meanwhile."""
+        return _keyword_searches.submit(self._guarded, lambda tables: tables.keywords.search(terms, projects, limit))
+
+    def vector_search(self, vector: Vectors, projects: Sequence[str], limit: int, passages: int) -> list[int]:
+        return self._guarded(lambda tables: tables.vectors.search(vector, projects, limit, passages))
+
+    def _guarded(self, search: Callable[[Tables], list[int]]) -> list[int]:
+        # A compaction can remove the version that a search has begun on. A second failure is real damage.
+        for _ in range(2):
+            try:
+                return search(self._tables)
+            except Exception as error:
+                _log.warning("A search failed with %s", type(error).__name__)
+        self.is_damaged = True
+        return []

@@ -1,0 +1,82 @@
+"""One SQLite file, shared by the server's threads."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+# `column IN {LIST}` with as_list(values) as its parameter takes any number of values.
+LIST = "(SELECT value FROM json_each(?))"
+
+
+def as_list(values: Iterable[object]) -> str:
+    return orjson.dumps(list(values)).decode()
+
+
+class SqliteFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._threads = threading.local()
+
+    @property
+    def _connection(self) -> sqlite3.Connection:
+        if not hasattr(self._threads, "connection"):
+            connection = sqlite3.connect(self.path, timeout=10, isolation_level=None)
+            connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+                "PRAGMA journal_size_limit = 1000000; PRAGMA temp_store = MEMORY"
+            )
+            self._threads.connection = connection
+        result: sqlite3.Connection = self._threads.connection
+        return result
+
+    def run(self, statement: str, *parameters: object) -> list[Any]:
+        return self._connection.execute(statement, parameters).fetchall()
+
+    def run_many(self, statement: str, rows: Iterable[Any]) -> None:
+        self._connection.executemany(statement, rows)
+
+    def column(self, statement: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.run(statement, *parameters)]
+
+    def value(self, statement: str, *parameters: object) -> Any:
+        return next(iter(self.column(statement, *parameters)), None)
+
+    @contextmanager
+    def transaction(self, wait_seconds: float = 10) -> Iterator[None]:
+        if self._connection.in_transaction:
+            yield
+            return
+        self.run(f"PRAGMA busy_timeout = {int(wait_seconds * 1000)}")
+        try:
+            self.run("BEGIN IMMEDIATE")
+        finally:
+            self.run("PRAGMA busy_timeout = 10000")
+        with self._connection:
+            yield
+
+    def apply_schema(self, statements: str, version: int) -> None:
+        with self.transaction():
+            if self.version() < version:  # Another process may have got here first.
+                for statement in statements.split(";\n"):
+                    self.run(statement)
+                self.run(f"PRAGMA user_version = {version}")
+
+    def version(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def is_sound(self) -> bool:
+        try:
+            return bool(self.value("PRAGMA quick_check") == "ok")
+        except sqlite3.DatabaseError:
+            return False
+
+    def scrub(self) -> None:
+        """Leave no trace of deleted rows, in the file or in its write-ahead log."""
+        self.run("VACUUM")
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise sqlite3.OperationalError(f"another program has {self.path} open")

@@ -1,0 +1,61 @@
+"""What differs between platforms. Hooks import this module, so each function imports what only it needs."""
+
+import _socket
+import os
+import sys
+
+
+def unix_socket() -> _socket.socket:
+    # The `socket` module wraps this class, and costs as much to import as the interpreter does to start.
+    return _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+
+
+def try_lock(path: str) -> int | None:
+    """Return a descriptor that holds the lock until its last copy is closed, or None if the lock is taken."""
+    import fcntl
+
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def spawn_detached(argv: list[str], environment: dict[str, str], stdin: int, log: str) -> None:
+    """Start a process that outlives this one and holds none of its streams: the client would wait for them."""
+    actions = [
+        (os.POSIX_SPAWN_DUP2, stdin, 0),
+        (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600),
+        (os.POSIX_SPAWN_DUP2, 1, 2),
+    ]
+    os.posix_spawn(argv[0], argv, environment, file_actions=actions, setsid=True)
+
+
+def lower_thread_priority() -> None:
+    # Only Linux has a priority for each thread. Elsewhere this call would slow the whole server.
+    if sys.platform == "linux":
+        import threading
+
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
+
+
+def release_free_memory() -> None:
+    """glibc keeps freed memory for later, which an idle server has no use for."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
+def folder_identity(path: str) -> str | None:
+    """A value that follows a folder when it is moved. The inode alone would not do: it is reused at once."""
+    import subprocess
+
+    status = os.stat(path)
+    born = getattr(status, "st_birthtime", None)
+    if born is None:  # On Linux, Python cannot read it.
+        done = subprocess.run(["stat", "-L", "-c", "%.9W", "--", path], capture_output=True, text=True)
+        born = done.stdout.strip().strip("0.,?")
+    return f"{status.st_ino}@{born}" if born else None
