@@ -1,0 +1,1 @@
+"""From an agent's transcripts to normalised, redacted session files."""

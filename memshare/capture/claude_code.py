@@ -1,0 +1,152 @@
+"""Read one line of a Claude Code transcript.
+
+The format is internal to the client and changes between releases, so only known shapes are kept.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from memshare.capture.entry import Entry, Kind
+
+AGENT = "claude-code"
+
+_BOOKKEEPING_TYPES = frozenset(
+    """agent-name ai-title api-request api-request-blob api-request-route api-request-shape atis-latch bridge-session
+    call-started cost-state custom-title declined-call file-history-delta file-history-snapshot last-prompt mode
+    permission-mode pr-link progress queue-operation summary system tools-used""".split()
+)
+_NOT_SPOKEN_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage", "isVisibleInTranscriptOnly")
+# The client writes these as user lines, and some releases mark them with no flag.
+_CLIENT_ECHOES = (
+    "<bash-input>",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    "<local-command-",
+    "<task-notification>",
+    "<teammate-message",
+    "<user-prompt-submit-hook>",
+    "[Request interrupted",
+    "Caveat: The messages below were generated",
+    "This session is being continued from a previous conversation",
+)
+_COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
+
+
+class UnreadableLine(Exception):
+    """The line is damaged, or of a type that this release does not know."""
+
+
+def read_line(line: bytes) -> Entry | None:
+    """Return what the line holds that is worth keeping, if anything."""
+    try:
+        return _read_record(line)
+    except UnreadableLine:
+        # A client that was killed mid-line and then resumed starts its next record on the same line.
+        start = line.rfind(b'{"parentUuid":')
+        if start <= 0:
+            raise
+        return _read_record(line[start:])
+
+
+def _read_record(line: bytes) -> Entry | None:
+    try:
+        # Not orjson: it refuses the lone surrogate that the client writes when it cuts an emoji in half.
+        record = json.loads(line.decode("utf-8-sig", errors="replace"))
+        said = list(_said(record))
+        if not said:
+            return None
+        kind = said[-1][0]
+        return Entry(
+            id=_string(record["uuid"]),
+            kind=kind,
+            text="\n\n".join(_string(text) for other, text in said if other == kind),
+            time=_moment(record["timestamp"]),
+            folder=_string(record.get("cwd") or "").replace("\0", "")[:1000],
+            branch=_string(record.get("gitBranch") or ""),
+            session=_string(record.get("sessionId") or ""),
+        )
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise UnreadableLine from error
+
+
+def is_machine_made(text: str) -> bool:
+    return text.lstrip().startswith(_CLIENT_ECHOES)
+
+
+def _said(record: dict[str, Any]) -> Iterator[tuple[Kind, str]]:
+    line_type = record["type"]
+    if line_type in _BOOKKEEPING_TYPES or any(record.get(flag) for flag in _NOT_SPOKEN_FLAGS):
+        return
+    if line_type == "assistant":
+        if record["message"].get("model") != "<synthetic>":
+            yield from (("assistant", text) for text in _texts(record["message"]["content"]))
+    elif line_type == "user":
+        if plan := record.get("planContent"):
+            yield "plan", plan
+        elif _is_from_human(record):
+            yield from _tool_outcome(record)
+            yield from _typed(record["message"]["content"])
+    elif line_type == "attachment":
+        attachment = record["attachment"]
+        is_prompt = attachment["type"] == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
+        if is_prompt and _is_from_human(attachment):
+            yield from _typed(attachment["prompt"])
+    else:
+        raise UnreadableLine
+
+
+def _is_from_human(record: dict[str, Any]) -> bool:
+    return bool((record.get("origin") or {}).get("kind", "human") == "human")
+
+
+def _typed(content: Any) -> Iterator[tuple[Kind, str]]:
+    for text in _texts(content):
+        if text.lstrip().startswith(("<command-name>", "<command-message>")):
+            if arguments := _COMMAND_ARGUMENTS.search(text):
+                yield "user", arguments[1]
+        elif not is_machine_made(text):
+            yield "user", text
+
+
+def _tool_outcome(record: dict[str, Any]) -> Iterator[tuple[Kind, str]]:
+    """Tool output is never kept. But approvals, answers and reasons for a refusal arrive as tool results."""
+    details = record.get("toolUseResult")
+    for block in _blocks(record["message"]["content"]):
+        if block["type"] != "tool_result":
+            continue
+        text = "".join(_texts(block.get("content") or ""))
+        if block.get("is_error"):
+            if text.startswith("The user doesn't want to proceed") and "the user said:\n" in text:
+                yield "user", text.partition("the user said:\n")[2].partition("\n\nNote: The user's next")[0]
+        elif isinstance(details, dict):
+            if details.get("plan") and text.startswith("User has approved"):
+                yield "plan", details["plan"]
+            elif "questions" in details and "answers" in details:
+                yield from (("user", f"{question} → {answer}") for question, answer in details["answers"].items())
+            elif "structuredPatch" in details:
+                yield "edit", details["filePath"]
+            elif "notebook_path" in details:
+                yield "edit", details["notebook_path"]
+
+
+def _blocks(content: Any) -> Any:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _texts(content: Any) -> list[str]:
+    return [block["text"] for block in _blocks(content) if block["type"] == "text"]
+
+
+def _moment(timestamp: str) -> float:
+    moment = datetime.fromisoformat(timestamp)
+    if not 1970 < moment.year < 9000:  # Other years cannot be shown in every time zone.
+        raise ValueError(timestamp)
+    return moment.timestamp()
+
+
+def _string(value: str) -> str:
+    """Refuse what is not a string, and replace lone surrogates, which no file or database accepts."""
+    return value.encode(errors="replace").decode()

@@ -1,0 +1,70 @@
+"""Put the passages of the session files into the index's catalog."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from memshare.capture import passages, session_files
+from memshare.store.catalog import Catalog, Passage, make_id, titled
+from memshare.store.terms import terms
+
+_BYTES_PER_STEP = 200_000
+
+
+def has_unindexed(catalog: Catalog, path: Path) -> bool:
+    return path.exists() and path.stat().st_size > _cursor(catalog, path)
+
+
+def index_some(catalog: Catalog, path: Path) -> None:
+    header = session_files.read_header(path)
+    start, end = _cursor(catalog, path), path.stat().st_size
+    last = catalog.select("session = ? ORDER BY position DESC LIMIT 1", path.stem)
+    exchange, position = (last[0].exchange, last[0].position + 1) if last else (0, 0)
+    found: list[Passage] = []
+    for entry, _, line_end in session_files.read(path, start) if header else ():
+        assert header
+        exchange += entry.kind == "user"
+        for place, span in enumerate(
+            passages.split(entry.text[: passages.LONGEST_INDEXED]) if entry.kind != "edit" else ()
+        ):
+            found.append(
+                Passage(
+                    key=0,
+                    id=make_id("p", entry.id, span.text),
+                    project=header.project,
+                    session=path.stem,
+                    message=entry.id,
+                    kind=entry.kind,
+                    time=entry.time,
+                    exchange=exchange,
+                    position=position + len(found),
+                    place=place,
+                    heading=span.heading,
+                    text=span.text,
+                    terms=" ".join(terms(titled(span.heading, span.text))),
+                )
+            )
+        if line_end > start + _BYTES_PER_STEP:
+            end = line_end
+            break
+    with catalog.transaction():
+        catalog.add(found)
+        catalog.run("REPLACE INTO cursors VALUES (?, ?)", path.stem, end)
+
+
+def index_again(catalog: Catalog, paths: Iterable[Path]) -> None:
+    """Replace the passages of session files that were overwritten. Those that are unchanged keep their vectors."""
+    with catalog.transaction():
+        for path in paths:
+            old = catalog.with_vectors(catalog.column("SELECT key FROM passages WHERE session = ?", path.stem))
+            vectors = {passage.titled_text: vector for passage, vector in old if vector}
+            catalog.remove([passage for passage, _ in old])
+            catalog.run("DELETE FROM cursors WHERE session = ?", path.stem)
+            while has_unindexed(catalog, path):
+                index_some(catalog, path)
+            new = catalog.select("session = ?", path.stem)
+            catalog.add_vectors([(p.key, vectors[p.titled_text]) for p in new if p.titled_text in vectors])
+        catalog.start_generation()
+
+
+def _cursor(catalog: Catalog, path: Path) -> int:
+    return int(catalog.value("SELECT size FROM cursors WHERE session = ?", path.stem) or 0)

@@ -1,0 +1,75 @@
+"""forgotten.jsonl: what must not be captured again, and when memshare was paused.
+
+It is apart from memory.db so that it outlives the loss of that file, and it holds hashes, never text.
+"""
+
+import hashlib
+import math
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import orjson
+
+from memshare import files
+
+
+@dataclass
+class Ledger:
+    pauses: list[tuple[float, float]] = field(default_factory=list)
+    forgotten: dict[str, float] = field(default_factory=dict)  # The hash of a message, session or project, and when.
+
+    @property
+    def paused_since(self) -> float | None:
+        return self.pauses[-1][0] if self.pauses and self.pauses[-1][1] == math.inf else None
+
+    def was_paused_at(self, moment: float) -> bool:
+        return any(start <= moment <= end for start, end in self.pauses)
+
+    def has_forgotten(self, name: str, moment: float = -math.inf) -> bool:
+        """Was this forgotten after the moment? What a session or project says later is kept again."""
+        return bool(self.forgotten) and moment < self.forgotten.get(_hash(name), -math.inf)
+
+
+def read(path: Path) -> Ledger:
+    return _read(path, files.version(path))
+
+
+def pause(path: Path) -> None:
+    _append(path, [{"event": "pause"}])
+
+
+def resume(path: Path) -> None:
+    _append(path, [{"event": "resume"}])
+
+
+def forget(path: Path, names: Iterable[str]) -> None:
+    _append(path, [{"event": "forget", "hash": _hash(name)} for name in names])
+
+
+def _hash(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:32]
+
+
+def _append(path: Path, events: list[dict[str, str]]) -> None:
+    is_torn = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
+    lines = [orjson.dumps({**event, "time": time.time()}) + b"\n" for event in events]
+    files.append(path, b"\n" * is_torn + b"".join(lines))
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, version: object) -> Ledger:
+    ledger = Ledger()
+    for line in path.read_bytes().splitlines() if version else []:
+        with suppress(orjson.JSONDecodeError):  # A crash tore this line, so its command never reported success.
+            event = orjson.loads(line)
+            if event["event"] == "forget":
+                ledger.forgotten[event["hash"]] = event["time"]
+            elif event["event"] == "pause" and ledger.paused_since is None:
+                ledger.pauses.append((event["time"], math.inf))
+            elif event["event"] == "resume" and ledger.paused_since is not None:
+                ledger.pauses[-1] = (ledger.pauses[-1][0], event["time"])
+    return ledger

@@ -1,0 +1,111 @@
+"""The normalised session files, in OpenClaw's JSONL format.
+
+Outside readers keep byte cursors into them, so lines are only appended, or overwritten at the same length.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from memshare import files
+from memshare.capture.entry import Entry
+
+_EDIT = "memshare:edit"
+
+
+class Header(NamedTuple):
+    session: str
+    project: str
+
+
+class Line(NamedTuple):
+    entry: Entry
+    start: int
+    end: int
+
+
+def append(path: Path, header: Header, entries: Sequence[Entry]) -> int:
+    """Return the file's new size."""
+    records = [_record(entry) for entry in entries]
+    if not path.exists() or path.stat().st_size == 0:
+        first = {"type": "session", "version": 3, "id": header.session, "timestamp": iso_time(entries[0].time)}
+        records.insert(0, {**first, "cwd": entries[0].folder, "memshare": {"project": header.project}})
+    files.append(path, b"".join(_encode(record) + b"\n" for record in records))
+    return path.stat().st_size
+
+
+def read_header(path: Path) -> Header | None:
+    with path.open("rb") as file:
+        try:
+            record = orjson.loads(file.readline())
+            return Header(record["id"], record["memshare"]["project"])
+        except (ValueError, LookupError, TypeError):
+            return None
+
+
+def read(path: Path, start: int = 0) -> Iterator[Line]:
+    with path.open("rb") as file:
+        file.seek(start)
+        for line in file:
+            if line.endswith(b"\n") and (entry := _entry(line)):
+                yield Line(entry, start, start + len(line))
+            start += len(line)
+
+
+def cut_torn_line(path: Path, start: int) -> int:
+    """Remove what a crash left of a line after `start`, and return the file's size."""
+    with path.open("r+b") as file:
+        file.seek(start)
+        return file.truncate(start + file.read().rfind(b"\n") + 1)
+
+
+def overwrite(path: Path, lines: Sequence[Line]) -> None:
+    with path.open("r+b") as file:
+        for entry, start, end in lines:
+            content = _encode(_record(entry)).ljust(end - start - 1)
+            if len(content) != end - start - 1:
+                raise ValueError("the new line is longer than the old one")
+            file.seek(start)
+            file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def iso_time(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _record(entry: Entry) -> dict[str, Any]:
+    common = {"id": entry.id, "timestamp": iso_time(entry.time)}
+    if entry.kind == "edit":
+        return {"type": "custom", "customType": _EDIT, **common, "data": {"file": entry.text}}
+    message = {
+        "role": "user" if entry.kind == "user" else "assistant",
+        "content": [{"type": "text", "text": entry.text}],
+        "timestamp": round(entry.time * 1000),
+    }
+    return {"type": "message", **common, "message": message, "memshare": {"kind": entry.kind, "branch": entry.branch}}
+
+
+def _entry(line: bytes) -> Entry | None:
+    try:
+        record = orjson.loads(line)
+        moment = datetime.fromisoformat(record["timestamp"]).timestamp()
+        if record.get("customType") == _EDIT:
+            return Entry(record["id"], "edit", record["data"]["file"], moment)
+        ours = record["memshare"]
+        return Entry(record["id"], ours["kind"], record["message"]["content"][0]["text"], moment, branch=ours["branch"])
+    except (ValueError, LookupError, TypeError):  # The header, or a damaged line.
+        return None
+
+
+def _encode(record: dict[str, Any]) -> bytes:
+    line = orjson.dumps(record)
+    # Readers that use str.splitlines() would cut the line at these.
+    for separator in "\x85\u2028\u2029":
+        line = line.replace(separator.encode(), b"\\u%04x" % ord(separator))
+    return line

@@ -1,0 +1,151 @@
+"""Copy what is new in a transcript to its session file.
+
+The session file is written first and the cursor second. After a crash between the two, `recover` lists the lines that
+were written, and reading them again changes nothing.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from memshare.capture import claude_code, ledger, projects, session_files
+from memshare.capture.clean import clean
+from memshare.capture.entry import Entry
+from memshare.capture.session_files import Header
+from memshare.home import Home
+from memshare.server import wire
+from memshare.store.database import Database
+
+LONGEST_LINE = 32 << 20
+_BYTES_PER_STEP = 2 << 20
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+@dataclass
+class _Cursor:
+    path: str
+    inode: int
+    size: int
+    offset: int
+    session: str
+    folder: str
+    muted: bool
+    skipped_lines: int
+
+
+class Transcripts:
+    def __init__(self, home: Home, database: Database) -> None:
+        self._home = home
+        self._database = database
+
+    def register(self, paths: Sequence[Path]) -> None:
+        with self._database.transaction():
+            self._database.run_many("INSERT OR IGNORE INTO transcripts (path) VALUES (?)", [(str(p),) for p in paths])
+
+    def registered(self) -> list[Path]:
+        return [Path(path) for path in self._database.column("SELECT path FROM transcripts")]
+
+    def registered_in(self, folder: Path) -> list[Path]:
+        select = "SELECT path FROM transcripts WHERE path > ? AND path < ?"
+        return [Path(path) for path in self._database.column(select, f"{folder}/", f"{folder}0")]  # "0" follows "/".
+
+    def has_unread(self, path: Path) -> bool:
+        try:
+            status = path.stat()
+        except OSError:
+            return False
+        seen = self._database.run("SELECT inode, size FROM transcripts WHERE path = ?", str(path))
+        return path.is_file() and os.access(path, os.R_OK) and seen != [(status.st_ino, status.st_size)]
+
+    def read_some(self, path: Path, exclusions: Sequence[str]) -> str:
+        """Read the next few megabytes, so that one huge file holds up nothing else. Return the session."""
+        self.register([path])
+        cursor = _Cursor(*self._database.run("SELECT * FROM transcripts WHERE path = ?", str(path))[0])
+        status = path.stat()
+        if status.st_ino != cursor.inode or status.st_size < cursor.offset:
+            cursor = _Cursor(cursor.path, status.st_ino, 0, 0, "", "", False, 0)
+        with path.open("rb") as file:
+            entries = list(_read_entries(file, cursor))
+        if entries and not cursor.session:
+            cursor.session = wire.file_name(
+                path.stem if _UUID.fullmatch(path.stem) else entries[0].session or path.stem
+            )
+        cursor.folder = cursor.folder or next((entry.folder for entry in entries if entry.folder), "")
+        written = self._store(cursor, entries, exclusions) if entries else None
+        with self._database.transaction():
+            self._list(cursor.session, entries, written)
+            self._database.run("REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *astuple(cursor))
+        return cursor.session
+
+    def recover(self, path: Path) -> None:
+        """List what a session file holds beyond what memory.db knows of."""
+        size = self._database.value("SELECT size FROM sessions WHERE id = ?", path.stem) or 0
+        if not path.exists() or path.stat().st_size <= size:
+            return
+        end = session_files.cut_torn_line(path, size)
+        if header := session_files.read_header(path):
+            entries = [line.entry for line in session_files.read(path, size)]
+            with self._database.transaction():
+                self._list(header.session, entries, (path.parent.parent.name, header.project, end))
+
+    def _store(self, cursor: _Cursor, entries: list[Entry], exclusions: Sequence[str]) -> tuple[str, str, int] | None:
+        path = self._home.session_file(claude_code.AGENT, cursor.session)
+        self.recover(path)
+        project = projects.resolve(self._database, cursor.folder or str(Path(cursor.path).parent))
+        if self._home.is_disabled(cursor.session) or project.is_excluded(exclusions):
+            return None
+        kept = {}
+        for entry in self._allowed(cursor, entries, project, exclusions):
+            is_new = not self._database.value("SELECT 1 FROM messages WHERE id = ?", entry.id)
+            if is_new and (text := clean(entry.text)):
+                kept[entry.id] = replace(entry, text=text)
+        if not kept:
+            return None
+        size = session_files.append(path, Header(cursor.session, project.id), list(kept.values()))
+        return claude_code.AGENT, project.id, size
+
+    def _allowed(
+        self, cursor: _Cursor, entries: list[Entry], project: projects.Project, exclusions: Sequence[str]
+    ) -> Iterator[Entry]:
+        record = ledger.read(self._home.forgotten)
+        # The shell's `cd` can take a session into an excluded project.
+        visited = {entry.folder for entry in entries if entry.folder} if exclusions else set()
+        excluded = {folder for folder in visited if projects.resolve(self._database, folder).is_excluded(exclusions)}
+        for entry in entries:
+            is_hidden = record.was_paused_at(entry.time) or entry.folder in excluded
+            if entry.kind == "user":
+                cursor.muted = is_hidden  # The answer would give a hidden prompt away.
+            is_forgotten = record.has_forgotten(entry.id) or any(
+                record.has_forgotten(name, entry.time) for name in (cursor.session, *project.ids)
+            )
+            if not (is_hidden or cursor.muted or is_forgotten):
+                yield entry
+
+    def _list(self, session: str, entries: Sequence[Entry], file: tuple[str, str, int] | None) -> None:
+        self._database.run_many("INSERT OR IGNORE INTO messages VALUES (?, ?)", [(e.id, session) for e in entries])
+        if file:
+            upsert = "INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET size = excluded.size"
+            self._database.run(upsert, session, *file)
+
+
+def _read_entries(file: BinaryIO, cursor: _Cursor) -> Iterator[Entry]:
+    stop = file.seek(cursor.offset) + _BYTES_PER_STEP
+    cursor.size = cursor.offset
+    while cursor.offset < stop and (line := file.readline(LONGEST_LINE)):
+        is_too_long = len(line) == LONGEST_LINE
+        while is_too_long and not line.endswith(b"\n") and (line := file.readline(LONGEST_LINE)):
+            pass
+        cursor.size = file.tell()
+        try:
+            if is_too_long:
+                raise claude_code.UnreadableLine
+            if line.strip() and (entry := claude_code.read_line(line)):
+                yield entry
+        except claude_code.UnreadableLine:
+            if not line.endswith(b"\n"):
+                return  # The client is still writing it.
+            cursor.skipped_lines += 1
+        cursor.offset = cursor.size
