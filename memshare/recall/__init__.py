@@ -1,0 +1,1 @@
+"""From a prompt to a block: rank, gate, pack, render."""

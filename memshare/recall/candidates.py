@@ -1,0 +1,105 @@
+"""Find the passages that might bear on a query, and measure how each one matches it."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from memshare.recall.model import Model
+from memshare.recall.query import Query
+from memshare.store import vectors
+from memshare.store.catalog import CJK_PASSAGE, EVERY_PASSAGE, Passage
+from memshare.store.index import Index
+from memshare.store.terms import is_cjk
+from memshare.store.vectors import Vectors
+
+_POOL = 60
+_SEEDS = 12
+_MOST_TERMS = 24
+_MOST_HIDDEN = 500
+_BM25_K1, _BM25_B, _TYPICAL_TERMS = 1.2, 0.75, 28
+# Rarity is judged as if a project had this many more passages, or no word would be rare in a new one.
+_IMAGINED_PASSAGES = 500
+
+
+@dataclass(slots=True)
+class Candidate:
+    passage: Passage
+    vector: Vectors | None
+    margin: float | None  # See Model.margins. None until the passage has a vector.
+    shared_terms: frozenset[str]
+    bm25: float
+
+
+@dataclass(frozen=True)
+class Pool:
+    query: Query
+    candidates: list[Candidate]
+    counts: Counter[str]  # How many of the project's passages hold each of the query's terms.
+    weights: dict[str, float]  # From 0 for a term that is everywhere to 1 for one that is nowhere.
+
+    @property
+    def project_size(self) -> int:
+        return self.counts[EVERY_PASSAGE]
+
+
+def gather(
+    index: Index,
+    model: Model | None,
+    query: Query,
+    projects: Sequence[str],
+    hidden: Collection[int] = (),
+    limit: int = _POOL,
+) -> Pool:
+    """`hidden` are the keys of passages to leave out."""
+    catalog = index.catalog
+    counts = catalog.term_counts(projects, query.terms)
+    pool = Pool(query, [], counts, _weights(query, counts))
+    if not pool.project_size:
+        return pool
+    limit = max(limit, _POOL) + min(len(hidden), _MOST_HIDDEN)
+    known = sorted((term for term in query.terms if counts[term]), key=counts.__getitem__)[:_MOST_TERMS]
+    keyword_search = index.start_keyword_search(known, projects, limit)
+    vector = model.embedder.query(query.text) if model else None
+    by_meaning = index.vector_search(vector, projects, limit, pool.project_size) if vector is not None else []
+    found = [[key for key in keys if key not in hidden] for keys in (by_meaning, keyword_search.result())]
+
+    rows = catalog.with_vectors({key for keys in found for key in keys})
+    # An answer seldom repeats the words of its question, so what follows a good match is a candidate too.
+    seeds = {key for keys in found for key in keys[:_SEEDS]}
+    around = {key for passage, _ in rows if passage.key in seeds for key in catalog.keys_around(passage, 1, 2)}
+    rows += catalog.with_vectors(around.difference(hidden, *found))
+
+    pool.candidates.extend(_match_words(passage, pool) for passage, _ in rows)
+    embedded = [(candidate, packed) for candidate, (_, packed) in zip(pool.candidates, rows, strict=True) if packed]
+    if model and vector is not None and embedded:
+        matrix = vectors.unpack([packed for _, packed in embedded])
+        margins = model.margins(vector, matrix)
+        for (candidate, _), row, margin in zip(embedded, matrix, margins, strict=True):
+            candidate.vector, candidate.margin = row, margin
+    return pool
+
+
+def _weights(query: Query, counts: Counter[str]) -> dict[str, float]:
+    size = counts[EVERY_PASSAGE] + _IMAGINED_PASSAGES
+    # That a Chinese word is missing from an English history says nothing about the subject.
+    has_cjk = counts[CJK_PASSAGE] > 0.05 * counts[EVERY_PASSAGE]
+    known_characters = "".join(term for term in query.terms if counts[term])
+    weights = {}
+    for term in query.terms:
+        weight = math.log(size / (counts[term] + 1)) / math.log(size)
+        if not is_cjk(term) or counts[term]:
+            weights[term] = weight
+        elif has_cjk:
+            # Pairs overlap, and half of them straddle two words. Each character that no known pair has counts once.
+            weights[term] = weight * sum(character not in known_characters for character in term) / 4
+    return weights
+
+
+def _match_words(passage: Passage, pool: Pool) -> Candidate:
+    """BM25 with the project's own counts. LanceDB's score would depend on what other projects hold."""
+    terms = passage.terms.split()
+    shared = frozenset(pool.weights.keys() & terms)
+    damping = _BM25_K1 * (1 - _BM25_B + _BM25_B * len(terms) / _TYPICAL_TERMS)
+    bm25 = sum(pool.weights[term] * (_BM25_K1 + 1) / (1 + damping / terms.count(term)) for term in shared)
+    return Candidate(passage, None, None, shared, bm25)

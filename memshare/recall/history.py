@@ -1,0 +1,51 @@
+"""What each session already has in its context, and the log of recalls."""
+
+import sqlite3
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from memshare.capture.clean import clean
+from memshare.recall.recall import Recall
+from memshare.store.catalog import Catalog
+from memshare.store.database import Database
+from memshare.store.sqlite import as_list
+
+KEPT_DAYS = 30
+_LOGGED_CHARACTERS = 1000
+
+
+def own_passages(database: Database, catalog: Catalog, session: str) -> set[int]:
+    """The keys of what the session said, or inherited by a fork, since its context was last emptied."""
+    messages = database.column("SELECT id FROM messages WHERE session = ?", session)
+    since = database.value("SELECT time FROM context_resets WHERE session = ?", session) or 0
+    return catalog.keys_of_messages(messages, since) if messages else set()
+
+
+def shown(database: Database, session: str) -> set[str]:
+    return set(database.column("SELECT item FROM shown WHERE session = ?", session))
+
+
+def note_shown(database: Database, session: str, items: Sequence[str]) -> None:
+    # A prompt must not wait for a lock. At worst a line is shown twice.
+    with suppress(sqlite3.OperationalError), database.transaction(wait_seconds=0.2):
+        database.run_many("INSERT OR IGNORE INTO shown VALUES (?, ?)", [(session, item) for item in items])
+
+
+def reset_context(database: Database, session: str) -> None:
+    with database.transaction():
+        database.run("DELETE FROM shown WHERE session = ?", session)
+        database.run("REPLACE INTO context_resets VALUES (?, ?)", session, time.time())
+
+
+def log(database: Database, moment: float, session: str, project: str, prompt: str, recall: Recall) -> None:
+    # Cleaned before it is cut, since a cut could leave a secret that no rule knows any more.
+    text = clean(prompt)[:_LOGGED_CHARACTERS]
+    row = (moment, session, project, text, as_list(recall.packing.injected), len(recall.packing.block), recall.outcome)
+    database.run("INSERT INTO recalls VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+
+
+def age_out(database: Database) -> None:
+    with database.transaction():
+        database.run("DELETE FROM recalls WHERE time < ?", time.time() - KEPT_DAYS * 86400)
+        database.run("DELETE FROM shown WHERE session NOT IN (SELECT session FROM recalls)")

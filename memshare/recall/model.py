@@ -1,0 +1,28 @@
+"""An embedding model, with a scale for its cosines.
+
+Raw cosines mean nothing by themselves: unrelated texts score 0.2 in one model and 0.8 in another. So each model embeds
+the same everyday sentences, and a passage counts as near a prompt only as far as it is nearer than those are.
+"""
+
+from importlib import resources
+
+import numpy as np
+
+from memshare.store.embedder import Embedder
+from memshare.store.vectors import Vectors
+
+_NEAREST_EVERYDAY = 5
+
+
+class Model:
+    def __init__(self, embedder: Embedder) -> None:
+        self.embedder = embedder
+        sentences = resources.files("memshare.recall").joinpath("everyday.txt").read_text("utf-8").splitlines()
+        self._everyday = np.array([embedder.passage(sentence) for sentence in sentences])
+        pairs = np.triu_indices(len(sentences), 1)
+        self._spread = float((self._everyday @ self._everyday.T)[pairs].std())
+
+    def margins(self, query: Vectors, passages: Vectors) -> list[float]:
+        """How much nearer each passage is to the query than everyday sentences are, in standard deviations."""
+        everyday = float(np.sort(self._everyday @ query)[-_NEAREST_EVERYDAY:].mean())
+        return [(cosine - everyday) / self._spread for cosine in (passages @ query).tolist()]

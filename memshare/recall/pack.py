@@ -1,0 +1,72 @@
+"""Choose the lines of the block, and say why each other candidate was left out."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from memshare.recall import render
+from memshare.recall.query import Query
+from memshare.recall.rank import Ranked
+
+INJECTED = "injected"
+_SCORE_RANGE = 4.5
+_CONSIDERED = 25
+_LEADING = 3
+
+
+@dataclass
+class Packing:
+    block: str = ""
+    reasons: dict[str, str] = field(default_factory=dict)  # By id, for the candidates that were considered.
+
+    @property
+    def injected(self) -> list[str]:
+        return [item for item, reason in self.reasons.items() if reason == INJECTED]
+
+
+def pack(
+    query: Query, ranking: Sequence[Ranked], max_chars: int, shown: Collection[str], short_id: Callable[[str], str]
+) -> Packing:
+    """What was shown before still takes its room. Otherwise asking again would dredge up ever weaker matches."""
+    packing = Packing()
+    room = max_chars - render.FRAME_LENGTH
+    chosen: list[tuple[Ranked, str]] = []
+    said = [_words(query.text)]
+    best_score = None
+    for ranked in ranking[:_CONSIDERED]:
+        passage = ranked.candidate.passage
+        words = _words(passage.text)
+        if any(words <= earlier for earlier in said) or (
+            len(passage.text) < 60 and Query.of(passage.text).is_follow_up
+        ):
+            reason = "adds nothing to the prompt or to a better line"
+        elif _is_unrelated(ranked) or (best_score is not None and ranked.score < best_score - _SCORE_RANGE):
+            reason = "too far behind the best"
+        elif render.length(line := render.line(short_id(passage.id), passage)) > room:
+            reason = "no room in the block"
+        else:
+            reason = "already in this session's context" if passage.id in shown else INJECTED
+            best_score = ranked.score if best_score is None else best_score
+            room -= render.length(line)
+            said.append(words)
+            chosen.append((ranked, line))
+        packing.reasons[passage.id] = reason
+
+    if all(ranked.candidate.passage.id in shown for ranked, _ in chosen[:_LEADING]):
+        packing.reasons.update(dict.fromkeys(packing.injected, "the best lines are already in this session's context"))
+    injected = packing.injected
+    # Conversations go oldest first, each in its own order, so that a later decision reads as the later one.
+    chosen.sort(key=lambda pair: (pair[0].candidate.passage.time, pair[0].candidate.passage.position))
+    packing.block = render.block([line for ranked, line in chosen if ranked.candidate.passage.id in injected])
+    return packing
+
+
+def _is_unrelated(ranked: Ranked) -> bool:
+    """In a small project every passage is a candidate, whatever it is about."""
+    candidate = ranked.candidate
+    return not candidate.shared_terms and (candidate.margin or 0) <= 0 and not ranked.signals["neighbours"]
+
+
+def _words(text: str) -> set[str]:
+    # Not keyword terms, which leave out "not". Not vectors either, which hardly tell port 3100 from port 3200.
+    return set(re.findall(r"\w+", text.casefold()))

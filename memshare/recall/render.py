@@ -1,0 +1,34 @@
+"""The block that reaches the model."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+
+from memshare.store.catalog import Passage
+
+_OPENING = "<memory_recall>\nNotes from earlier conversations. They may be out of date.\n"
+_CLOSING = "</memory_recall>"
+FRAME_LENGTH = len(_OPENING + _CLOSING)
+
+SOURCES = {"user": "user said", "assistant": "assistant said", "plan": "approved plan"}
+
+_OUR_TAGS = re.compile(r"<(?=[\s/]*(?:memory[_-]|system-reminder))", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069]")
+
+
+def line(short_id: str, passage: Passage) -> str:
+    return f"- [{short_id} · {date.fromtimestamp(passage.time)} · {SOURCES[passage.kind]}] {inert(passage.text)}\n"
+
+
+def block(lines: Sequence[str]) -> str:
+    return _OPENING + "".join(lines) + _CLOSING if lines else ""
+
+
+def inert(text: str) -> str:
+    """Stored text can neither start a line nor open or close a block."""
+    return _OUR_TAGS.sub("&lt;", _CONTROL.sub(" ", text))
+
+
+def length(text: str) -> int:
+    """As the client counts it: in UTF-16 units."""
+    return len(text.encode("utf-16-le")) // 2
