@@ -1,0 +1,20 @@
+"""What Claude Code runs: python -I -S claude_code.py EVENT [DATA_FOLDER]
+
+Whatever is broken, it exits 0 and writes nothing to standard error. `memshare doctor` finds the cause.
+"""
+
+import os
+import sys
+
+try:
+    # -S leaves out site-packages. This file is in memshare/hooks/ once installed, and in hooks/ in a checkout.
+    above = os.path.dirname(os.path.dirname(__file__))
+    sys.path.append(above if os.path.isdir(os.path.join(above, "memshare")) else os.path.dirname(above))
+    if len(sys.argv) > 2:
+        os.environ.setdefault("MEMSHARE_HOME", sys.argv[2])
+
+    from memshare.server import hook_client
+
+    hook_client.run(sys.argv[1])
+finally:
+    os._exit(0)

@@ -1,0 +1,45 @@
+"""The `memshare` command. It stays quick by leaving LanceDB and the model to the server."""
+
+import sqlite3
+import sys
+
+import click
+
+from memshare import __version__
+from memshare.cli import config, doctor, forget, ingest, install, privacy, search, server, status
+from memshare.cli.output import harmless
+from memshare.errors import MemshareError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="memshare")
+def cli() -> None:
+    """One long-term memory for Claude Code. Start with `memshare install-hooks`."""
+
+
+for command in (
+    install.install_hooks,
+    install.uninstall_hooks,
+    ingest.ingest,
+    ingest.reindex,
+    search.search,
+    search.show,
+    forget.forget,
+    privacy.pause,
+    privacy.resume,
+    privacy.exclude,
+    status.status,
+    doctor.doctor,
+    config.config,
+    server.server,
+):
+    cli.add_command(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        cli()
+    except (MemshareError, OSError, sqlite3.Error) as error:
+        sys.exit(f"Error: {harmless(str(error))}")

@@ -1,0 +1,64 @@
+import os
+from dataclasses import asdict
+
+import click
+import orjson
+
+from memshare import settings
+from memshare.cli.ingest import ensure_model
+from memshare.cli.output import json_option, say, say_dim, say_json
+from memshare.home import Home
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[[get|set|unset] KEY [VALUE]]")
+@json_option
+def config(words: tuple[str, ...], as_json: bool) -> None:
+    """Show or change settings.
+
+    \b
+    Examples:
+      memshare config
+      memshare config set notify true
+      memshare config unset notify
+    """
+    home = Home.from_environment()
+    match words:
+        case ():
+            _show_all(home, as_json)
+        case ("unset", key):
+            home.create()
+            settings.save(
+                home.config, key if key in settings.unknown_keys(home.config) else settings.field_of(key).name, None
+            )
+            say(f"Removed {key} from {home.config}.")
+        case ("get", key) | (key,):
+            value = getattr(settings.current(home), settings.field_of(key).name)
+            say_json(value) if as_json else say(value if isinstance(value, str) else orjson.dumps(value).decode())
+        case ("set", key, text) | (key, text):
+            _set(home, key, text)
+        case _:
+            raise click.UsageError("Give a key, or a key and one value.")
+
+
+def _show_all(home: Home, as_json: bool) -> None:
+    values = asdict(settings.current(home))
+    if as_json:
+        say_json(values)
+        return
+    for key, value in values.items():
+        say_dim(f"# {settings.FIELDS[key].metadata['meaning']}")
+        say(f"{key} = {orjson.dumps(value).decode()}")
+
+
+def _set(home: Home, key: str, text: str) -> None:
+    if key == "model" and text.startswith("."):
+        text = os.path.abspath(text)
+    value = settings.parse(key, text, "the command")
+    if key == "model":
+        ensure_model(value)
+    home.create()
+    settings.save(home.config, key, value)
+    say(f"Set {key} in {home.config}.")
+    if os.environ.get(variable := f"MEMSHARE_{key.upper()}"):
+        say(f"{variable} is set, and overrides it.")

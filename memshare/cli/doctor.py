@@ -1,0 +1,134 @@
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+import orjson
+
+from memshare import settings
+from memshare.cli import claude_settings, status
+from memshare.cli.claude_settings import SettingsFile
+from memshare.cli.install import hook_files
+from memshare.cli.output import count, harmless, json_option, say_json
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.server import client, wire
+from memshare.store import models
+from memshare.store.database import Database
+
+_REINSTALL = "Run `memshare install-hooks`."
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check the installation by running the real hook. Exits 1 if anything is wrong."""
+    home = Home.from_environment()
+    findings = [_run(name, check, home) for name, check in _CHECKS.items()]
+    if as_json:
+        say_json([{"check": name, "ok": is_ok, "message": message} for name, is_ok, message in findings])
+    else:
+        for name, is_ok, message in findings:
+            mark = click.style("ok  ", fg="green") if is_ok else click.style("FAIL", fg="red")
+            click.echo(f"{mark} {name:9} {harmless(message)}")
+    sys.exit(0 if all(is_ok for _, is_ok, _ in findings) else 1)
+
+
+def _run(name: str, check: Callable[[Home], str], home: Home) -> tuple[str, bool, str]:
+    try:
+        return name, True, check(home)
+    except (MemshareError, OSError) as error:
+        return name, False, str(error)
+
+
+def _check_settings(home: Home) -> str:
+    settings.current(home)
+    if unknown := settings.unknown_keys(home.config):
+        raise MemshareError(f"{home.config} sets {unknown[0]!r}, which is no setting. `memshare config` lists them.")
+    return str(home.config) if home.config.exists() else "the defaults"
+
+
+def _check_data(home: Home) -> str:
+    if not Database(home).is_sound():
+        raise MemshareError(f"{home.database} is damaged. Move it aside, then run `memshare ingest`.")
+    if home.root.stat().st_mode & 0o077:
+        raise MemshareError(f"Other users can open {home.root}. Run `chmod 700` on it.")
+    return str(home.root)
+
+
+def _check_hooks(home: Home) -> str:
+    file = _installed_file(home)
+    if file.content.get("disableAllHooks"):
+        raise MemshareError(f"disableAllHooks in {file.path} switches them off. Remove it.")
+    for event in claude_settings.EVENTS:
+        commands = file.our_commands(event)
+        if len(commands) != 1:
+            raise MemshareError(f"{file.path} has {count(len(commands), 'hook')} of ours for {event}. {_REINSTALL}")
+        python, _, _, script, *_ = shlex.split(commands[0])
+        for path in (python, script):
+            if not Path(path).exists():
+                raise MemshareError(f"The {event} hook runs {path}, which is gone. {_REINSTALL}")
+    return str(file.path)
+
+
+def _check_server(home: Home) -> str:
+    return f"pid {client.call(home, 'ping')['pid']}"
+
+
+def _check_recall(home: Home) -> str:
+    commands = _installed_file(home).our_commands("UserPromptSubmit")
+    if not commands:
+        raise MemshareError(f"There is no prompt hook to run. {_REINSTALL}")
+    if os.environ.get("MEMSHARE_DISABLE"):
+        raise MemshareError("MEMSHARE_DISABLE is set, so hooks that start from this shell do nothing. Unset it.")
+    payload = orjson.dumps({"session_id": wire.PROBE_SESSION, "prompt": "why does the deployment time out?"})
+    started = time.perf_counter()
+    output = subprocess.run(commands[0], shell=True, input=payload, capture_output=True).stdout
+    if output.decode(errors="replace") != wire.PROBE_SESSION:
+        raise MemshareError(f"The installed hook got no answer. If nothing above failed, see {home.log}.")
+    return f"the installed hook answered in {(time.perf_counter() - started) * 1000:.0f} ms"
+
+
+def _check_model(home: Home) -> str:
+    name = settings.current(home).model
+    if name == settings.NO_MODEL:
+        return "none, by your setting: recall goes by keyword"
+    if not models.is_prepared(name):
+        raise MemshareError(f"{name} is missing, so recall goes by keyword. Run `memshare reindex` to fetch it.")
+    if not client.call(home, "check_model"):
+        folder = models.prepared_folder(name)
+        raise MemshareError(
+            f"{name} does not load, so recall goes by keyword. Delete {folder}; run `memshare reindex`."
+        )
+    return name
+
+
+def _check_capture(home: Home) -> str:
+    report = status.gather(home)
+    if report["failure"]:
+        raise MemshareError(f"{report['failure']} Nothing is lost; see {home.log}.")
+    if report["paused"]:
+        return "paused until `memshare resume`"
+    return f"{count(report['passages'], 'passage')}; {count(report['skipped_lines'], 'transcript line')} skipped"
+
+
+def _installed_file(home: Home) -> SettingsFile:
+    for file in map(SettingsFile, hook_files(home)):
+        if any(file.our_commands(event) for event in claude_settings.EVENTS):
+            return file
+    raise MemshareError(f"{claude_settings.user_file()} has no hooks of ours. {_REINSTALL}")
+
+
+_CHECKS = {
+    "settings": _check_settings,
+    "data": _check_data,
+    "hooks": _check_hooks,
+    "server": _check_server,
+    "recall": _check_recall,
+    "model": _check_model,
+    "capture": _check_capture,
+}

@@ -1,0 +1,61 @@
+import os
+import sys
+from functools import partial
+
+import click
+
+from memshare.cli.output import count, json_option, say, say_json
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.server import client
+
+
+@click.command()
+@click.argument("ids", nargs=-1)
+@click.option("--matching", metavar="TEXT", help="Every passage of this project that contains TEXT, in any case.")
+@click.option("--session", metavar="ID", help="All that one session has said so far.")
+@click.option("--project", is_flag=True, help="All that was said in this project so far.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@json_option
+def forget(
+    ids: tuple[str, ...], matching: str | None, session: str | None, project: bool, yes: bool, as_json: bool
+) -> None:
+    """Erase text from every file that memshare owns. This cannot be undone.
+
+    IDS are as recall and search print them. Example: memshare forget p81c0d4
+    """
+    choices = {
+        "ids": list(ids),
+        "matching": [] if matching is None else [os.getcwd(), matching],
+        "session": [] if session is None else [session],
+        "project": [os.getcwd()] if project else [],
+    }
+    chosen = [how for how, values in choices.items() if values]
+    if len(chosen) != 1:
+        raise click.UsageError("Give ids, or one of --matching, --session and --project.")
+    run = partial(client.call, Home.from_environment(), "forget", how=chosen[0], values=choices[chosen[0]])
+    if not ids and not yes:
+        _confirm(**run(preview=True))
+    forgotten = run(preview=False)["count"]
+    if as_json:
+        say_json({"forgotten": forgotten})
+    elif forgotten:
+        say(f"Forgot {count(forgotten, 'piece')} of text.")
+        say("Claude Code's own transcript is not memshare's to erase, and still has it. It will not be read again.")
+    else:
+        say("Nothing matched, so nothing was forgotten.")
+
+
+def _confirm(count: int, examples: list[str]) -> None:
+    if not count:
+        return
+    for example in examples:
+        say(f"  {example[:110]}")
+    if count > len(examples):
+        say(f"  and {count - len(examples):,} more")
+    try:
+        click.confirm("Forget this for good?", abort=True, err=True)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        raise MemshareError("Nothing was forgotten. Add --yes to go ahead without a question.") from None

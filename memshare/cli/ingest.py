@@ -1,0 +1,78 @@
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memshare import settings
+from memshare.cli import claude_settings
+from memshare.cli.output import count, harmless, json_option, progress, say, say_json
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.server import client
+from memshare.store import models
+
+_STAGES = {"transcripts": "Reading conversations", "passages": "Embedding passages", "sessions": "Indexing"}
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@json_option
+def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
+    """Read transcripts, and return when they are fully searchable.
+
+    PATHS are files or folders. The default is all of Claude Code's history. Reading twice stores nothing twice.
+    """
+    found = [file for path in paths for file in (sorted(path.rglob("*.jsonl")) if path.is_dir() else [path])]
+    transcripts = [str(path.resolve()) for path in (found if paths else known_transcripts())]
+    result = _run_with_progress("ingest", paths=transcripts, wait=True)
+    if as_json:
+        say_json(result)
+        return
+    say(f"Read {count(result['transcripts'], 'transcript')}: {count(result['new_passages'], 'new passage')}.")
+    if result["skipped_lines"]:
+        say(f"Skipped {count(result['skipped_lines'], 'line')}: damaged, too long, or not from Claude Code.")
+
+
+@click.command()
+@json_option
+def reindex(as_json: bool) -> None:
+    """Build the index again from the session files, fetching the model if it is missing."""
+    result = _run_with_progress("reindex")
+    say_json(result) if as_json else say(f"Indexed {count(result['passages'], 'passage')}.")
+
+
+def known_transcripts(started_in: Path | None = None) -> list[Path]:
+    folder = re.sub(r"[^A-Za-z0-9]", "-", str(started_in)) if started_in else "*"
+    return [path.resolve() for path in (claude_settings.config_folder() / "projects").glob(f"{folder}/*.jsonl")]
+
+
+def ensure_model(name: str) -> bool:
+    """Fetch and prepare the model unless that was done. Failing to is no error, since keywords still work."""
+    if name == settings.NO_MODEL or models.is_prepared(name):
+        return name != settings.NO_MODEL
+    try:
+        click.echo(harmless(f"Fetching and preparing {name}. This is done once, and takes a minute or two."), err=True)
+        source = models.fetch(name)
+        with progress() as bar:
+            bar.add_task("Preparing the model", total=None)
+            models.prepare(name, source)
+    except MemshareError as error:
+        click.echo(harmless(f"{error} Recall goes by keyword until `memshare reindex` can get it."), err=True)
+        return False
+    return True
+
+
+def _run_with_progress(operation: str, **arguments: object) -> Any:
+    home = Home.from_environment()
+    ensure_model(settings.current(home).model)
+    totals = dict.fromkeys(_STAGES, 0)
+    with progress() as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def show(pending: dict[str, int]) -> None:
+            stage = next(stage for stage in _STAGES if pending[stage])
+            totals[stage] = max(totals[stage], pending[stage])
+            bar.update(task, description=_STAGES[stage], total=totals[stage], completed=totals[stage] - pending[stage])
+
+        return client.call(home, operation, on_progress=show, **arguments)

@@ -1,0 +1,106 @@
+import shutil
+import time
+from pathlib import Path
+
+import click
+import orjson
+
+from memshare import settings
+from memshare.cli import claude_settings
+from memshare.cli.claude_settings import SettingsFile
+from memshare.cli.ingest import ensure_model, known_transcripts
+from memshare.cli.output import count, say
+from memshare.home import Home, cache_folder
+from memshare.server import client
+from memshare.store.database import HOOK_FILES, INSTALLED, Database
+from memshare.store.sqlite import as_list
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@click.option("--no-backfill", is_flag=True, help="Do not read the conversations that you have had so far.")
+@click.option(
+    "--scope",
+    type=click.Choice(["user", "project"]),
+    default="user",
+    help="For all projects (the default), or for this folder alone, in .claude/settings.local.json.",
+)
+def install_hooks(dry_run: bool, no_backfill: bool, scope: str) -> None:
+    """Connect memshare to Claude Code. Safe to repeat."""
+    home = Home.from_environment()
+    path = claude_settings.user_file() if scope == "user" else claude_settings.project_file()
+    file = SettingsFile(path)
+    model = settings.current(home).model
+    history = [] if no_backfill else known_transcripts(Path.cwd() if scope == "project" else None)
+    if dry_run:
+        file.add_hooks(home)
+        say(f"Would register these hooks in {path}:" if file.is_changed else f"These hooks are already in {path}:")
+        for event in claude_settings.EVENTS:
+            say(f"  {event}: {claude_settings.hook_command(event, home)}")
+        say(f"Would prepare the model {model} and read {count(len(history), 'past conversation')} into {home.root}.")
+        return
+
+    database = Database(home)
+    has_model = ensure_model(model)
+    file = SettingsFile(path)  # The client may have rewritten it during the download.
+    file.add_hooks(home)
+    if file.is_changed:
+        backup = file.back_up()
+        file.save()
+        say(f"Registered {', '.join(claude_settings.EVENTS)} in {path}.")
+        if backup:
+            say(f"The file as it was is in {backup}.")
+    else:
+        say(f"The hooks were already in {path}.")
+    database.put(HOOK_FILES, as_list(map(str, {*hook_files(home), path})))
+    database.put(INSTALLED, database.get(INSTALLED) or time.time())
+    say(f"The model {model} is ready in {cache_folder()}." if has_model else "Recall goes by keyword alone.")
+    if history:
+        client.call(home, "ingest", paths=[str(transcript) for transcript in history], wait=False)
+        say(f"Reading {count(len(history), 'past conversation')}, newest first. `memshare status` shows how far it is.")
+    say(f"From now on conversations are kept in {home.root}. Nothing leaves this machine.")
+
+
+@click.command()
+@click.option("--purge", is_flag=True, help="Also delete all that memshare has stored.")
+@click.option("--yes", is_flag=True, help="Do not ask before purging.")
+def uninstall_hooks(purge: bool, yes: bool) -> None:
+    """Disconnect memshare from Claude Code and stop its server. The data stays."""
+    home = Home.from_environment()
+    files = [SettingsFile(path) for path in hook_files(home)]
+    if purge and not yes:
+        click.confirm(f"Delete all that memshare has stored in {home.root}?", abort=True)
+    for file in files:
+        file.remove_hooks()
+    changed = [file for file in files if file.is_changed]
+    for file in changed:
+        file.save()
+        say(f"Removed the hooks from {file.path}.")
+    if not changed:
+        say("No hooks were installed.")
+    if client.stop(home):
+        say("Stopped the server.")
+    if purge:
+        _purge(home)
+        say(f"Deleted the data in {home.root}. The model stays in {cache_folder()}.")
+    elif home.database.exists():
+        Database(home).put(INSTALLED, None)
+        say(f"Your data stays in {home.root}.")
+
+
+def hook_files(home: Home) -> list[Path]:
+    """Every settings file that may hold our hooks."""
+    recorded = Database(home).get(HOOK_FILES) if home.database.exists() else None
+    paths = [claude_settings.user_file(), *map(Path, orjson.loads(str(recorded or "[]")))]
+    return list({path.resolve(): path for path in paths}.values())
+
+
+def _purge(home: Home) -> None:
+    """Only our own files go: MEMSHARE_HOME may name a folder that holds other things."""
+    for path in home.own_files():
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    if home.root.is_dir() and not home.root.is_symlink() and not any(home.root.iterdir()):
+        home.root.rmdir()

@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import click
+
+from memshare import settings
+from memshare.capture import ledger, projects
+from memshare.cli.output import say
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.store.database import Database
+
+
+@click.command()
+def pause() -> None:
+    """Stop storing and recalling. What is said until `resume` is never stored."""
+    home = Home.from_environment()
+    home.create()
+    ledger.pause(home.forgotten)
+    say("Paused: nothing is stored or recalled until `memshare resume`.")
+
+
+@click.command()
+def resume() -> None:
+    """Store and recall again."""
+    home = Home.from_environment()
+    if ledger.read(home.forgotten).paused_since is None:
+        say("memshare was not paused.")
+        return
+    ledger.resume(home.forgotten)
+    say("Resumed. What was said during the pause stays unstored.")
+
+
+@click.command()
+@click.argument("target", required=False)
+@click.option("--remove", is_flag=True, help="Take TARGET off the list again.")
+def exclude(target: str | None, remove: bool) -> None:
+    """Store and recall nothing for a project.
+
+    TARGET is a folder, with all below it, or a git remote such as github.com/acme. The default is this project.
+    """
+    home = Home.from_environment()
+    excluded = list(settings.load(home.config, {}).exclude)
+    names = _names(home, target)
+    if remove:
+        if not {*names, target} & set(excluded):
+            raise MemshareError(f"{names[0]} is not excluded. `memshare config exclude` lists what is.")
+        settings.save(home.config, "exclude", [name for name in excluded if name not in (*names, target)])
+        say(f"{names[0]} is no longer excluded.")
+    else:
+        settings.save(home.config, "exclude", list(dict.fromkeys([*excluded, *names])))
+        say(f"Excluded {' and '.join(names)}.")
+        say("What is already stored stays until you run `memshare forget --project` there.")
+
+
+def _names(home: Home, target: str | None) -> list[str]:
+    """A project's root goes with its remote, so that its other clones are excluded too."""
+    folder = Path(target or ".").expanduser()
+    project = projects.resolve(Database(home), str(folder))
+    if target is None or (project.folder == project.root and folder.is_dir()):
+        return list(dict.fromkeys([str(project.root), project.id]))
+    if folder.is_dir() or folder.is_absolute():
+        return [str(project.folder)]
+    remote = projects.normalise_remote(target)
+    if "/" not in remote and "." not in remote:
+        raise MemshareError(f"{target} is neither a folder nor a git remote such as github.com/acme/shop.")
+    return [remote]

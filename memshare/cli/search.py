@@ -1,0 +1,76 @@
+import os
+from typing import Any
+
+import click
+
+from memshare.cli.output import json_option, local_time, say, say_dim, say_json
+from memshare.home import Home
+from memshare.server import client
+
+
+# A query such as `rm -rf` or `--force` is text, not a mistyped option.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("query", nargs=-1, required=True)
+@click.option("--all-projects", is_flag=True, help="Search every project, not only this folder's.")
+@click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="The most results.")
+@click.option("--explain", is_flag=True, help="Treat QUERY as a prompt: show each result's signals and its fate.")
+@json_option
+def search(query: tuple[str, ...], all_projects: bool, limit: int, explain: bool, as_json: bool) -> None:
+    """Search past conversations, by meaning and by keyword.
+
+    Example: memshare search why did we drop the retry queue
+    """
+    results = client.call(
+        Home.from_environment(),
+        "search",
+        query=" ".join(query).encode(errors="replace").decode(),
+        folder=os.getcwd(),
+        all_projects=all_projects,
+        limit=limit,
+        explain=explain,
+    )
+    if as_json:
+        say_json(results)
+        return
+    if not results:
+        say("Nothing found." + ("" if all_projects else " --all-projects searches beyond this project."))
+    elif explain:
+        gate = results[0]["gate"]
+        say(f"As a prompt: {gate['outcome']}.")
+        if gate["signals"]:
+            say_dim(f"gate {gate['score']:.2f} (opens above 0): {_signals(gate['signals'])}")
+        say()
+    for result in results:
+        say_dim(_byline(result) + (f" · {result['project']}" if all_projects else ""))
+        say(result["text"])
+        if explain:
+            say_dim(f"{result['reason']} · score {result['score']:.2f}: {_signals(result['signals'])}")
+        say()
+
+
+@click.command()
+@click.argument("id")
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Show a recalled line with the conversation around it."""
+    item = client.call(Home.from_environment(), "show", id=id)
+    if as_json:
+        say_json(item)
+        return
+    say_dim(_byline(item))
+    say(item["text"] + "\n")
+    details = {**{key: item[key] for key in ("project", "session", "branch")}, "edited": ", ".join(item["files"])}
+    for name, value in details.items():
+        if value:
+            say(f"{name:8} {value}")
+    for message in item["conversation"]:
+        say_dim(f"\n{message['speaker']}, {local_time(message['time'])}")
+        say(message["text"].strip())
+
+
+def _byline(item: dict[str, Any]) -> str:
+    return f"{item['id']} · {local_time(item['time'])} · {item['speaker']}"
+
+
+def _signals(signals: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:.2f}" for name, value in signals.items())

@@ -1,0 +1,66 @@
+"""The server process. Clients start it through wire.start, holding the start lock as its standard input."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+import time
+
+from filelock import FileLock
+
+from memshare import __version__, settings
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.server import logs, wire
+
+# A cold prompt has five seconds. Past this, a keyword answer is better than none.
+_MODEL_WAIT_SECONDS = 3.7
+
+
+def main() -> None:
+    started, stamp = time.monotonic(), wire.code_stamp()
+    os.closerange(3, 256)  # The client may be waiting for a pipe that the hook inherited to close.
+    os.umask(0o077)
+    os.environ.update(HF_HUB_OFFLINE="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", LANCEDB_LOG="error")
+    # By default a busy thread keeps the interpreter for 5 ms at a time, and a prompt changes threads dozens of times.
+    sys.setswitchinterval(0.0005)
+    gc.disable()  # Imports make many objects and no garbage.
+    home = Home.from_environment()
+    os.chdir(home.root)
+    logs.start(home.log)
+    with FileLock(home.server_lock, timeout=10):
+        home.server_pid.write_text(str(os.getpid()))
+        try:
+            model_name = settings.current(home).model
+        except MemshareError:
+            model_name = settings.NO_MODEL  # The server still starts, to tell the user what is wrong.
+
+        from memshare.server.state import ModelLoader, State
+
+        loader = ModelLoader(model_name)
+
+        from memshare.server.service import Service
+
+        state = State(home, loader)
+        service = Service(state, stamp)
+        signal.signal(signal.SIGTERM, lambda *_: service.stop())
+        if not loader.is_exporting:
+            loader.is_settled.wait(_MODEL_WAIT_SECONDS - (time.monotonic() - started))
+        service.listen()
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        gc.freeze()
+        gc.enable()
+        logging.getLogger("memshare").info("memshare %s is ready after %.1f s", __version__, time.monotonic() - started)
+        service.run_until_stopped()
+        # The server leads its own process group, so this ends an export that is still running, and nothing else.
+        if os.getpgrp() == os.getpid():
+            os.killpg(0, signal.SIGTERM)
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except MemshareError as error:
+        sys.exit(str(error))

@@ -1,0 +1,84 @@
+"""The client side of Claude Code's hooks. It passes the event on unparsed, and prints the server's reply.
+
+It runs on every prompt, so it imports nothing that takes time.
+"""
+
+import _json
+import _socket
+import os
+import sys
+import time
+
+from memshare.server import wire
+
+WARM_SECONDS = 0.9
+COLD_SECONDS = 4.8
+
+
+def run(event: str) -> None:
+    started = time.monotonic()
+    home = wire.data_folder()
+    payload = sys.stdin.buffer.read()
+    if os.environ.get("MEMSHARE_DISABLE", "").lower() not in ("", "0", "false", "no", "off"):
+        _mark_disabled(home, payload)
+    elif event in ("stop", "session-end"):
+        _link_transcript(home, payload)
+        _nudge(home)
+    elif event in ("prompt", "session-start") and payload:
+        sys.stdout.buffer.write(_ask(home, event, payload, started))
+        sys.stdout.buffer.flush()
+
+
+def _ask(home: str, event: str, payload: bytes, started: float) -> bytes:
+    request = wire.encode(event, payload)
+    if connection := wire.connect(home, WARM_SECONDS):
+        reply = _exchange(connection, request, started + WARM_SECONDS)
+        if reply != wire.RESTART:
+            return reply[1:]
+    # If no server comes up and Stop never fires, this link is the only trace of the session.
+    _link_transcript(home, payload)
+    deadline = started + COLD_SECONDS
+    return _exchange(wire.start_and_connect(home, deadline), request, deadline)[1:]
+
+
+def _exchange(connection: _socket.socket, request: bytes, deadline: float) -> bytes:
+    wire.send(connection, request)
+    reply = b""
+    while True:
+        connection.settimeout(max(0.001, deadline - time.monotonic()))
+        if not (received := connection.recv(65536)):
+            return reply
+        reply += received
+
+
+def _nudge(home: str) -> None:
+    if connection := wire.connect(home, WARM_SECONDS):
+        wire.send(connection, wire.encode("nudge", b""))
+    else:
+        wire.start(home)
+
+
+def _link_transcript(home: str, payload: bytes) -> None:
+    session, transcript = _field(payload, "session_id"), _field(payload, "transcript_path")
+    link = os.path.join(home, wire.INBOX, wire.file_name(session) + ".jsonl")
+    if session and transcript and not os.path.islink(link):
+        wire.create_data_folder(home)
+        try:  # noqa: SIM105 - contextlib takes a millisecond to import
+            os.symlink(os.path.abspath(transcript), link)
+        except FileExistsError:
+            pass
+
+
+def _mark_disabled(home: str, payload: bytes) -> None:
+    if session := _field(payload, "session_id"):
+        wire.create_data_folder(home)
+        os.makedirs(os.path.join(home, wire.DISABLED, wire.file_name(session)), exist_ok=True)
+
+
+def _field(payload: bytes, name: str) -> str:
+    """Read one string without importing `json`, which would double the hook's time.
+
+    The key cannot be mistaken for text in another value, since quotes are escaped there.
+    """
+    rest = payload.partition(b'"%s"' % name.encode())[2].lstrip(b" \t\r\n:")
+    return _json.scanstring(rest.decode(errors="replace"), 1)[0] if rest.startswith(b'"') else ""

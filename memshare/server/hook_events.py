@@ -1,0 +1,87 @@
+"""Answer Claude Code's hooks."""
+
+import json
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+
+from memshare.capture import ledger, projects
+from memshare.recall import history
+from memshare.recall.recall import Recaller
+from memshare.server import wire
+from memshare.server.state import State
+from memshare.server.worker import Worker
+from memshare.settings import Settings
+
+LONGEST_PROMPT = 2_000_000
+
+
+@dataclass(frozen=True)
+class HookEvent:
+    session: str
+    transcript: str
+    folder: str
+    prompt: str
+    source: str
+
+    @classmethod
+    def parse(cls, payload: bytes, environment: dict[str, str]) -> "HookEvent":
+        fields = json.loads(payload.decode(errors="replace"))
+
+        def text(name: str) -> str:
+            return str(fields.get(name) or "").encode(errors="replace").decode()
+
+        # `cwd` follows the shell's `cd`. The project is where the session started.
+        folder = environment.get("CLAUDE_PROJECT_DIR") or text("cwd")
+        return cls(text("session_id"), text("transcript_path"), folder, text("prompt"), text("source"))
+
+
+def on_prompt(state: State, worker: Worker, event: HookEvent, settings: Settings) -> bytes:
+    database, index, moment = state.database, state.index, time.time()
+    if event.session == wire.PROBE_SESSION:
+        Recaller(index, state.model, list(index.catalog.projects())).recall(event.prompt, settings.max_chars)
+        return wire.PROBE_SESSION.encode()
+    with state.foreground.answering():
+        _watch(worker, event)
+        project = projects.resolve(database, event.folder) if event.folder else None
+        is_off = ledger.read(state.home.forgotten).paused_since or state.home.is_disabled(event.session)
+        if not project or is_off or project.is_excluded(settings.exclude) or len(event.prompt) > LONGEST_PROMPT:
+            return b""
+        recall = Recaller(index, state.model, project.ids).recall(
+            event.prompt,
+            settings.max_chars,
+            hidden=history.own_passages(database, index.catalog, event.session),
+            shown=history.shown(database, event.session),
+        )
+        injected = recall.packing.injected
+        if injected and event.session:
+            history.note_shown(database, event.session, injected)
+        worker.submit(lambda: history.log(database, moment, event.session, project.id, event.prompt, recall))
+    if injected and settings.notify:
+        context = {"hookEventName": "UserPromptSubmit", "additionalContext": recall.packing.block}
+        notice = f"memshare: recalled {len(injected)} {'note' if len(injected) == 1 else 'notes'}"
+        return orjson.dumps({"systemMessage": notice, "hookSpecificOutput": context})
+    return recall.packing.block.encode()
+
+
+def on_session_start(state: State, worker: Worker, event: HookEvent, _settings: Settings) -> bytes:
+    _watch(worker, event)
+    if event.source in ("compact", "clear"):
+        history.reset_context(state.database, event.session)
+    if event.folder:
+        projects.resolve(state.database, event.folder)  # While the folder exists, and ahead of the first prompt.
+    if ledger.read(state.home.forgotten).paused_since:
+        return notice("memshare is paused: nothing is stored or recalled. `memshare resume` turns it back on.")
+    return b""
+
+
+def notice(message: str) -> bytes:
+    """Shown to the user, and not sent to the model."""
+    return orjson.dumps({"systemMessage": message})
+
+
+def _watch(worker: Worker, event: HookEvent) -> None:
+    if event.transcript:
+        worker.submit(lambda: worker.watch.add(Path(event.transcript).resolve()))

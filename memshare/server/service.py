@@ -1,0 +1,130 @@
+"""Listen on the socket, hand each request to its handler, and exit when idle or out of date."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+
+from memshare import settings
+from memshare.errors import MemshareError
+from memshare.server import hook_events, wire
+from memshare.server.operations import Operations
+from memshare.server.state import State
+from memshare.server.worker import Worker
+
+_LARGEST_REQUEST = 32 << 20
+_HOOKS = {"prompt": hook_events.on_prompt, "session-start": hook_events.on_session_start}
+
+_log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, state: State, stamp: str) -> None:
+        self._state = state
+        self._stamp = stamp
+        self._worker = Worker(state)
+        self._worker.start()
+        self._stopping = threading.Event()
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._handlers = ThreadPoolExecutor(32)
+
+    def listen(self) -> None:
+        """The working directory is the data folder, and the umask keeps the socket to its owner."""
+        Path(wire.SOCKET).unlink(missing_ok=True)
+        self._listener.bind(wire.SOCKET)
+        self._listener.listen(128)
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def run_until_stopped(self) -> None:
+        while not self._stopping.wait(1):
+            if self._has_been_idle() or not os.path.exists(wire.SOCKET):
+                self.stop()
+        self._worker.stop(timeout=3)
+        time.sleep(0.05)  # For replies that are on their way.
+
+    def stop(self) -> None:
+        if not self._stopping.is_set():
+            Path(wire.SOCKET).unlink(missing_ok=True)
+            self._stopping.set()
+
+    def _has_been_idle(self) -> bool:
+        if not self._worker.is_idle or not self._state.loader.is_settled.is_set():
+            return False
+        minutes = settings.Settings.idle_minutes
+        with suppress(MemshareError):
+            minutes = self._state.settings.idle_minutes
+        return time.monotonic() - self._state.last_used > minutes * 60
+
+    def _accept(self) -> None:
+        while True:
+            try:
+                self._handlers.submit(self._serve, self._listener.accept()[0])
+            except OSError:  # Out of descriptors, say.
+                time.sleep(0.1)
+
+    def _serve(self, connection: socket.socket) -> None:
+        # A hook that has passed its deadline is gone, and that is no fault of the server's.
+        with connection, suppress(ConnectionError, TimeoutError):
+            connection.settimeout(10)
+            with connection.makefile("rb") as stream:
+                request = stream.read(_LARGEST_REQUEST)
+            if request:
+                self._dispatch(connection, *wire.decode(request))
+
+    def _dispatch(
+        self, connection: socket.socket, operation: str, stamp: str, environment: dict[str, str], payload: bytes
+    ) -> None:
+        def send(message: dict[str, object]) -> None:
+            connection.sendall(orjson.dumps(message) + b"\n")
+
+        self._state.last_used = time.monotonic()
+        if operation == "nudge":
+            self._worker.submit(lambda: None)
+        elif self._is_out_of_date(stamp, environment):
+            self.stop()
+            connection.sendall(wire.RESTART)
+        elif operation in _HOOKS:
+            connection.sendall(wire.OK + self._answer_hook(operation, environment, payload))
+        elif operation in Operations.NAMES:
+            connection.sendall(wire.OK)
+            try:
+                wanted = settings.load(self._state.home.config, environment)
+                operations = Operations(self._state, self._worker, wanted, lambda pending: send({"progress": pending}))
+                send({"result": getattr(operations, operation)(**orjson.loads(payload))})
+            except MemshareError as error:
+                send({"error": str(error)})
+            except ConnectionError:
+                raise
+            except Exception as error:
+                _log.exception("%s failed", operation)
+                self._state.index.note_error(error)
+                send({"error": f"{operation} failed with {type(error).__name__}. See {self._state.home.log}."})
+
+    def _answer_hook(self, operation: str, environment: dict[str, str], payload: bytes) -> bytes:
+        try:
+            wanted = settings.load(self._state.home.config, environment)
+            return _HOOKS[operation](
+                self._state, self._worker, hook_events.HookEvent.parse(payload, environment), wanted
+            )
+        except MemshareError as error:
+            return hook_events.notice(f"memshare is not working: {error}") if operation == "session-start" else b""
+        except Exception as error:
+            _log.exception("The %s hook failed", operation)
+            self._state.index.note_error(error)
+            return b""
+
+    def _is_out_of_date(self, stamp: str, environment: dict[str, str]) -> bool:
+        if stamp != self._stamp or self._stopping.is_set():
+            return True
+        try:
+            wanted, own = settings.load(self._state.home.config, environment), self._state.settings
+        except MemshareError:
+            return False  # The handler reports it.
+        # The other settings are read for each request.
+        return (wanted.model, wanted.exclude) != (self._state.loader.name, own.exclude)
