@@ -27,7 +27,6 @@ class Candidate:
     passage: Passage
     vector: Vectors | None
     margin: float | None  # See Model.margins. None until the passage has a vector.
-    shared_terms: frozenset[str]
     bm25: float
 
 
@@ -99,7 +98,7 @@ def _weights(query: Query, counts: Counter[str]) -> dict[str, float]:
 def _match_words(passage: Passage, pool: Pool) -> Candidate:
     """BM25 with the project's own counts. LanceDB's score would depend on what other projects hold."""
     terms = passage.terms.split()
-    shared = frozenset(pool.weights.keys() & terms)
+    shared = pool.weights.keys() & terms
     damping = _BM25_K1 * (1 - _BM25_B + _BM25_B * len(terms) / _TYPICAL_TERMS)
     bm25 = sum(pool.weights[term] * (_BM25_K1 + 1) / (1 + damping / terms.count(term)) for term in shared)
-    return Candidate(passage, None, None, shared, bm25)
+    return Candidate(passage, None, None, bm25)

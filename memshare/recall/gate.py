@@ -4,21 +4,29 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memshare.recall.candidates import Pool
+from memshare.recall.candidates import Candidate, Pool
 from memshare.recall.rank import Ranked
 
 WEIGHTS = {
-    "meaning": 2.6,  # How near the nearest passage is.
-    "shared": 0.8,  # The weight of the prompt's words that the best exchange has too.
-    "unknown": -3.5,  # The share of the prompt's words that the project has never used.
-    "size": -0.45,  # Among more passages, a near one is more often luck.
-    "brevity": -8.0,  # A prompt of a word or two leans on the conversation so far.
-    "bias": 1.0,
+    "meaning": 2.21,  # How near the nearest passage is.
+    "words": 3.39,  # The best passage's BM25.
+    "unknown": -0.94,  # How much of the prompt's wording the project has never used.
+    "size": -0.5,  # Among more passages, a near one is more often luck.
+    "wordiness": -0.96,  # So it is with more words.
+    "brevity": -6.5,  # A prompt of a word or two leans on the conversation so far.
+    "bias": 2.06,
 }
 # For when the model is loading or missing, or the best passage has no vector yet.
-KEYWORD_WEIGHTS = {"shared": 2.0, "unknown": -3.5, "size": -0.3, "brevity": -2.0, "coverage": 3.0, "bias": -2.0}
+KEYWORD_WEIGHTS = {
+    "words": 6.33,
+    "unknown": -0.82,
+    "size": -0.26,
+    "wordiness": -0.64,
+    "brevity": -9.44,
+    "bias": 0.54,
+}
 
-_SHORTEST_EVIDENCE = 20
+_FULL_SENTENCE_BYTES = 80
 
 
 @dataclass(frozen=True)
@@ -32,31 +40,27 @@ class Verdict:
 
 
 def judge(pool: Pool, ranking: Sequence[Ranked]) -> Verdict:
-    # "Looks good" is near to much, and shows nothing.
-    evidence = [r for r in ranking if len(r.candidate.passage.text.encode()) >= _SHORTEST_EVIDENCE]
-    if not evidence:
+    if not ranking:
         return Verdict({}, -math.inf)
-    best = max(evidence, key=lambda ranked: ranked.match).candidate
-    exchange = [
-        candidate
-        for candidate in pool.candidates
-        if (candidate.passage.session, candidate.passage.exchange) == (best.passage.session, best.passage.exchange)
-    ]
-    total = sum(pool.weights.values()) + 1
-    unknown = sum(weight for term, weight in pool.weights.items() if not pool.counts[term])
-    shared = sum(pool.weights[term] for term in frozenset().union(*(candidate.shared_terms for candidate in exchange)))
+    best = max(ranking, key=lambda ranked: ranked.match - _shortfall(ranked.candidate)).candidate
+    total = 1 + sum(pool.weights.values())
     size = math.log1p(pool.project_size)
     signals = {
-        "shared": math.sqrt(shared),
-        # A new word is no surprise in a small project.
-        "unknown": unknown / total * size,
+        "words": best.bm25 / math.sqrt(total),
+        # Times the size, because a new word is no surprise in a small project.
+        "unknown": size * sum(weight for term, weight in pool.weights.items() if not pool.counts[term]) / total,
         "size": size,
+        "wordiness": math.log(total),
         "brevity": 1 / (1 + len(pool.query.terms)),
-        "coverage": sum(pool.weights[term] for term in best.shared_terms) / total,
         "bias": 1.0,
     }
     weights = KEYWORD_WEIGHTS
     if best.margin is not None:
         weights = WEIGHTS
-        signals["meaning"] = max(r.candidate.margin for r in evidence if r.candidate.margin is not None)
+        signals["meaning"] = max(c.margin - _shortfall(c) for c in pool.candidates if c.margin is not None)
     return Verdict({name: signals[name] for name in weights}, sum(weights[name] * signals[name] for name in weights))
+
+
+def _shortfall(candidate: Candidate) -> float:
+    """A few words, such as "Checking the tests", are near to many prompts and show little."""
+    return 0.5 * max(0.0, math.log(_FULL_SENTENCE_BYTES / len(candidate.passage.text.encode())))

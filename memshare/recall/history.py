@@ -22,6 +22,10 @@ def own_passages(database: Database, catalog: Catalog, session: str) -> set[int]
     return catalog.keys_of_messages(messages, since) if messages else set()
 
 
+def has_spoken(database: Database, session: str) -> bool:
+    return bool(database.value("SELECT 1 FROM messages WHERE session = ? LIMIT 1", session))
+
+
 def shown(database: Database, session: str) -> set[str]:
     return set(database.column("SELECT item FROM shown WHERE session = ?", session))
 

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from memshare.recall.candidates import Candidate, Pool
 
 WEIGHTS = {
-    "meaning": 1.0,  # How near its vector is.
-    "words": 2.5,  # Its BM25, as a share of the best.
-    "session": 2.0,  # The best match in its session: the right conversation is easier to find than the right line.
-    "neighbours": 0.5,  # The best match within two passages of it.
-    "length": 1.4,  # A few words seldom state a fact.
-    "place": -0.5,  # Messages lead with their conclusion.
+    "meaning": 0.8,  # How near its vector is.
+    "words": 1.8,  # Its BM25, as a share of the best.
+    "session": 1.4,  # The best match in its session: the right conversation is easier to find than the right line.
+    "exchange": 0.9,  # The best match in its prompt and the replies to that prompt.
+    "neighbours": 0.2,  # The best match within two passages of it.
+    "length": 1.5,  # The assistant's short lines narrate its work. The user's may well be facts.
+    "place": -0.7,  # Messages lead with their conclusion.
     "question": -0.7,  # A question matches a question well, and answers nothing.
 }
+_TYPICAL_BYTES = 200
 
 
 @dataclass(slots=True)
@@ -38,22 +40,30 @@ def rank(pool: Pool) -> list[Ranked]:
     ]
     matches = [meaning + words for meaning, words in own]
 
+    # Context counts for as much as it stands above the middle of the pool.
     typical_match = statistics.median(matches)
-    by_session: dict[str, dict[int, float]] = defaultdict(dict)
+    at_position: dict[tuple[str, int], float] = {}
+    in_exchange: dict[tuple[str, int], float] = defaultdict(float)
+    in_session: dict[str, float] = defaultdict(float)
     for candidate, match in zip(pool.candidates, matches, strict=True):
-        by_session[candidate.passage.session][candidate.passage.position] = max(0.0, match - typical_match)
-    best_in_session = {session: max(found.values()) for session, found in by_session.items()}
+        passage = candidate.passage
+        if (lead := match - typical_match) > 0:
+            at_position[passage.session, passage.position] = lead
+            in_exchange[passage.session, passage.exchange] = max(lead, in_exchange[passage.session, passage.exchange])
+            in_session[passage.session] = max(lead, in_session[passage.session])
 
     ranking = []
     for candidate, (meaning, words), match in zip(pool.candidates, own, matches, strict=True):
         passage = candidate.passage
-        around = by_session[passage.session]
         signals = {
             "meaning": meaning,
             "words": words,
-            "session": best_in_session[passage.session],
-            "neighbours": max([around.get(passage.position + step, 0.0) for step in (-2, -1, 1, 2)]),
-            "length": math.log(len(passage.text.encode())),
+            "session": in_session[passage.session],
+            "exchange": in_exchange[passage.session, passage.exchange],
+            "neighbours": max(
+                [at_position.get((passage.session, passage.position + step), 0.0) for step in (-2, -1, 1, 2)]
+            ),
+            "length": 0.0 if passage.kind == "user" else math.log(len(passage.text.encode()) / _TYPICAL_BYTES),
             "place": math.log1p(passage.place),
             "question": float(passage.text.endswith(("?", "？"))),
         }

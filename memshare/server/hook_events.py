@@ -2,20 +2,24 @@
 
 import json
 import time
+from concurrent.futures import wait
 from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
 
 from memshare.capture import ledger, projects
+from memshare.errors import MemshareError
 from memshare.recall import history
 from memshare.recall.recall import Recaller
 from memshare.server import wire
 from memshare.server.state import State
 from memshare.server.worker import Worker
 from memshare.settings import Settings
+from memshare.store.database import FAILURE
 
 LONGEST_PROMPT = 2_000_000
+_FORK_WAIT_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,8 @@ def on_prompt(state: State, worker: Worker, event: HookEvent, settings: Settings
     if event.session == wire.PROBE_SESSION:
         Recaller(index, state.model, list(index.catalog.projects())).recall(event.prompt, settings.max_chars)
         return wire.PROBE_SESSION.encode()
+    _watch(state, worker, event)
     with state.foreground.answering():
-        _watch(worker, event)
         project = projects.resolve(database, event.folder) if event.folder else None
         is_off = ledger.read(state.home.forgotten).paused_since or state.home.is_disabled(event.session)
         if not project or is_off or project.is_excluded(settings.exclude) or len(event.prompt) > LONGEST_PROMPT:
@@ -67,13 +71,15 @@ def on_prompt(state: State, worker: Worker, event: HookEvent, settings: Settings
 
 
 def on_session_start(state: State, worker: Worker, event: HookEvent, _settings: Settings) -> bytes:
-    _watch(worker, event)
+    _watch(state, worker, event)
     if event.source in ("compact", "clear"):
         history.reset_context(state.database, event.session)
     if event.folder:
         projects.resolve(state.database, event.folder)  # While the folder exists, and ahead of the first prompt.
     if ledger.read(state.home.forgotten).paused_since:
         return notice("memshare is paused: nothing is stored or recalled. `memshare resume` turns it back on.")
+    if failure := state.database.get(FAILURE):
+        raise MemshareError(f"{failure} `memshare doctor` says more.")
     return b""
 
 
@@ -82,6 +88,11 @@ def notice(message: str) -> bytes:
     return orjson.dumps({"systemMessage": message})
 
 
-def _watch(worker: Worker, event: HookEvent) -> None:
-    if event.transcript:
-        worker.submit(lambda: worker.watch.add(Path(event.transcript).resolve()))
+def _watch(state: State, worker: Worker, event: HookEvent) -> None:
+    if not event.transcript:
+        return
+    transcript = Path(event.transcript).resolve()
+    worker.submit(lambda: worker.watch.add(transcript))
+    # A fork starts with its parent's messages, which must be known before anything is quoted to it.
+    if transcript.exists() and not history.has_spoken(state.database, event.session):
+        wait([worker.submit(worker.catch_up_live)], timeout=_FORK_WAIT_SECONDS)

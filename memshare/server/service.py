@@ -56,10 +56,10 @@ class Service:
     def _has_been_idle(self) -> bool:
         if not self._worker.is_idle or not self._state.loader.is_settled.is_set():
             return False
-        minutes = settings.Settings.idle_minutes
+        seconds = settings.Settings.idle_seconds
         with suppress(MemshareError):
-            minutes = self._state.settings.idle_minutes
-        return time.monotonic() - self._state.last_used > minutes * 60
+            seconds = self._state.settings.idle_seconds
+        return time.monotonic() - self._state.last_used > seconds
 
     def _accept(self) -> None:
         while True:

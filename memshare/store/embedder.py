@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
+from memshare.store import tokenizer
 from memshare.store.models import DESCRIPTION
 from memshare.store.vectors import Vectors, unit
 
@@ -15,7 +16,6 @@ _QUERY_TOKENS = 128
 class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
 
         options = onnxruntime.SessionOptions()
         # One text at a time on one thread: nothing is padded, and int8 ranges do not depend on a batch's other texts.
@@ -23,10 +23,10 @@ class OnnxEncoder:
         options.enable_cpu_mem_arena = False
         self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
         self._inputs = [argument.name for argument in self._session.get_inputs()]
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenize = tokenizer.load(folder)
 
     def encode(self, text: str, max_tokens: int) -> Vectors:
-        ids = self._tokenizer.encode(text).ids
+        ids = self._tokenize(text)
         if len(ids) > max_tokens:
             ids = ids[: max_tokens - 1] + ids[-1:]  # The last token closes the sequence.
         tokens = np.array([ids], dtype=np.int64)

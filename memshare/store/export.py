@@ -12,6 +12,7 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from sentence_transformers import SentenceTransformer
 
+from memshare.store import tokenizer
 from memshare.store.embedder import OnnxEncoder
 from memshare.store.models import DESCRIPTION
 
@@ -20,7 +21,8 @@ _LEAST_AGREEMENT = 0.95
 _CHECKS = (
     "ok",
     "支付回调被处理了两次",
-    "The provider retries a callback when `handleWebhook` is slow, so the same order is inserted twice. " * 4,
+    "The provider retries a callback when `handleWebhook` is slow, so the same order is inserted twice.\n" * 4
+    + "Ｏｋ 🙂",
 )
 
 
@@ -39,7 +41,7 @@ def main(source: str, target: Path) -> None:
     model = SentenceTransformer(source, device="cpu").float().eval()
     max_tokens = min(model.max_seq_length or 256, 256)
     try:
-        agreement = _export(model, target, max_tokens)
+        agreement = _export(model, Path(source), target, max_tokens)
     except Exception:  # Architectures fail to export in many ways, and all of them can still run on torch.
         agreement = 0.0
     if is_direct := not agreement >= _LEAST_AGREEMENT:
@@ -55,7 +57,7 @@ def main(source: str, target: Path) -> None:
     (target / DESCRIPTION).write_bytes(orjson.dumps(description))
 
 
-def _export(model: Any, target: Path, max_tokens: int) -> float:
+def _export(model: Any, source: Path, target: Path, max_tokens: int) -> float:
     """Return the lowest cosine between the export's vectors and the original's."""
     target.mkdir()
     example = model.tokenizer(["An example of a sentence to trace."], return_tensors="pt")
@@ -73,11 +75,16 @@ def _export(model: Any, target: Path, max_tokens: int) -> float:
             dynamo=False,
         )
         # Without reduce_range, products overflow on x86 processors that lack VNNI, and the vectors are noise.
+        # Weights in a file of their own are mapped, not read, so only the words in use take memory.
         quantize_dynamic(
-            full_size, target / "model.onnx", per_channel=True, reduce_range=True, weight_type=QuantType.QInt8
+            full_size,
+            target / "model.onnx",
+            per_channel=True,
+            reduce_range=True,
+            weight_type=QuantType.QInt8,
+            use_external_data_format=True,
         )
-    tokenizer = orjson.loads(model.tokenizer.backend_tokenizer.to_str())
-    (target / "tokenizer.json").write_bytes(orjson.dumps({**tokenizer, "padding": None, "truncation": None}))
+    tokenizer.save(model.tokenizer.backend_tokenizer.to_str(), source, target, _CHECKS)
     encoder = OnnxEncoder(target)
     expected = model.encode(list(_CHECKS), prompt="", normalize_embeddings=True)
     return float(
