@@ -34,7 +34,7 @@ _LIBRARY_DETECTORS = (
 )
 _NEWER_SHAPES = (
     r"sk-(?:ant|proj|or|svcacct|admin|live|test)-[\w-]{8}",  # Anthropic, OpenAI, OpenRouter
-    r"sk-[A-Za-z0-9]{16}",
+    r"sk-(?:\w{1,8}-)?[A-Za-z0-9]{16}",
     r"(?:[rs]k_(?:live|test)|whsec|github_pat|gh[pousr]|hf|npm|gsk|jina|shpat|dop_v1|lin_api)_[A-Za-z0-9]{16}",
     r"(?:xapp-\d|xox[abeprs]-\d|glpat-[\w-]{12}|xai-[A-Za-z0-9]{20}|GOCSPX-|ya29\.|AGE-SECRET-KEY-1)[\w-]{4}",
     r"AIza[\w-]{30}",  # Google
@@ -46,25 +46,28 @@ _REST_OF_TOKEN = r"[\w+/=-]*(?:\.[\w+/=-]+)*"
 _QUOTED = r"""(?:"[^"\n]+"|'[^'\n]+'|`[^`\n]+`|“[^”\n]+”|「[^」\n]+」)"""
 _VALUE = rf"(?P<secret>{_QUOTED}|[!-~]+)"
 _PASSWORD = r"pass(?:word|wd|phrase|code)|pwd"
-_CREDENTIAL = rf"{_PASSWORD}|pass\b|secret|token|credentials?|[\w.-]key|auth\b"
+_CREDENTIAL = rf"{_PASSWORD}|[_.-]pass\b|secret|token|credentials?|[\w.-]key|auth\b"
 
 _PASSWORD_NAME = re.compile(rf"{_PASSWORD}|(?:^|[_.-])pass$|secret", re.IGNORECASE)
 _NAME_OF_SOMETHING_ELSE = re.compile(
     r"(?:file|path|dir|url|uri|endpoint|name|id|type|count|limit|length|ttl|field|header|env|tokens|izer|^pwd|^oldpwd"
-    r"|(?:primary|foreign|sort|cache|partition|public|idempotency|hot|mon)[_.-]?keys?)$",
+    r"|\.(?:go|py|[jt]sx?|rs|rb|java|c|h|md)|(?:primary|foreign|sort|cache|partition|public|idempotency|hot|mon)[_.-]?keys?)$",
     re.IGNORECASE,
 )
-_REFERENCE = re.compile(
-    r"\$(?:[{(]|[A-Z_][A-Z0-9_]*$|[a-z_]+$)|<[\w -]*>?$|\{\{|\{\w*\}?$|%[sv]$|\[REDACTED|[~.]{0,2}/[\w.-]+(?:/|$)"
-    r"|[&*]?[A-Za-z_][\w.]*[(\[](?:$|[\"')\]]|[\w.]+[),\]]?$)|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|[\W_]*$"
-    r"|(?i:true|false|none|null|nil|undefined|str|string|bytes|bool|int|await|new)$"
+_PLACEHOLDER = re.compile(
+    r"\$(?:[{(]|[A-Z_][A-Z0-9_]*$|[a-z_]+$)|<[\w -]*>?$|\{[{\"]|\{\w*\}?$|%[sv]$|\[REDACTED|[~.]{0,2}/[\w.-]+(?:/|$)"
+    r"|[\W_]*$|(?i:true|false|none|null|nil|undefined)$"
+)
+_CODE = re.compile(
+    r"[&*]?[A-Za-z_][\w.]*[(\[](?:$|[\"')\]]|[\w.]+[),\]]?$)|(?:&|\[\])[\w.]+\{|[A-Za-z_]+(?:\.[A-Za-z_]+)+[)}]?$"
+    r"|(?:str|string|bytes|bool|int|await|new)\W*$"
 )
 # What follows "the password is" when the sentence is about a password and does not give one.
 _PREDICATE = re.compile(
     r"(?:[a-z-]{2,}(?:ed|ing|ly|able)|a|an|the|not|no|now|in|on|at|of|to|for|from|too|also|still|just|only|never"
     r"|always|already|being|what|that|this|it|my|your|our|wrong|right|correct|incorrect|valid|invalid|empty|blank|set"
     r"|unset|reset|sent|read|kept|shown|hidden|given|weak|strong|short|long|fine|ok|optional|present|absent|there"
-    r"|same|different|part|plain|plaintext|null|longer|shorter|case-sensitive)$"
+    r"|same|different|part|plain|plaintext|null|longer|shorter|case-sensitive|itself|is|and|or|flag|option|-.*)$"
     r"|错|錯|不|否|什|啥|多少|对|對|正|空|必|从|從|用|在|由|通|加密|明文|存|可|一|怎|如何|哪|被|没|沒|有|随|隨|默|預|了"
 )
 
@@ -119,7 +122,8 @@ def _rules() -> list[_Rule]:
          rf"{_VALUE}", _is_assigned_secret),
         # The rule above reads a whole query string or connection string as the value of its first name.
         (rf"(?i)[?&;,( ](?P<name>[\w.-]*(?:{_CREDENTIAL})=)(?P<secret>[^\s&;,\"']+)", _is_assigned_secret),
-        (rf"(?i)--(?P<name>[\w-]*(?:{_PASSWORD}|secret|token|api-?key))[ \t]+{_VALUE}", _is_token),
+        (rf"(?i)--[\w-]*(?:secret|token|api-?key)[ \t]+{_VALUE}", _is_token),
+        (rf"(?i)--[\w-]*(?:{_PASSWORD})[ \t]+{_VALUE}", _is_spoken_password),
         (
             r"(?i)\b(?:password|passcode|passwd|pin)(?: (?:for|of|to|on)(?: [\w.'@-]+){1,4}?)?"
             rf" (?:is|was|will be|should be)(?: now| still| just)?(?: (?:set|changed|reset) to)?:?\s+{_VALUE}",
@@ -164,8 +168,8 @@ def _always(_name: str, _value: str) -> bool:
 
 
 def _is_literal(_name: str, value: str) -> bool:
-    """Is this the secret itself, and not a variable, call, path or placeholder that stands for it?"""
-    return not _REFERENCE.match(_unquoted(value)[:200])
+    """Is this the secret itself, and not a variable, path or placeholder that stands for it?"""
+    return not _PLACEHOLDER.match(_unquoted(value)[:200])
 
 
 def _is_token(name: str, value: str) -> bool:
@@ -183,9 +187,12 @@ def _is_spoken_password(name: str, value: str) -> bool:
 
 def _is_assigned_secret(left_side: str, value: str) -> bool:
     name = left_side.rstrip(" \t:=>：*\"'`\\")
-    if _NAME_OF_SOMETHING_ELSE.search(name[-40:]) or name == "PASS" or not _is_literal(name, value):
+    if _NAME_OF_SOMETHING_ELSE.search(name[-40:]) or not _is_literal(name, value):
         return False
     is_setting = left_side.endswith("=") and " " not in left_side
+    # What follows an environment variable is text, whatever it looks like.
+    if _CODE.match(value[:200]) and not (is_setting and name.isupper()):
+        return False
     if _PASSWORD_NAME.search(name):
         return is_setting or _is_spoken_password(name, value)
     return _is_token(name, value) or ((name.isupper() or _is_quoted(value)) and len(value) >= 8 and " " not in value)

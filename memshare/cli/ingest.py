@@ -12,7 +12,12 @@ from memshare.home import Home
 from memshare.server import client
 from memshare.store import models
 
-_STAGES = {"transcripts": "Reading conversations", "passages": "Embedding passages", "sessions": "Indexing"}
+_STAGES = {
+    "transcripts": "Reading conversations",
+    "passages": "Embedding passages",
+    "sessions": "Indexing",
+    "model": "Loading the model",
+}
 
 
 @click.command()

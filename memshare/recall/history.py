@@ -9,10 +9,11 @@ from memshare.capture.clean import clean
 from memshare.recall.recall import Recall
 from memshare.store.catalog import Catalog
 from memshare.store.database import Database
-from memshare.store.sqlite import as_list
+from memshare.store.sqlite import LIST, as_list
 
 KEPT_DAYS = 30
 _LOGGED_CHARACTERS = 1000
+_CLOCK_SLACK_SECONDS = 6  # A cold start may lie between the client's clock reading and ours.
 
 
 def own_passages(database: Database, catalog: Catalog, session: str) -> set[int]:
@@ -34,6 +35,18 @@ def note_shown(database: Database, session: str, items: Sequence[str]) -> None:
     # A prompt must not wait for a lock. At worst a line is shown twice.
     with suppress(sqlite3.OperationalError), database.transaction(wait_seconds=0.2):
         database.run_many("INSERT OR IGNORE INTO shown VALUES (?, ?)", [(session, item) for item in items])
+
+
+def inherit(database: Database, catalog: Catalog, fork: str, projects: Sequence[str], last_response: float) -> None:
+    """Count what a fork's parent had in its context as shown.
+
+    The client names no parent, and may write the fork's transcript only after its first prompt. It does say when the
+    last response was, and the parent is the session that spoke then.
+    """
+    condition = f"project IN {LIST} AND abs(time - ?) < ? ORDER BY abs(time - ?) LIMIT 1"
+    for last in catalog.select(condition, as_list(projects), last_response, _CLOCK_SLACK_SECONDS, last_response):
+        own = catalog.select(f"key IN {LIST}", as_list(own_passages(database, catalog, last.session)))
+        note_shown(database, fork, [*shown(database, last.session), *(passage.id for passage in own)])
 
 
 def reset_context(database: Database, session: str) -> None:

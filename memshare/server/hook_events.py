@@ -29,6 +29,7 @@ class HookEvent:
     folder: str
     prompt: str
     source: str
+    quiet_seconds: float  # Since the last response, for a session that is resumed or forked.
 
     @classmethod
     def parse(cls, payload: bytes, environment: dict[str, str]) -> "HookEvent":
@@ -39,7 +40,8 @@ class HookEvent:
 
         # `cwd` follows the shell's `cd`. The project is where the session started.
         folder = environment.get("CLAUDE_PROJECT_DIR") or text("cwd")
-        return cls(text("session_id"), text("transcript_path"), folder, text("prompt"), text("source"))
+        quiet_seconds = float(fields.get("seconds_since_last_response") or 0)
+        return cls(text("session_id"), text("transcript_path"), folder, text("prompt"), text("source"), quiet_seconds)
 
 
 def on_prompt(state: State, worker: Worker, event: HookEvent, settings: Settings) -> bytes:
@@ -75,7 +77,10 @@ def on_session_start(state: State, worker: Worker, event: HookEvent, _settings: 
     if event.source in ("compact", "clear"):
         history.reset_context(state.database, event.session)
     if event.folder:
-        projects.resolve(state.database, event.folder)  # While the folder exists, and ahead of the first prompt.
+        project = projects.resolve(state.database, event.folder)  # Recorded while the folder exists.
+        if event.source == "fork":
+            last_response = time.time() - event.quiet_seconds
+            history.inherit(state.database, state.index.catalog, event.session, project.ids, last_response)
     if ledger.read(state.home.forgotten).paused_since:
         return notice("memshare is paused: nothing is stored or recalled. `memshare resume` turns it back on.")
     if failure := state.database.get(FAILURE):

@@ -88,13 +88,12 @@ class Worker:
             raise MemshareError(f"{failure} Nothing is lost; memshare tries again by itself.")
         self._notice_changes()
         self.watch.next_in_backlog()
-        loader = self._state.loader
+        state = self._state
         return {
+            "model": not state.loader.is_settled.is_set() or bool(state.loader.model and not state.model),
             "transcripts": self.watch.backlog_size + len(self.watch.live()),
             "sessions": len(self._unindexed) + (self._unpublished_since is not None),
-            "passages": self._state.index.catalog.count_unembedded()
-            if loader.model or not loader.is_settled.is_set()
-            else 0,
+            "passages": state.index.catalog.count_unembedded() if state.model else 0,
         }
 
     def _run(self) -> None:

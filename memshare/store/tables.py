@@ -29,7 +29,7 @@ _UNINDEXED_ROWS = 500
 _ROWS_PER_PARTITION = 2048
 _ROWS_PROBED = 16_384
 
-# Only the server writes or reads these tables, and Index.candidates tries again if a version went away under it.
+# Only the server writes or reads these tables, and Index tries again if a version went away under it.
 warnings.filterwarnings("ignore", message=r"optimize\(cleanup_older_than=0\)")
 
 

@@ -1,0 +1,38 @@
+"""python -m benchmarks [PART...]: reproduce the figures in docs/benchmarks.md. Everything runs in scratch homes."""
+
+import os
+import sys
+
+from benchmarks import baselines, fit, locomo, quality, speed, trials
+from memshare.settings import Settings
+from tests.support.sandbox import CHECKOUT
+
+OTHER_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def fitting() -> None:
+    gathered = trials.gather(Settings.model)
+    fit.report_shipped(gathered)
+    fit.report_fit(gathered)
+    fit.report_signals(gathered)
+    fit.plot(gathered, CHECKOUT / "docs" / "hit-against-silent.png")
+
+
+PARTS = {
+    "quality": quality.run,
+    "other-model": lambda: quality.run(OTHER_MODEL, ("git-sync",)),
+    "locomo": locomo.run,
+    "fit": fitting,
+    "speed": speed.run,
+    "scale": speed.run_at_scale,
+    "disk": speed.run_many_captures,
+    "baselines": baselines.run,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"There is no part {unknown.pop()!r}. The parts are {', '.join(PARTS)}.")
+    os.environ.update(LANCEDB_LOG="error", OPENBLAS_NUM_THREADS="1")
+    for name in sys.argv[1:] or PARTS:
+        print(f"\n== {name}", flush=True)
+        PARTS[name]()

@@ -1,0 +1,87 @@
+import shutil
+
+import pytest
+
+from tests.support.sandbox import eventually
+
+SECRET = "The acquisition of Quokkaworks closes in March, at the price of zanzibarite."
+KEPT = "The release train leaves every second Tuesday."
+
+
+def forgotten_everywhere(box):
+    # Keyword terms are stored as stems.
+    return box.files_holding("quokkawork") + box.files_holding("zanzibarit") == []
+
+
+def test_forgotten_text_leaves_every_file_and_does_not_return(box):
+    project = box.project()
+    box.converse(project, SECRET, KEPT)
+    box.converse(project, "Any news?", f"Here is what I know.\n{SECRET}")
+    printed_id = box.recall(project, "when does the Quokkaworks acquisition close?").split("- [")[1].split()[0]
+    assert eventually(lambda: box.report("status")["last_day"]["prompts"])
+    sizes = {path: path.stat().st_size for path in box.data.glob("agents/*/sessions/*")}
+    assert not forgotten_everywhere(box)
+
+    assert "own transcript" in box.run("forget", printed_id).stdout
+    assert forgotten_everywhere(box)
+    assert {path: path.stat().st_size for path in sizes} == sizes
+    assert KEPT in box.recall(project, "when does the release train leave?")
+    assert box.run("show", printed_id, check=False).returncode == 1
+
+    box.run("reindex")
+    box.run("server", "stop")
+    for path in box.data.glob("memory.db*"):
+        path.unlink()
+    shutil.rmtree(box.data / "agents")
+    box.run("ingest")
+    assert forgotten_everywhere(box)
+
+
+@pytest.mark.parametrize("how", ["matching", "session", "project"])
+def test_bulk_forms_preview_and_confirm(common, how):
+    project, other = common.project(), common.project()
+    session = common.converse(project, SECRET, "Noted.")
+    common.converse(other, SECRET)
+    arguments = {
+        "matching": ["--matching", "ACQUISITION  of"],
+        "session": ["--session", session[:8]],
+        "project": ["--project"],
+    }
+
+    refused = common.run("forget", *arguments[how], cwd=project, check=False)
+    assert (refused.returncode, "Quokkaworks" in refused.stdout, "--yes" in refused.stderr) == (1, True, True)
+    assert SECRET in common.found(project, "Quokkaworks")
+
+    common.run("forget", *arguments[how], cwd=project, stdin="y\n")
+    common.converse(project, KEPT, session=session)
+    assert SECRET not in common.found(project, "Quokkaworks")
+    assert KEPT in common.found(project, "release train")
+    assert SECRET in common.found(other, "Quokkaworks")
+
+
+def test_forgetting_a_project_covers_history_that_was_not_read_yet(common):
+    project = common.project()
+    session = common.write_session(project, SECRET)
+    common.run("forget", "--project", "--yes", cwd=project)
+    common.run("ingest", common.transcript(project, session))
+    assert common.found(project, "Quokkaworks") == []
+
+
+def test_the_rest_of_a_message_keeps_its_ids(common):
+    project = common.project()
+    common.converse(
+        project,
+        "\n\n".join(f"Paragraph about {name}. " + "It goes on for a while. " * 9 for name in ("ants", "bees", "cats")),
+    )
+    ants, bees, cats = (common.report("search", name, cwd=project)[0]["id"] for name in ("ants", "bees", "cats"))
+    common.run("forget", bees)
+    assert {result["id"] for result in common.report("search", "paragraph", cwd=project)} == {ants, cats}
+
+
+@pytest.mark.parametrize(
+    "arguments", [["pzzzzzz"], ["p"], ["%"], ["--session", "nonesuch", "--yes"], ["--matching", " ", "--yes"], []]
+)
+def test_an_unknown_or_empty_target_is_an_error(common, arguments):
+    done = common.run("forget", *arguments, check=False)
+    assert done.returncode != 0
+    assert "Traceback" not in done.stderr

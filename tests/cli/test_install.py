@@ -1,0 +1,114 @@
+import json
+
+import pytest
+
+from memshare.cli.claude_settings import EVENTS
+
+THEIRS = {
+    "model": "opus",
+    "notes": {"語": [1.5, None]},
+    "hooks": {
+        "Stop": [{"matcher": "", "hooks": [{"type": "command", "command": "notify-send memshare done"}]}],
+        "PreToolUse": [],
+    },
+}
+
+
+def test_installing_twice_and_uninstalling_leaves_the_file_as_it_was(bare):
+    original = (json.dumps(THEIRS, indent="\t", ensure_ascii=False) + "\n").replace("\n", "\r\n").encode()
+    bare.settings.write_bytes(original)
+    assert str(bare.settings) in bare.run("install-hooks").stdout
+    installed = bare.settings.read_bytes()
+    assert "already" in bare.run("install-hooks").stdout
+    assert bare.settings.read_bytes() == installed
+    assert bare.settings.with_name("settings.json.memshare-backup").read_bytes() == original
+    hooks = json.loads(installed)["hooks"]
+    assert [len(hooks[event]) for event in EVENTS] == [1, 2, 1, 1]
+    assert all(hooks[event][-1]["hooks"][0]["timeout"] > 5 for event in EVENTS)
+
+    bare.run("server", "start")
+    bare.run("uninstall-hooks")
+    assert bare.settings.read_bytes() == original
+    assert bare.server_pid() is None
+    assert (bare.data / "memory.db").exists()
+
+
+@pytest.mark.parametrize("content", [None, b"", b"\xef\xbb\xbf{}", b"  {\r\n}\r\n"])
+def test_a_missing_or_empty_file_is_fine_and_no_empty_key_is_left(bare, content):
+    if content is not None:
+        bare.settings.write_bytes(content)
+    bare.run("install-hooks")
+    assert list(json.loads(bare.settings.read_text())["hooks"]) == list(EVENTS)
+    bare.run("uninstall-hooks")
+    assert json.loads(bare.settings.read_text()) == {}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{\n  "model": "opus",\n  // mine\n}', "line 3, column 3"),
+        (b"[]", "object"),
+        (b'{"hooks": {"Stop": "x"}}', "hooks.Stop"),
+        ("{}".encode("utf-16"), "UTF-8"),
+    ],
+)
+@pytest.mark.parametrize("command", ["install-hooks", "uninstall-hooks"])
+def test_an_invalid_file_is_left_alone(bare, command, content, cause):
+    bare.settings.write_bytes(content)
+    done = bare.run(command, check=False)
+    assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (1, 1, True)
+    assert bare.settings.read_bytes() == content
+
+
+def test_a_symlink_stays_one_and_the_file_keeps_its_mode(bare):
+    real = bare.home / "dotfiles.json"
+    real.write_text("{}")
+    real.chmod(0o640)
+    bare.settings.symlink_to(real)
+    bare.run("install-hooks")
+    assert bare.settings.is_symlink()
+    assert (real.stat().st_mode & 0o777, "hooks" in real.read_text()) == (0o640, True)
+
+
+def test_an_older_installations_entry_is_replaced_even_in_a_shared_group(bare):
+    old = {"type": "command", "command": "'/old/python' -I -S '/old/memshare/hooks/claude_code.py' stop || true"}
+    theirs = {"type": "command", "command": "say done"}
+    bare.settings.write_text(json.dumps({"hooks": {"Stop": [{"hooks": [old, theirs]}]}}))
+    bare.run("install-hooks")
+    kept, ours = json.loads(bare.settings.read_text())["hooks"]["Stop"]
+    assert kept == {"hooks": [theirs]}
+    assert "/old/" not in str(ours)
+
+
+def test_the_config_folder_and_the_data_folder_can_be_moved(bare):
+    moved = {"CLAUDE_CONFIG_DIR": str(bare.home / "config"), "MEMSHARE_HOME": str(bare.home / "my data")}
+    bare.run("install-hooks", **moved)
+    assert not bare.settings.exists()
+    bare.settings = bare.home / "config" / "settings.json"
+    bare.hook("SessionStart", bare.home)  # The client need not have the variable.
+    assert "Stopped" in bare.run("server", "stop", **moved).stdout
+    assert not bare.data.exists()
+
+
+def test_project_scope_uses_the_uncommitted_file_and_is_undone_from_anywhere(bare):
+    project = bare.project()
+    bare.run("install-hooks", "--scope", "project", cwd=project)
+    local = project / ".claude" / "settings.local.json"
+    assert (bare.settings.exists(), "hooks" in local.read_text()) == (False, True)
+    bare.run("uninstall-hooks")
+    assert json.loads(local.read_text()) == {}
+
+
+def test_a_dry_run_writes_nothing(bare):
+    assert "UserPromptSubmit" in bare.run("install-hooks", "--dry-run").stdout
+    assert list(bare.home.rglob("*")) == [bare.settings.parent]
+
+
+def test_purge_asks_first_and_deletes_only_what_is_ours(bare):
+    bare.run("install-hooks")
+    bare.converse(bare.project(), "Keep this.")
+    assert bare.run("uninstall-hooks", "--purge", stdin="n\n", check=False).returncode == 1
+    assert bare.files_holding("Keep this")
+    (bare.data / "thesis.tex").touch()
+    bare.run("uninstall-hooks", "--purge", stdin="y\n")
+    assert [path.name for path in bare.data.iterdir()] == ["thesis.tex"]

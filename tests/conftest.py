@@ -1,0 +1,76 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from memshare.home import Home
+from tests.support.sandbox import CACHE, SHARED, Sandbox
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def require(condition, what):
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(autouse=True)
+def _scratch_environment(tmp_path, monkeypatch):
+    """No test that runs in this process may see the real home or its settings."""
+    for name in [name for name in os.environ if name.startswith(("MEMSHARE_", "CLAUDE", "ANTHROPIC_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE))
+
+
+@pytest.fixture
+def home(tmp_path):
+    home = Home(tmp_path / ".memshare")
+    home.create()
+    return home
+
+
+@pytest.fixture(scope="session")
+def shared():
+    require(SHARED.is_dir(), f"the recordings and corpora in {SHARED}")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def claude():
+    """Only the client that install/test put in place, never one that is on PATH."""
+    packages = CACHE / "client" / "node_modules" / "@anthropic-ai"
+    found = sorted(packages.glob("claude-code-*/claude"))
+    require(found, "the Claude Code client from npm, which install/test installs")
+    return found[0]
+
+
+@pytest.fixture(scope="session")
+def model():
+    with Sandbox() as box:
+        box.run("install-hooks", "--no-backfill")
+        require(box.report("status")["model"]["ready"], "the embedding model from Hugging Face")
+
+
+@pytest.fixture
+def box(model):
+    """A new installation with the real model."""
+    with Sandbox() as box:
+        box.run("install-hooks", "--no-backfill")
+        yield box
+
+
+@pytest.fixture
+def bare():
+    """A scratch home with nothing installed, and no model to wait for."""
+    with Sandbox(MEMSHARE_MODEL="none") as box:
+        yield box
+
+
+@pytest.fixture(scope="session")
+def common(model):
+    """One installation for the tests that can keep to a project of their own. Its home has an awkward name."""
+    with Sandbox("Jane Doe's 記憶 $HOME " + "long-" * 16) as box:
+        box.run("install-hooks", "--no-backfill")
+        yield box

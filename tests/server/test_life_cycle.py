@@ -1,0 +1,131 @@
+import os
+import shlex
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import memshare
+from memshare.cli.claude_settings import EVENTS
+from tests.support.sandbox import eventually
+
+FACT = "The staging database listens on port 5544."
+PROMPT = "which port does the staging database listen on?"
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def servers_of(box):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if b"memshare.server" in (process / "cmdline").read_bytes() and (process / "cwd").readlink() == box.data:
+                found.append(int(process.name))
+        except OSError:
+            continue
+    return found
+
+
+@linux_only
+def test_twenty_hooks_start_one_server_also_after_a_kill(bare):
+    bare.run("install-hooks")
+    for _ in range(2):
+        with ThreadPoolExecutor(20) as pool:
+            list(pool.map(lambda event: bare.hook(event, bare.home, prompt=PROMPT), list(EVENTS) * 5))
+        bare.run("server", "start")
+        assert servers_of(bare) == [bare.server_pid()]
+        os.kill(bare.server_pid(), signal.SIGKILL)
+        assert eventually(lambda: not servers_of(bare))
+
+
+@linux_only
+def test_the_server_inherits_no_keys_and_is_its_owners_alone(bare):
+    bare.run("install-hooks")
+    bare.hook("SessionStart", bare.home, variables={"ANTHROPIC_API_KEY": "made-up", "OPENAI_BASE_URL": "made-up"})
+    assert b"made-up" not in Path(f"/proc/{eventually(bare.server_pid)}/environ").read_bytes()
+    bare.run("server", "start")
+    assert [path.stat().st_mode & 0o077 for path in (bare.data, bare.data / "server.sock")] == [0, 0]
+
+
+def test_a_frozen_server_blocks_no_hook_and_can_be_stopped(bare):
+    bare.run("install-hooks")
+    bare.run("server", "start")
+    os.kill(bare.server_pid(), signal.SIGSTOP)
+    assert [bare.hook(event, bare.home, prompt=PROMPT * 20_000) for event in EVENTS] == [""] * 4
+    bare.run("server", "stop")
+    assert bare.server_pid() is None
+
+
+def test_a_held_write_lock_does_not_stop_recall(common):
+    project = common.project()
+    common.converse(project, FACT)
+    with closing(sqlite3.connect(common.data / "memory.db")) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        assert FACT in common.recall(project, PROMPT)
+
+
+@pytest.mark.parametrize(
+    "payload", [b"", b"{", b"[]", b"\xff\xfe", b'{"prompt": 7, "cwd": {}, "session_id": "../../x"}']
+)
+def test_bad_input_is_met_with_silence(common, payload):
+    common.run("server", "start")
+    pid = common.server_pid()
+    for event in EVENTS:
+        done = common.shell(common.command(event).removesuffix("2>/dev/null || true"), payload, common.home)
+        assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert common.server_pid() == pid
+
+
+def test_a_deleted_environment_does_not_block_prompts(common):
+    python, _, _, script, *_ = shlex.split(common.command("UserPromptSubmit"))
+    for gone in (python, script):
+        done = common.shell(common.command("UserPromptSubmit").replace(gone, "/gone"), b"{}", common.home)
+        assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_a_server_that_cannot_start_is_silent_in_hooks_and_named_by_commands(bare):
+    bare.run("install-hooks")
+    (bare.data / "memory.db").write_bytes(b"damaged" * 1000)
+    assert bare.recall(bare.home, PROMPT) == ""
+    assert "memory.db cannot be read" in bare.run("search", "x", check=False).stderr
+
+
+def test_an_upgrade_restarts_the_server(bare, tmp_path):
+    bare.run("install-hooks")
+    project = bare.project()
+    bare.converse(project, FACT)
+    pid = bare.server_pid()
+    # The same hook from another copy of the code, as after an upgrade.
+    script = Path(shlex.split(bare.command("UserPromptSubmit"))[3])
+    shutil.copytree(Path(memshare.__file__).parent, tmp_path / "memshare")
+    shutil.copytree(script.parent, tmp_path / "memshare" / "hooks", dirs_exist_ok=True)
+    command = bare.command("UserPromptSubmit").replace(str(script), str(tmp_path / "memshare/hooks/claude_code.py"))
+    bare.shell(command, bare.payload("UserPromptSubmit", project, prompt=PROMPT), project)
+    assert eventually(lambda: FACT in bare.recall(project, PROMPT))
+    assert bare.server_pid() != pid
+
+
+def test_an_idle_server_exits(bare):
+    bare.run("install-hooks")
+    bare.run("config", "set", "idle_seconds", "2")
+    bare.run("server", "start")
+    assert eventually(lambda: bare.server_pid() is None)
+    assert not (bare.data / "server.sock").exists()
+
+
+def test_hooks_and_commands_import_nothing_heavy(common):
+    command = (
+        common.command("UserPromptSubmit").replace(" -I ", " -X importtime -I ").removesuffix("2>/dev/null || true")
+    )
+    imports = common.shell(command, common.payload("UserPromptSubmit", common.home), common.home).stderr.decode()
+    modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "memshare.server.wire" in modules
+    assert not modules & {"json", "re", "socket", "typing", "enum", "pathlib", "subprocess", "contextlib"}
+    loaded = subprocess.check_output([sys.executable, "-c", "import sys, memshare.cli; print(*sys.modules)"], text=True)
+    assert not set(loaded.split()) & {"lancedb", "numpy", "onnxruntime", "torch", "huggingface_hub"}

@@ -1,0 +1,63 @@
+import json
+import subprocess
+import sys
+
+from tests.support.sandbox import CACHE, Sandbox
+
+FACT = "The nightly export fails because the disk on the worker fills up."
+# Shares no keyword with the fact, so only a vector can find it.
+PARAPHRASE = "storage exhausted overnight"
+SMALL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def test_the_export_agrees_with_the_original_and_keeps_torch_out_of_the_server(common):
+    [description] = CACHE.glob("memshare/models/granite-embedding-107m-multilingual-*/model.json")
+    assert json.loads(description.read_text())["agreement"] > 0.98
+    project = common.project()
+    common.converse(project, FACT)
+    assert common.found(project, PARAPHRASE) == [FACT]
+    if sys.platform == "linux":
+        with open(f"/proc/{common.server_pid()}/maps") as libraries:
+            assert "libtorch" not in libraries.read()
+
+
+def test_recall_goes_by_keyword_when_the_model_cannot_be_fetched(tmp_path):
+    with Sandbox(XDG_CACHE_HOME=str(tmp_path), HF_HUB_OFFLINE="1") as box:
+        assert "by keyword" in box.run("install-hooks").stdout
+        project = box.project()
+        box.converse(project, FACT)
+        assert FACT in box.recall(project, "why does the nightly export fail?")
+        assert box.recall(project, "write a haiku about autumn leaves") == ""
+        doctor = box.run("doctor", check=False)
+        assert (doctor.returncode, "recall goes by keyword" in doctor.stdout) == (1, True)
+
+
+def test_a_model_of_the_same_size_is_noticed_and_the_gate_still_works(box):
+    project = box.project()
+    box.converse(project, FACT, "The invoices are rendered by a headless browser.")
+    box.run("config", "set", "model", SMALL_MODEL)
+    assert FACT in box.recall(project, "why does the nightly export fail?")
+    box.settle()
+    # Against the first model's vectors, the second model's would be noise.
+    assert box.report("search", "--explain", FACT, cwd=project)[0]["signals"]["meaning"] > 4
+    assert box.found(project, PARAPHRASE)[0] == FACT
+    assert box.recall(project, "write a haiku about autumn leaves") == ""
+
+
+def test_a_model_that_cannot_be_exported_runs_directly(box, tmp_path):
+    # A bag of words is a real sentence-transformers model, of another size, with nothing in it to trace.
+    build = (
+        "import sys; from sentence_transformers import SentenceTransformer, models;"
+        "SentenceTransformer(modules=[models.BoW(sys.argv[2].split())]).save(sys.argv[1])"
+    )
+    subprocess.run(
+        [sys.executable, "-c", build, tmp_path / "bag", "nightly export disk tests fix"], env=box.env, check=True
+    )
+    project = box.project()
+    box.converse(project, FACT)
+    box.env["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+    box.run("config", "set", "model", tmp_path / "bag")
+    box.settle()
+    [description] = tmp_path.glob("cache/memshare/models/*/model.json")
+    assert json.loads(description.read_text())["runtime"] == "torch"
+    assert box.report("search", "--explain", "nightly export disk", cwd=project)[0]["signals"]["meaning"] > 1

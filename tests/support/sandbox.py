@@ -1,0 +1,158 @@
+"""Drive memshare from outside, as Claude Code and a user do, in a scratch home with a clean environment."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+from tests.support import transcript
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+SHARED = CHECKOUT.parent / "shared"
+# Model files are all that scratch homes share. They are kept apart from those of a real installation.
+CACHE = Path(os.environ.get("MEMSHARE_TEST_CACHE") or CHECKOUT / ".cache").absolute()
+_FOR_DOWNLOADS = ("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_", "REQUESTS_CA_", "CURL_CA_", "HTTPS_PROXY", "https_proxy")
+
+
+class Sandbox:
+    def __init__(self, home_name="home", executable=None, root=None, **variables):
+        self.executable = str(executable or Path(sys.executable).with_name("memshare"))
+        self.root = Path(root or tempfile.mkdtemp(prefix="ms")).resolve()
+        self.home = self.root / home_name
+        self.data = self.home / ".memshare"
+        self.settings = self.home / ".claude" / "settings.json"
+        self.settings.parent.mkdir(parents=True, exist_ok=True)
+        self.env = {
+            **{name: value for name, value in os.environ.items() if name.startswith(_FOR_DOWNLOADS)},
+            "HOME": str(self.home),
+            "PATH": "/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+            "XDG_CACHE_HOME": str(CACHE),
+            "MEMSHARE_LLM": "none",
+            **variables,
+        }
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.run("server", "stop", check=False)
+        shutil.rmtree(self.root, ignore_errors=True)
+
+    def run(self, *arguments, cwd=None, check=True, stdin="", **variables):
+        done = subprocess.run(
+            [self.executable, *map(str, arguments)],
+            cwd=cwd or self.home,
+            env={**self.env, **variables},
+            input=stdin,
+            capture_output=True,
+            text=True,
+        )
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def report(self, command, *arguments, cwd=None):
+        return json.loads(self.run(command, "--json", *arguments, cwd=cwd).stdout)
+
+    def found(self, project, query):
+        return [result["text"] for result in self.report("search", query, cwd=project)]
+
+    def server_pid(self):
+        return (self.report("status")["server"] or {}).get("pid")
+
+    def git(self, folder, *arguments):
+        identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
+        subprocess.run(
+            ["git", *identity, *map(str, arguments)], cwd=folder, env=self.env, check=True, capture_output=True
+        )
+
+    def project(self, name=None, remote=None):
+        folder = self.home / (name or f"project-{uuid.uuid4().hex[:8]}")
+        folder.mkdir(parents=True)
+        self.git(folder, "init")
+        self.git(folder, "commit", "--allow-empty", "-m", "start")
+        if remote:
+            self.git(folder, "remote", "add", "origin", remote)
+        return folder
+
+    def command(self, event):
+        [command] = [
+            hook["command"]
+            for group in json.loads(self.settings.read_text())["hooks"][event]
+            for hook in group["hooks"]
+        ]
+        return command
+
+    def shell(self, command, stdin, cwd, **variables):
+        environment = {**self.env, "CLAUDE_PROJECT_DIR": str(cwd), **variables}
+        return subprocess.run(
+            ["/bin/sh", "-c", command], input=stdin, cwd=cwd, env=environment, capture_output=True, timeout=30
+        )
+
+    def payload(self, event, cwd, session=None, **fields):
+        session = session or str(uuid.uuid4())
+        common = {"session_id": session, "transcript_path": str(self.transcript(cwd, session)), "cwd": str(cwd)}
+        return json.dumps({**common, "hook_event_name": event, **fields}).encode()
+
+    def hook(self, event, cwd, session=None, variables=None, **fields):
+        done = self.shell(self.command(event), self.payload(event, cwd, session, **fields), cwd, **(variables or {}))
+        assert (done.returncode, done.stderr) == (0, b"")
+        return done.stdout.decode()
+
+    def recall(self, cwd, prompt, session=None, **variables):
+        return self.hook("UserPromptSubmit", cwd, session, variables, prompt=prompt)
+
+    def transcript(self, cwd, session):
+        folder = "".join(c if c.isascii() and c.isalnum() else "-" for c in str(cwd))[-200:]
+        return self.settings.parent / "projects" / folder / f"{session}.jsonl"
+
+    def write_session(self, cwd, *turns, session=None, when=None):
+        """Append turns that alternate between user and assistant, and return the session's id."""
+        session = session or str(uuid.uuid4())
+        transcript.append(self.transcript(cwd, session), *transcript.conversation(cwd, session, *turns, when=when))
+        return session
+
+    def converse(self, cwd, *turns, session=None, when=None):
+        """Write turns, fire Stop, and wait until they can be recalled."""
+        session = self.write_session(cwd, *turns, session=session, when=when)
+        assert self.hook("Stop", cwd, session) == ""
+        self.settle()
+        return session
+
+    def settle(self):
+        """Wait for the server to finish what it knows of. An empty folder gives it nothing more."""
+        (self.root / "nothing").mkdir(exist_ok=True)
+        self.run("ingest", self.root / "nothing")
+
+    def load_corpus(self, name):
+        """Put a corpus of real sessions in place as the history of a new project."""
+        project = self.project(name)
+        with tarfile.open(SHARED / "data" / "recall" / f"{name}.tar.xz") as archive:
+            for member in archive:
+                if member.name.endswith(".jsonl") and (file := archive.extractfile(member)):
+                    target = self.transcript(project, Path(member.name).stem)
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    target.write_bytes(file.read().replace(f"/home/dev/{name}".encode(), str(project).encode()))
+        return project
+
+    def files_holding(self, text):
+        """The files of ours that hold the text. Inbox links point at the client's files, which are not ours."""
+        holding = []
+        for folder, _, names in os.walk(self.data):
+            for path in (Path(folder, name) for name in names):
+                if path.is_file() and not path.is_symlink() and text.lower().encode() in path.read_bytes().lower():
+                    holding.append(str(path.relative_to(self.data)))
+        return holding
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return result
