@@ -50,7 +50,10 @@ def _mempalace(box: Sandbox, labelled: list[cases.Case]) -> None:
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
         subprocess.run([environment / "bin" / "pip", "install", "-qq", "mempalace==3.11.0", "tokenizers<1"], check=True)
     # It would fetch the same model from a bucket of its own.
-    fetch = "from huggingface_hub import snapshot_download as get; print(get('Xenova/all-MiniLM-L6-v2', allow_patterns=['*.json', '*.txt', 'onnx/model.onnx']))"
+    fetch = (
+        "from huggingface_hub import snapshot_download as get;"
+        "print(get('Xenova/all-MiniLM-L6-v2', allow_patterns=['*.json', '*.txt', 'onnx/model.onnx']))"
+    )
     source, target = (
         Path(_run(box, [sys.executable, "-c", fetch]).strip()),
         box.home / ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx",

@@ -30,10 +30,8 @@ def run() -> None:
         time_recall("during the backfill", box, project)
         assert box.report("status")["pending"]["passages"], "the backfill ended before the prompts did"
         box.settle()
-        print(
-            f"backfill: complete after {time.perf_counter() - started:.0f} s, {box.report('status')['passages']} passages"
-        )
-        time_recall("warm", box, project)
+        print(f"backfill: complete after {time.perf_counter() - started:.0f} s")
+        time_recall(f"warm, {box.report('status')['passages']} passages", box, project)
         print(f"server: {resident_megabytes(box)} MB resident")
 
         paste = prompts()[0] + "\n" + "2026-01-01 12:00:00 INFO worker heartbeat, queue empty\n" * 3700

@@ -63,4 +63,5 @@ def judge(pool: Pool, ranking: Sequence[Ranked]) -> Verdict:
 
 def _shortfall(candidate: Candidate) -> float:
     """A few words, such as "Checking the tests", are near to many prompts and show little."""
-    return 0.5 * max(0.0, math.log(_FULL_SENTENCE_BYTES / len(candidate.passage.text.encode())))
+    size = len(candidate.passage.text.encode())
+    return 0.5 * math.log(_FULL_SENTENCE_BYTES / size) if size < _FULL_SENTENCE_BYTES else 0.0

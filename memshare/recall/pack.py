@@ -64,7 +64,7 @@ def pack(
 def _is_unrelated(ranked: Ranked) -> bool:
     """In a small project every passage is a candidate, whatever it is about."""
     candidate = ranked.candidate
-    return not candidate.bm25 and (candidate.margin or 0) <= 0 and not ranked.signals["neighbours"]
+    return not candidate.bm25 and (candidate.margin or 0) <= 0 and not ranked.signals["exchange"]
 
 
 def _words(text: str) -> set[str]:

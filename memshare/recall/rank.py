@@ -12,8 +12,7 @@ WEIGHTS = {
     "words": 1.8,  # Its BM25, as a share of the best.
     "session": 1.4,  # The best match in its session: the right conversation is easier to find than the right line.
     "exchange": 0.9,  # The best match in its prompt and the replies to that prompt.
-    "neighbours": 0.2,  # The best match within two passages of it.
-    "length": 1.5,  # The assistant's short lines narrate its work. The user's may well be facts.
+    "length": 1.6,  # The assistant's short lines narrate its work. The user's may well be facts.
     "place": -0.7,  # Messages lead with their conclusion.
     "question": -0.7,  # A question matches a question well, and answers nothing.
 }
@@ -42,13 +41,11 @@ def rank(pool: Pool) -> list[Ranked]:
 
     # Context counts for as much as it stands above the middle of the pool.
     typical_match = statistics.median(matches)
-    at_position: dict[tuple[str, int], float] = {}
     in_exchange: dict[tuple[str, int], float] = defaultdict(float)
     in_session: dict[str, float] = defaultdict(float)
     for candidate, match in zip(pool.candidates, matches, strict=True):
         passage = candidate.passage
         if (lead := match - typical_match) > 0:
-            at_position[passage.session, passage.position] = lead
             in_exchange[passage.session, passage.exchange] = max(lead, in_exchange[passage.session, passage.exchange])
             in_session[passage.session] = max(lead, in_session[passage.session])
 
@@ -60,9 +57,6 @@ def rank(pool: Pool) -> list[Ranked]:
             "words": words,
             "session": in_session[passage.session],
             "exchange": in_exchange[passage.session, passage.exchange],
-            "neighbours": max(
-                [at_position.get((passage.session, passage.position + step), 0.0) for step in (-2, -1, 1, 2)]
-            ),
             "length": 0.0 if passage.kind == "user" else math.log(len(passage.text.encode()) / _TYPICAL_BYTES),
             "place": math.log1p(passage.place),
             "question": float(passage.text.endswith(("?", "？"))),

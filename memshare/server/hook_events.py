@@ -1,6 +1,7 @@
 """Answer Claude Code's hooks."""
 
 import json
+import os
 import time
 from concurrent.futures import wait
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import orjson
 from memshare.capture import ledger, projects
 from memshare.errors import MemshareError
 from memshare.recall import history
+from memshare.recall.pack import Packing
 from memshare.recall.recall import Recaller
 from memshare.server import wire
 from memshare.server.state import State
@@ -45,35 +47,49 @@ class HookEvent:
 
 
 def on_prompt(state: State, worker: Worker, event: HookEvent, settings: Settings) -> bytes:
-    database, index, moment = state.database, state.index, time.time()
     if event.session == wire.PROBE_SESSION:
-        Recaller(index, state.model, list(index.catalog.projects())).recall(event.prompt, settings.max_chars)
-        return wire.PROBE_SESSION.encode()
-    _watch(state, worker, event)
-    with state.foreground.answering():
-        project = projects.resolve(database, event.folder) if event.folder else None
-        is_off = ledger.read(state.home.forgotten).paused_since or state.home.is_disabled(event.session)
-        if not project or is_off or project.is_excluded(settings.exclude) or len(event.prompt) > LONGEST_PROMPT:
-            return b""
-        recall = Recaller(index, state.model, project.ids).recall(
-            event.prompt,
-            settings.max_chars,
-            hidden=history.own_passages(database, index.catalog, event.session),
-            shown=history.shown(database, event.session),
+        Recaller(state.index, state.model, list(state.index.catalog.projects())).recall(
+            event.prompt, settings.max_chars
         )
-        injected = recall.packing.injected
-        if injected and event.session:
-            history.note_shown(database, event.session, injected)
-        worker.submit(lambda: history.log(database, moment, event.session, project.id, event.prompt, recall))
-    if injected and settings.notify:
-        context = {"hookEventName": "UserPromptSubmit", "additionalContext": recall.packing.block}
-        notice = f"memshare: recalled {len(injected)} {'note' if len(injected) == 1 else 'notes'}"
-        return orjson.dumps({"systemMessage": notice, "hookSpecificOutput": context})
-    return recall.packing.block.encode()
+        return wire.PROBE_SESSION.encode()
+    # A fork starts with its parent's messages, which must be known before anything is quoted to it.
+    if os.path.exists(event.transcript) and not history.has_spoken(state.database, event.session):
+        _watch(worker, event)
+        wait([worker.submit(worker.catch_up_live)], timeout=_FORK_WAIT_SECONDS)
+    try:
+        with state.foreground.answering():
+            packing = _recall(state, worker, event, settings)
+    finally:
+        _watch(worker, event)  # Last, so that the worker does not compete with the recall.
+    if packing.block and settings.notify:
+        context = {"hookEventName": "UserPromptSubmit", "additionalContext": packing.block}
+        message = f"memshare: recalled {len(packing.injected)} {'note' if len(packing.injected) == 1 else 'notes'}"
+        return orjson.dumps({"systemMessage": message, "hookSpecificOutput": context})
+    return packing.block.encode()
+
+
+def _recall(state: State, worker: Worker, event: HookEvent, settings: Settings) -> Packing:
+    database, index, moment = state.database, state.index, time.time()
+    is_off = ledger.read(state.home.forgotten).paused_since or state.home.is_disabled(event.session)
+    if is_off or not event.folder or len(event.prompt) > LONGEST_PROMPT:
+        return Packing()
+    project = projects.resolve(database, event.folder)
+    if project.is_excluded(settings.exclude):
+        return Packing()
+    recall = Recaller(index, state.model, project.ids).recall(
+        event.prompt,
+        settings.max_chars,
+        hidden=history.own_passages(database, index.catalog, event.session),
+        shown=history.shown(database, event.session),
+    )
+    if recall.packing.injected and event.session:
+        history.note_shown(database, event.session, recall.packing.injected)
+    worker.submit(lambda: history.log(database, moment, event.session, project.id, event.prompt, recall))
+    return recall.packing
 
 
 def on_session_start(state: State, worker: Worker, event: HookEvent, _settings: Settings) -> bytes:
-    _watch(state, worker, event)
+    _watch(worker, event)
     if event.source in ("compact", "clear"):
         history.reset_context(state.database, event.session)
     if event.folder:
@@ -93,11 +109,6 @@ def notice(message: str) -> bytes:
     return orjson.dumps({"systemMessage": message})
 
 
-def _watch(state: State, worker: Worker, event: HookEvent) -> None:
-    if not event.transcript:
-        return
-    transcript = Path(event.transcript).resolve()
-    worker.submit(lambda: worker.watch.add(transcript))
-    # A fork starts with its parent's messages, which must be known before anything is quoted to it.
-    if transcript.exists() and not history.has_spoken(state.database, event.session):
-        wait([worker.submit(worker.catch_up_live)], timeout=_FORK_WAIT_SECONDS)
+def _watch(worker: Worker, event: HookEvent) -> None:
+    if event.transcript:
+        worker.submit(lambda: worker.watch.add(Path(event.transcript).resolve()))

@@ -143,10 +143,9 @@ class Catalog(SqliteFile):
         return found[0]
 
     def short_id(self, full_id: str) -> str:
-        prefix = full_id[:SHORTEST_ID]
-        while self.value("SELECT 1 FROM passages WHERE id >= ? AND id < ? AND id != ?", prefix, prefix + "~", full_id):
-            prefix = full_id[: len(prefix) + 1]
-        return prefix
+        rival = "SELECT 1 FROM passages WHERE id >= ?1 AND id < ?1 || '~' AND id != ?2"
+        prefixes = (full_id[:length] for length in range(SHORTEST_ID, len(full_id)))
+        return next((prefix for prefix in prefixes if not self.value(rival, prefix, full_id)), full_id)
 
     def projects(self) -> dict[str, int]:
         return dict(self.run("SELECT project, passages FROM term_counts WHERE term = ?", EVERY_PASSAGE))

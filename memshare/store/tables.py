@@ -24,7 +24,7 @@ from memshare.store.vectors import Vectors
 
 _COPY_BATCH = 10_000
 # Each append is a new version and a new fragment, which a search has to scan until it has been indexed.
-_APPENDS_BETWEEN_COMPACTIONS = 12
+_APPENDS_BETWEEN_COMPACTIONS = 6
 _UNINDEXED_ROWS = 500
 _ROWS_PER_PARTITION = 2048
 _ROWS_PROBED = 16_384
