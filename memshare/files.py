@@ -3,11 +3,17 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+Version = tuple[int, int, int]
 
-def replace(path: Path, content: bytes) -> None:
-    """Write all of the content or none of it. A symlink stays a symlink, and the file keeps its mode."""
+
+def replace(path: Path, content: bytes, only_if: Callable[[], bool] = lambda: True) -> Version | None:
+    """Write all of the content or none of it. A symlink stays a symlink, and the file keeps its mode.
+
+    `only_if` is asked at the last moment. Return the version of what was written, if it was.
+    """
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".memshare-") as folder:
@@ -15,7 +21,11 @@ def replace(path: Path, content: bytes) -> None:
         append(draft, content)
         if target.exists():
             shutil.copymode(target, draft)
+        written = version(draft)
+        if not only_if():
+            return None
         draft.replace(target)
+        return written
 
 
 def append(path: Path, content: bytes) -> None:
@@ -26,10 +36,10 @@ def append(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def version(path: Path) -> tuple[int, int, int] | None:
+def version(path: Path | str) -> Version | None:
     """A value that changes when the file does, for caches."""
     try:
-        status = path.stat()
+        status = os.stat(path)
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from memshare.server import wire
 
-_OWN_FILES = """agents config.toml disabled forgotten.jsonl inbox index logs memory.db* server.lock server.pid
-    server.sock start.lock""".split()
+_OWN_FILES = """agents config.toml disabled forgotten.jsonl inbox index logs memories memory.db* server.lock
+    server.pid server.sock session-ended start.lock""".split()
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,14 @@ class Home:
     @property
     def index(self) -> Path:
         return self.root / "index"
+
+    @property
+    def memories(self) -> Path:
+        return self.root / "memories"
+
+    @property
+    def session_ended(self) -> Path:
+        return self.root / wire.SESSION_ENDED
 
     @property
     def inbox(self) -> Path:
@@ -68,6 +76,12 @@ class Home:
 
     def session_files(self) -> list[Path]:
         return sorted(self.root.glob("agents/*/sessions/*.jsonl"))
+
+
+def shipped(folder: str) -> Path:
+    """A folder at the top of the checkout, which the wheel carries inside the package."""
+    package = Path(__file__).parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
 def cache_folder() -> Path:

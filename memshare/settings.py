@@ -16,7 +16,7 @@ NO_MODEL = "none"
 _TRUTH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 
 
-def _setting(default: Any, meaning: str, limits: range | None = None) -> Any:
+def _setting(default: Any, meaning: str, limits: range | tuple[str, ...] | None = None) -> Any:
     return field(default=default, metadata={"meaning": meaning, "limits": limits})
 
 
@@ -31,6 +31,17 @@ class Settings:
     notify: bool = _setting(False, "Show one line in the client when something was recalled.")
     exclude: tuple[str, ...] = _setting((), "Folders and git remotes for which nothing is stored or recalled.")
     idle_seconds: int = _setting(3600, "The server exits after this long without work.", range(1, 604_801))
+    llm: str = _setting(
+        "auto",
+        "What distils memories. `auto` is Claude when it is logged in, else the rules. `none` never calls a model.",
+        ("auto", "claude", "openai", "none"),
+    )
+    llm_model: str = _setting("", "The language model's name. For Claude the default is `haiku`.")
+    llm_url: str = _setting("", "For `openai`: the endpoint, such as `http://127.0.0.1:11434/v1`.")
+    llm_key: str = _setting("", "For `openai`: the key, if the endpoint wants one.")
+    llm_seconds: int = _setting(300, "How long one call to the language model may take.", range(1, 3601))
+    daily_calls: int = _setting(30, "The most calls to the language model in a day.", range(100_001))
+    daily_chars: int = _setting(500_000, "The most characters sent to it in a day.", range(1_000_000_001))
 
 
 FIELDS = {setting.name: setting for setting in fields(Settings)}
@@ -79,9 +90,13 @@ def parse(key: str, value: Any, source: str) -> Any:
         items, wanted = value.split(",") if isinstance(value, str) else value, "a list of strings"
         if isinstance(items, list) and all(isinstance(item, str) for item in items):
             return tuple(item.strip() for item in items if item.strip())
+    elif limits:
+        wanted = f"one of {', '.join(limits)}"
+        if text.lower() in limits:
+            return text.lower()
     else:
         wanted = "a string"
-        if isinstance(value, str) and text:
+        if isinstance(value, str) and (text or not default):
             return text
     raise MemshareError(f"{key} is {value!r} in {source}. Make it {wanted}.")
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from memshare.home import Home
+from tests.support.mock_api import MockApi
 from tests.support.sandbox import CACHE, SHARED, Sandbox
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -74,3 +75,16 @@ def common(model):
     with Sandbox("Jane Doe's 記憶 $HOME " + "long-" * 16) as box:
         box.run("install-hooks", "--no-backfill")
         yield box
+
+
+@pytest.fixture
+def installed(bare):
+    """A new installation with no model. Memories of core and user scope need one of their own."""
+    bare.run("install-hooks", "--no-backfill")
+    return bare
+
+
+@pytest.fixture
+def api():
+    with MockApi() as api:
+        yield api

@@ -5,17 +5,11 @@ import subprocess
 
 import pytest
 
-from tests.support.mock_api import MockApi, text, tool
+from tests.support.mock_api import text, tool
 from tests.support.sandbox import eventually
 
 FINDING = "The checkout times out because the tax service is called once for each line item."
 PROMPT = "checkout is timing out again, any idea why?"
-
-
-@pytest.fixture
-def api():
-    with MockApi() as api:
-        yield api
 
 
 @pytest.fixture
@@ -56,3 +50,24 @@ def test_a_finding_reaches_the_next_session_and_no_other_project(box, api, ask):
     box.run("ingest")
     assert box.found(shop, "tax service").count(FINDING) == 1
     assert box.files_holding("Notes from earlier conversations") == []
+
+
+def test_a_slash_command_calls_the_tool_and_the_next_session_opens_with_the_memory(box, api, ask):
+    shop, fact = box.project("shop"), "Invoices are numbered per country."
+    api.replies = [[tool("mcp__memshare__remember", text=fact)], [text("Saved.")]]
+    ask(shop, f"/remember {fact}")
+    assert "Remembered, in scope project" in api.last_sent()
+    ask(shop, "hello")
+    assert "<memory_briefing>" in api.last_sent()
+    assert fact in api.last_sent()
+
+    api.replies = [[tool("mcp__memshare__search", query="invoice numbers")], [text("They go by country.")]]
+    ask(shop, "/recall invoice numbers")
+    [memory] = box.report("list", cwd=shop)
+    assert memory["id"] in json.dumps(api.requests[-1]["messages"][-2:])
+
+    api.replies = [[tool("mcp__memshare__forget", id=memory["id"])], [text(f"Forgot: {fact}")]]
+    ask(shop, f"/forget {fact}", "--allowedTools", "mcp__memshare__forget")
+    box.run("ingest")
+    assert box.listed(shop, "--all") == []
+    assert box.files_holding("per country") == []

@@ -33,6 +33,8 @@ _CLIENT_ECHOES = (
     "This session is being continued from a previous conversation",
 )
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
+_HUSHED_COMMANDS = ("<command-name>/forget</command-name>", "<command-name>/recall</command-name>")
+_HUSHED_TOOL = "mcp__memshare__forget"
 
 
 class UnreadableLine(Exception):
@@ -72,6 +74,12 @@ def _read_record(line: bytes) -> Entry | None:
         raise UnreadableLine from error
 
 
+def folder_pattern(path: str) -> str:
+    """A glob for the name of the client's folder for a directory. It cuts a long name and adds a hash."""
+    name = re.sub(r"[^A-Za-z0-9]", lambda match: "--" if match[0] > "\uffff" else "-", path)
+    return name if len(name) <= 200 else f"{name[:200]}*"
+
+
 def is_machine_made(text: str) -> bool:
     return text.lstrip().startswith(_CLIENT_ECHOES)
 
@@ -82,7 +90,9 @@ def _said(record: dict[str, Any]) -> Iterator[tuple[Kind, str]]:
         return
     if line_type == "assistant":
         if record["message"].get("model") != "<synthetic>":
-            yield from (("assistant", text) for text in _texts(record["message"]["content"]))
+            blocks = _blocks(record["message"]["content"])
+            yield from (("assistant", text) for text in _texts(blocks))
+            yield from (("hush", "") for block in blocks if block.get("name") == _HUSHED_TOOL)
     elif line_type == "user":
         if plan := record.get("planContent"):
             yield "plan", plan
@@ -105,7 +115,9 @@ def _is_from_human(record: dict[str, Any]) -> bool:
 def _typed(content: Any) -> Iterator[tuple[Kind, str]]:
     for text in _texts(content):
         if text.lstrip().startswith(("<command-name>", "<command-message>")):
-            if arguments := _COMMAND_ARGUMENTS.search(text):
+            if any(command in text for command in _HUSHED_COMMANDS):
+                yield "hush", ""
+            elif arguments := _COMMAND_ARGUMENTS.search(text):
                 yield "user", arguments[1]
         elif not is_machine_made(text):
             yield "user", text

@@ -6,13 +6,18 @@ from memshare.capture.redact import redact
 
 # Text that a client or a memory product put into a message. Ours comes first: kept, it would be recalled, kept again
 # and so on for ever.
-_INJECTED_TAGS = ("memory_recall", "system-reminder", "ide_opened_file", "ide_selection", "task-notification")
+_INJECTED_TAGS = "memory_recall memory_briefing system-reminder ide_opened_file ide_selection task-notification".split()
 _TAG = re.compile(rf"<(/?)(private|{'|'.join(_INJECTED_TAGS)})\s*>", re.IGNORECASE)
 _QUOTED_RECALL = re.compile(r"^[ \t>*-]*\[\w{6,32} · \d{4}-\d\d-\d\d · [^\]\n]{1,80}\].*\n?", re.MULTILINE)
 
 
 def clean(text: str) -> str:
     return redact(strip_hidden(text)).strip()
+
+
+def one_line(text: str) -> str:
+    """Clean a memory or a summary."""
+    return " ".join(clean(text).split())
 
 
 def strip_hidden(text: str) -> str:

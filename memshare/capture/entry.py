@@ -2,7 +2,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 # "plan" is the assistant's text that the user approved. "edit" is metadata: its text is the path of an edited file.
-Kind = Literal["user", "assistant", "plan", "edit"]
+# "hush" is never stored, and nor is the rest of its turn, which would repeat what was just forgotten or looked up.
+Kind = Literal["user", "assistant", "plan", "edit", "hush"]
 
 
 @dataclass(frozen=True, slots=True)

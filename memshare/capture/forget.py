@@ -1,126 +1,147 @@
-"""Take text out of every file that memshare owns, for good."""
+"""Work out what each form of `forget` has to erase."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
 from pathlib import Path
 
-from memshare.capture import indexing, ledger, passages, session_files
+from memshare.capture import passages, projects, session_files
 from memshare.capture.entry import Entry
-from memshare.capture.session_files import Line
+from memshare.capture.erasure import Erasure, Spans
 from memshare.errors import MemshareError
 from memshare.home import Home
+from memshare.store import statements
 from memshare.store.catalog import Passage
-from memshare.store.database import Database
-from memshare.store.index import Index
+from memshare.store.memories import Memories, Memory
 from memshare.store.sqlite import LIST, as_list
-
-Spans = list[tuple[int, int]]
 
 # A passage shorter than this, such as "Yes, do that", is no more the same statement elsewhere than a word is.
 _SHORTEST_COPY = 20
 
 
-@dataclass
-class Erasure:
-    """What a forget would do. Making one changes nothing."""
-
-    lines: dict[Path, list[Line]] = field(default_factory=dict)  # With the text already blanked.
-    texts: list[str] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)  # Of sessions and projects that go as a whole.
-    pattern: re.Pattern[str] | None = None  # Prompts in the recall log that go too.
-
-    def blank(self, paths: Iterable[Path], choose: Callable[[Entry], Spans]) -> "Erasure":
-        for path in paths:
-            for line in session_files.read(path):
-                text = line.entry.text
-                for start, end in choose(line.entry):
-                    if text[start:end].strip():
-                        self.texts.append(" ".join(text[start:end].split()))
-                        text = text[:start] + " " * (end - start) + text[end:]
-                if text != line.entry.text:
-                    entry = replace(line.entry, text=text, branch=line.entry.branch if text.strip() else "")
-                    self.lines.setdefault(path, []).append(line._replace(entry=entry))
-        return self
+def of_items(home: Home, memories: Memories, excerpts: Sequence[Passage], chosen: Sequence[Memory]) -> Erasure:
+    erasure = _of_passages(home, memories, excerpts) if excerpts else Erasure()
+    for memory in chosen:
+        _add_memory(erasure, home, memories, memory)
+    return erasure
 
 
-def of_passages(home: Home, chosen: Sequence[Passage]) -> Erasure:
+def _of_passages(home: Home, memories: Memories, chosen: Sequence[Passage]) -> Erasure:
     """Word-for-word copies go too, or recall would offer the next one."""
-    pattern = _pattern([passage.text for passage in chosen if len(passage.text) >= _SHORTEST_COPY])
+    pattern = _pattern([passage.text for passage in chosen if len(passage.text.encode()) >= _SHORTEST_COPY])
 
     def choose(entry: Entry) -> Spans:
         own = {passage.text for passage in chosen if passage.message == entry.id}
         spans = [(span.start, span.end) for span in passages.split(entry.text) if span.text in own] if own else []
-        return spans + ([match.span() for match in pattern.finditer(entry.text)] if pattern else [])
+        return spans + _matches(pattern, entry)
 
-    erasure = Erasure(pattern=pattern).blank(home.session_files(), choose)
+    erasure = Erasure(patterns=[pattern] if pattern else []).blank(home.session_files(), choose)
     # Even if a crash left the text in the index alone, its session must be indexed again.
     for path in home.session_files():
         if any(path.stem == passage.session for passage in chosen):
-            erasure.lines.setdefault(path, [])
-    return erasure
+            erasure.lines.setdefault(path, {})
+    _add_matching_memories(erasure, memories, memories.select())
+    return _add_derived_memories(erasure, memories)
 
 
-def of_matches(home: Home, text: str, projects: Sequence[str]) -> Erasure:
+def _add_memory(erasure: Erasure, home: Home, memories: Memories, chosen: Memory) -> None:
+    """With it go the versions that it superseded, the passages that they came from, and those that repeat them."""
+    line = {chosen.id: chosen}
+    while older := memories.select(f"superseded_by IN {LIST} AND id NOT IN {LIST}", as_list(line), as_list(line)):
+        line.update((memory.id, memory) for memory in older)
+    events = memories.events(f"memory IN {LIST}", as_list(line))
+    texts = {event.changes["text"] for event in events if "text" in event.changes}
+    sources = [event.source for event in events if event.source]
+    wordings = [text.rstrip(".。") for text in (*texts, *(source.quote for source in sources))]
+    pattern = _pattern([text for text in wordings if len(text.encode()) >= _SHORTEST_COPY])
+    source_messages = {source.message for source in sources}
+    is_in_source_turn = False
+
+    def choose_in_source_session(entry: Entry) -> Spans:
+        nonlocal is_in_source_turn
+        is_in_source_turn = entry.id in source_messages or (is_in_source_turn and entry.kind != "user")
+        quotes = _pattern([source.quote for source in sources if source.message == entry.id and source.quote])
+        repeats = statements.touches if is_in_source_turn and entry.id not in source_messages else statements.echoes
+        return _passages_around(_matches(quotes, entry) + _matches(pattern, entry), entry) + [
+            (span.start, span.end)
+            for span in passages.split(entry.text)
+            if any(repeats(statements.subject(span.text), text) for text in texts)
+        ]
+
+    sessions = {source.session for source in sources}
+    in_view = _files_of(home, projects.named(memories.database, chosen.project).ids) if chosen.project else None
+    others = [path for path in (home.session_files() if in_view is None else in_view) if path.stem not in sessions]
+    erasure.memories |= line
+    erasure.patterns += [pattern] if pattern else []
+    erasure.blank([path for path in home.session_files() if path.stem in sessions], choose_in_source_session)
+    erasure.blank(others, lambda entry: _matches(pattern, entry))
+    erasure.quotes += [e.number for e in memories.events("quote != ''") if e.source and erasure.matches(e.source.quote)]
+
+
+def of_matches(home: Home, memories: Memories, text: str, projects: Sequence[str]) -> Erasure:
     pattern = _pattern([text] if text.strip() else [])
     if not pattern:
         raise MemshareError("The text to match is empty. To forget a whole project, use --project.")
-
-    def choose(entry: Entry) -> Spans:
-        matches = [match.span() for match in pattern.finditer(entry.text)]
-        spans = [(span.start, span.end) for span in passages.split(entry.text)] if matches else []
-        return [span for span in spans if any(span[0] < end and start < span[1] for start, end in matches)] + matches
-
-    return Erasure(pattern=pattern).blank(_files_of(home, projects), choose)
+    erasure = Erasure(patterns=[pattern])
+    erasure.blank(_files_of(home, projects), lambda entry: _passages_around(_matches(pattern, entry), entry))
+    return _add_matching_memories(erasure, memories, memories.in_view(projects))
 
 
-def of_session(home: Home, database: Database, prefix: str) -> Erasure:
+def of_session(home: Home, memories: Memories, prefix: str) -> Erasure:
     select = "SELECT DISTINCT session FROM messages WHERE session >= ? AND session < ? LIMIT 2"
-    found = database.column(select, prefix, prefix + "~") if prefix else []
+    found = memories.database.column(select, prefix, prefix + "~") if prefix else []
     if prefix not in found and len(found) != 1:
         problem = "Several sessions start with" if found else "No session has the id"
         raise MemshareError(f"{problem} {prefix!r}. `memshare show ID` names a passage's session.")
     # A fork shares messages with its parent, and they are stored with whichever was read first.
-    messages = set(database.column("SELECT id FROM messages WHERE session = ?", found[0]))
-    return Erasure(names=found[:1]).blank(home.session_files(), lambda entry: _whole(entry) * (entry.id in messages))
+    messages = set(memories.database.column("SELECT id FROM messages WHERE session = ?", found[0]))
+    erasure = Erasure(names=found[:1]).blank(home.session_files(), lambda entry: _whole(entry) * (entry.id in messages))
+    return _add_derived_memories(erasure, memories)
 
 
-def of_project(home: Home, projects: Sequence[str]) -> Erasure:
-    return Erasure(names=list(projects)).blank(_files_of(home, projects), _whole)
+def of_project(home: Home, memories: Memories, projects: Sequence[str]) -> Erasure:
+    own = {memory.id: memory for memory in memories.in_view(projects) if memory.project}
+    erasure = Erasure(names=list(projects), memories=own).blank(_files_of(home, projects), _whole)
+    return _add_derived_memories(erasure, memories)
 
 
-def carry_out(erasure: Erasure, home: Home, database: Database, index: Index) -> None:
-    messages = [line.entry.id for lines in erasure.lines.values() for line in lines]
-    ledger.forget(home.forgotten, [*erasure.names, *messages])
-    for path, lines in erasure.lines.items():
-        session_files.overwrite(path, lines)
-    _purge_recall_log(
-        erasure, database, index.catalog.column(f"SELECT id FROM passages WHERE message IN {LIST}", as_list(messages))
-    )
-    database.scrub()
-    indexing.index_again(index.catalog, erasure.lines)
-    index.catalog.scrub()
-    index.publish()
+def _add_matching_memories(erasure: Erasure, memories: Memories, candidates: Sequence[Memory]) -> Erasure:
+    by_id = {memory.id: memory for memory in candidates}
+    for event in memories.events(f"memory IN {LIST}", as_list(by_id)):
+        is_quoted = bool(event.source and erasure.matches(event.source.quote))
+        if erasure.matches(event.changes.get("text", "")) or (is_quoted and event.action == "added"):
+            erasure.memories[event.memory] = by_id[event.memory]
+        elif is_quoted:
+            erasure.quotes.append(event.number)
+    return erasure
 
 
-def _purge_recall_log(erasure: Erasure, database: Database, passage_ids: list[str]) -> None:
-    """A prompt that was said in the same session, or that recalled the text, is likely to hold a part of it."""
-    places = as_list([*erasure.names, *(path.stem for path in erasure.lines)])
-    database.run(f"DELETE FROM recalls WHERE session IN {LIST} OR project IN {LIST}", places, places)
-    database.run(
-        f"DELETE FROM recalls WHERE EXISTS (SELECT 1 FROM json_each(items) WHERE value IN {LIST})", as_list(passage_ids)
-    )
-    if erasure.pattern:
-        rows = [
-            row for row, prompt in database.run("SELECT rowid, prompt FROM recalls") if erasure.pattern.search(prompt)
-        ]
-        database.run(f"DELETE FROM recalls WHERE rowid IN {LIST}", as_list(rows))
+def _add_derived_memories(erasure: Erasure, memories: Memories) -> Erasure:
+    """A memory goes with the words that it was made from. One that they only repeated loses its quote."""
+    left = {entry.id: " ".join(entry.text.split()) for entry in erasure.entries}
+    for event in memories.events(f"message IN {LIST}", as_list(left)):
+        assert event.source
+        remainder = left[event.source.message]
+        if not remainder or event.source.quote not in remainder:
+            if "text" in event.changes:
+                erasure.memories.update(memories.get([event.memory]))
+            else:
+                erasure.quotes.append(event.number)
+    return erasure
 
 
 def _pattern(texts: Sequence[str]) -> re.Pattern[str] | None:
     """Match any of the texts, whatever their case and line breaks."""
-    choices = [r"\s*".join(map(re.escape, text.split())) for text in texts]
+    choices = [r"\s*".join(map(re.escape, text.split())) for text in sorted(texts, key=len, reverse=True)]
     return re.compile("|".join(choices), re.IGNORECASE) if choices else None
+
+
+def _matches(pattern: re.Pattern[str] | None, entry: Entry) -> Spans:
+    return [match.span() for match in pattern.finditer(entry.text)] if pattern else []
+
+
+def _passages_around(matches: Spans, entry: Entry) -> Spans:
+    spans = [(span.start, span.end) for span in passages.split(entry.text)] if matches else []
+    return [span for span in spans if any(span[0] < end and start < span[1] for start, end in matches)] + matches
 
 
 def _whole(entry: Entry) -> Spans:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from memshare.capture import passages, session_files
-from memshare.store.catalog import Catalog, Passage, make_id, titled
+from memshare.store.catalog import Catalog, Passage, titled
+from memshare.store.ids import make_id
 from memshare.store.terms import terms
 
 _BYTES_PER_STEP = 200_000
@@ -56,13 +57,11 @@ def index_again(catalog: Catalog, paths: Iterable[Path]) -> None:
     with catalog.transaction():
         for path in paths:
             old = catalog.with_vectors(catalog.column("SELECT key FROM passages WHERE session = ?", path.stem))
-            vectors = {passage.titled_text: vector for passage, vector in old if vector}
             catalog.remove([passage for passage, _ in old])
             catalog.run("DELETE FROM cursors WHERE session = ?", path.stem)
             while has_unindexed(catalog, path):
                 index_some(catalog, path)
-            new = catalog.select("session = ?", path.stem)
-            catalog.add_vectors([(p.key, vectors[p.titled_text]) for p in new if p.titled_text in vectors])
+            catalog.reuse_vectors(old, catalog.select("session = ?", path.stem))
         catalog.start_generation()
 
 

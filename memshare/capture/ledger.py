@@ -38,6 +38,11 @@ def read(path: Path) -> Ledger:
     return _read(path, files.version(path))
 
 
+def revision(path: Path) -> float:
+    """A value that changes whenever something is forgotten."""
+    return max(read(path).forgotten.values(), default=0)
+
+
 def pause(path: Path) -> None:
     _append(path, [{"event": "pause"}])
 

@@ -51,6 +51,17 @@ def resolve(database: Database, folder: str) -> Project:
     return Project(project, Path(root), path, tuple(aliases))
 
 
+def named(database: Database, id: str) -> Project:
+    """The project of a stored session or memory, under the name that it has now."""
+    has_folder = "SELECT root FROM folders WHERE project = ?"
+    if not database.value(has_folder, id):
+        heirs = "SELECT project FROM project_aliases JOIN folders USING (project) WHERE alias = ?"
+        id = database.value(heirs, id) or id
+    root = Path(database.value(has_folder, id) or id)
+    aliases = database.column("SELECT alias FROM project_aliases WHERE project = ?", id)
+    return Project(id, root, root, tuple(aliases))
+
+
 def normalise_remote(url: str) -> str:
     """Give every spelling of a remote the same name, with no credentials in it."""
     url = url.strip().rstrip("/").removesuffix(".git").rstrip("/")

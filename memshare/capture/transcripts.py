@@ -116,8 +116,8 @@ class Transcripts:
         excluded = {folder for folder in visited if projects.resolve(self._database, folder).is_excluded(exclusions)}
         for entry in entries:
             is_hidden = record.was_paused_at(entry.time) or entry.folder in excluded
-            if entry.kind == "user":
-                cursor.muted = is_hidden  # The answer would give a hidden prompt away.
+            if entry.kind in ("user", "hush"):
+                cursor.muted = is_hidden or entry.kind == "hush"  # The answer would give a hidden prompt away.
             is_forgotten = record.has_forgotten(entry.id) or any(
                 record.has_forgotten(name, entry.time) for name in (cursor.session, *project.ids)
             )

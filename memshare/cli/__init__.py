@@ -6,9 +6,27 @@ import sys
 import click
 
 from memshare import __version__
-from memshare.cli import config, doctor, forget, ingest, install, privacy, search, server, status
+from memshare.cli import (
+    config,
+    distill,
+    doctor,
+    forget,
+    ingest,
+    install,
+    mcp,
+    memories,
+    privacy,
+    search,
+    server,
+    status,
+)
 from memshare.cli.output import harmless
 from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.share import markdown
+from memshare.store.database import Database
+
+_ABOUT_MEMORIES = ("search", "show", "remember", "list", "pin", "unpin", "distill", "forget", "status")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -24,6 +42,12 @@ for command in (
     ingest.reindex,
     search.search,
     search.show,
+    memories.remember,
+    memories.list_memories,
+    memories.pin,
+    memories.unpin,
+    distill.distill,
+    mcp.mcp,
     forget.forget,
     privacy.pause,
     privacy.resume,
@@ -34,6 +58,15 @@ for command in (
     server.server,
 ):
     cli.add_command(command)
+
+
+@cli.result_callback()
+@click.pass_context
+def _warn_of_unread_edits(context: click.Context, _result: object) -> None:
+    if context.invoked_subcommand in _ABOUT_MEMORIES:
+        home = Home.from_environment()
+        for problem in markdown.problems(home, Database(home)):
+            click.echo(harmless(f"Warning: {problem}"), err=True)
 
 
 def main() -> None:

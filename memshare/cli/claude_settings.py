@@ -1,16 +1,13 @@
 """Our entries in Claude Code's settings files. Everything else in those files is the user's."""
 
-import json
 import os
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
-import memshare
-from memshare import files
-from memshare.errors import MemshareError
-from memshare.home import Home
+from memshare.cli.json_file import JsonFile
+from memshare.home import Home, shipped
 
 EVENTS = {"UserPromptSubmit": "prompt", "Stop": "stop", "SessionStart": "session-start", "SessionEnd": "session-end"}
 # Longer than the hook's own deadline: a client that times a hook out also kills the server that it was starting.
@@ -33,8 +30,7 @@ def project_file() -> Path:
 
 
 def hook_command(event: str, home: Home) -> str:
-    package = Path(memshare.__file__).parent
-    script = (package if (package / "hooks").is_dir() else package.parent) / "hooks" / "claude_code.py"
+    script = shipped("hooks") / "claude_code.py"
     words = [_quote(sys.executable), "-I", "-S", _quote(script), EVENTS[event]]
     if os.environ.get("MEMSHARE_HOME"):
         words.append(_quote(home.root))
@@ -42,11 +38,14 @@ def hook_command(event: str, home: Home) -> str:
     return " ".join(words) + " 2>/dev/null || true"
 
 
-class SettingsFile:
+class SettingsFile(JsonFile):
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._original = path.read_bytes() if path.exists() else b""
-        self.content = self._parse()
+        super().__init__(path)
+        if not isinstance(hooks := self.content.get("hooks", {}), dict):
+            raise self.invalid('has a "hooks" that is not an object')
+        for event in EVENTS:
+            if not isinstance(hooks.get(event, []), list):
+                raise self.invalid(f'has a "hooks.{event}" that is not a list')
 
     def our_commands(self, event: str) -> list[str]:
         return [hook["command"] for group in self._groups(event) for hook in _hooks(group) if _is_ours(hook)]
@@ -66,47 +65,6 @@ class SettingsFile:
                 del self.content["hooks"][event]
             if not self.content["hooks"]:
                 del self.content["hooks"]
-
-    @property
-    def is_changed(self) -> bool:
-        return self.content != self._parse()
-
-    def back_up(self) -> Path | None:
-        if not self._original:
-            return None
-        # Beside the file and not in our data folder, since settings can hold keys.
-        backup = self.path.with_name(f"{self.path.name}.memshare-backup")
-        files.replace(backup, self._original)
-        return backup
-
-    def save(self) -> None:
-        """Write it in the indentation and line ends that it had."""
-        indent = re.search(rb"\n([ \t]+)\S", self._original)
-        text = json.dumps(self.content, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"
-        if b"\r\n" in self._original:
-            text = text.replace("\n", "\r\n")
-        files.replace(self.path, text.encode(errors="backslashreplace"))
-
-    def _parse(self) -> dict[str, Any]:
-        try:
-            content = json.loads(self._original.decode("utf-8-sig").rstrip() or "{}")
-        except UnicodeDecodeError:
-            raise MemshareError(f"{self.path} is not UTF-8, and was left as it is. Save it as UTF-8.") from None
-        except json.JSONDecodeError as error:
-            raise self._invalid(
-                f"is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
-            ) from None
-        if not isinstance(content, dict):
-            raise self._invalid("does not hold a JSON object at line 1, column 1")
-        if not isinstance(hooks := content.get("hooks", {}), dict):
-            raise self._invalid('has a "hooks" that is not an object')
-        for event in EVENTS:
-            if not isinstance(hooks.get(event, []), list):
-                raise self._invalid(f'has a "hooks.{event}" that is not a list')
-        return content
-
-    def _invalid(self, problem: str) -> MemshareError:
-        return MemshareError(f"{self.path} {problem}, and was left as it is. Correct it, then try again.")
 
     def _groups(self, event: str) -> list[Any]:
         groups: list[Any] = self.content.get("hooks", {}).get(event, [])

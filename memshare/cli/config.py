@@ -43,6 +43,7 @@ def config(words: tuple[str, ...], as_json: bool) -> None:
 
 def _show_all(home: Home, as_json: bool) -> None:
     values = asdict(settings.current(home))
+    values["llm_key"] = values["llm_key"] and "[hidden]"
     if as_json:
         say_json(values)
         return

@@ -1,4 +1,3 @@
-import os
 import shlex
 import subprocess
 import sys
@@ -12,11 +11,15 @@ import orjson
 from memshare import settings
 from memshare.cli import claude_settings, status
 from memshare.cli.claude_settings import SettingsFile
+from memshare.cli.claude_tools import McpRegistry
 from memshare.cli.install import hook_files
 from memshare.cli.output import count, harmless, json_option, say_json
+from memshare.distill import claude, spend
+from memshare.distill.backend import NO_URL
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client, wire
+from memshare.share import markdown
 from memshare.store import models
 from memshare.store.database import Database
 
@@ -83,7 +86,7 @@ def _check_recall(home: Home) -> str:
     commands = _installed_file(home).our_commands("UserPromptSubmit")
     if not commands:
         raise MemshareError(f"There is no prompt hook to run. {_REINSTALL}")
-    if os.environ.get("MEMSHARE_DISABLE"):
+    if wire.is_disabled():
         raise MemshareError("MEMSHARE_DISABLE is set, so hooks that start from this shell do nothing. Unset it.")
     payload = orjson.dumps({"session_id": wire.PROBE_SESSION, "prompt": "why does the deployment time out?"})
     started = time.perf_counter()
@@ -116,6 +119,39 @@ def _check_capture(home: Home) -> str:
     return f"{count(report['passages'], 'passage')}; {count(report['skipped_lines'], 'transcript line')} skipped"
 
 
+def _check_tools(_home: Home) -> str:
+    registry = McpRegistry(claude_settings.config_folder())
+    for program in registry.programs():
+        if not Path(program).exists():
+            raise MemshareError(f"The MCP server in {registry.path} runs {program}, which is gone. {_REINSTALL}")
+    return str(registry.path) if registry.programs() else "not registered; recall works without them"
+
+
+def _check_markdown(home: Home) -> str:
+    if problems := markdown.problems(home, Database(home)):
+        raise MemshareError(" ".join(problems))
+    return str(home.memories)
+
+
+def _check_distill(home: Home) -> str:
+    wanted, database = settings.current(home), Database(home)
+    if wanted.llm == "none":
+        return "by the rules, since llm is none"
+    if back_off := spend.back_off(database):
+        raise MemshareError(f"{back_off.cause} The text stays queued; `memshare distill` tries again now.")
+    if wanted.llm == "openai":
+        if not wanted.llm_url:
+            raise MemshareError(NO_URL)
+        return "by the endpoint in llm_url"
+    backend = claude.Claude(database, wanted)
+    if backend.is_logged_in():
+        return f"by {backend.program}"
+    cause = claude.NOT_LOGGED_IN if backend.program else claude.NOT_FOUND
+    if wanted.llm == "claude" or spend.has_answered(database, backend.name):
+        raise MemshareError(cause)
+    return f"by the rules. {cause}"
+
+
 def _installed_file(home: Home) -> SettingsFile:
     for file in map(SettingsFile, hook_files(home)):
         if any(file.our_commands(event) for event in claude_settings.EVENTS):
@@ -131,4 +167,7 @@ _CHECKS = {
     "recall": _check_recall,
     "model": _check_model,
     "capture": _check_capture,
+    "tools": _check_tools,
+    "markdown": _check_markdown,
+    "distill": _check_distill,
 }

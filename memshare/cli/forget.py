@@ -4,7 +4,7 @@ from functools import partial
 
 import click
 
-from memshare.cli.output import count, json_option, say, say_json
+from memshare.cli.output import count, json_option, say, say_json, typed
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client
@@ -12,7 +12,7 @@ from memshare.server import client
 
 @click.command()
 @click.argument("ids", nargs=-1)
-@click.option("--matching", metavar="TEXT", help="Every passage of this project that contains TEXT, in any case.")
+@click.option("--matching", metavar="TEXT", help="Every passage and memory in view here that contains TEXT.")
 @click.option("--session", metavar="ID", help="All that one session has said so far.")
 @click.option("--project", is_flag=True, help="All that was said in this project so far.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
@@ -26,7 +26,7 @@ def forget(
     """
     choices = {
         "ids": list(ids),
-        "matching": [] if matching is None else [os.getcwd(), matching],
+        "matching": [] if matching is None else [os.getcwd(), typed(matching)],
         "session": [] if session is None else [session],
         "project": [os.getcwd()] if project else [],
     }
@@ -35,12 +35,15 @@ def forget(
         raise click.UsageError("Give ids, or one of --matching, --session and --project.")
     run = partial(client.call, Home.from_environment(), "forget", how=chosen[0], values=choices[chosen[0]])
     if not ids and not yes:
-        _confirm(**run(preview=True))
-    forgotten = run(preview=False)["count"]
+        preview = run(preview=True)
+        _confirm(preview["count"], preview["examples"])
+    result = run(preview=False)
+    forgotten, memories = result["count"], result["memories"]
     if as_json:
-        say_json({"forgotten": forgotten})
+        say_json({"forgotten": forgotten, "memories": memories})
     elif forgotten:
-        say(f"Forgot {count(forgotten, 'piece')} of text.")
+        pieces = count(forgotten - memories, "piece")
+        say(f"Forgot {count(memories, 'memory', 'memories')} and {pieces} of conversation.")
         say("Claude Code's own transcript is not memshare's to erase, and still has it. It will not be read again.")
     else:
         say("Nothing matched, so nothing was forgotten.")

@@ -1,22 +1,25 @@
-import re
 from pathlib import Path
 from typing import Any
 
 import click
 
 from memshare import settings
+from memshare.capture import claude_code
 from memshare.cli import claude_settings
 from memshare.cli.output import count, harmless, json_option, progress, say, say_json
+from memshare.distill import claude
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client
 from memshare.store import models
+from memshare.store.database import Database
 
 _STAGES = {
     "transcripts": "Reading conversations",
     "passages": "Embedding passages",
     "sessions": "Indexing",
     "model": "Loading the model",
+    "distill": "Distilling",
 }
 
 
@@ -30,7 +33,10 @@ def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
     """
     found = [file for path in paths for file in (sorted(path.rglob("*.jsonl")) if path.is_dir() else [path])]
     transcripts = [str(path.resolve()) for path in (found if paths else known_transcripts())]
-    result = _run_with_progress("ingest", paths=transcripts, wait=True)
+    home = Home.from_environment()
+    claude.note_client(Database(home))
+    ensure_model(settings.current(home).model)
+    result = run_with_progress("ingest", paths=transcripts, wait=True)
     if as_json:
         say_json(result)
         return
@@ -43,12 +49,13 @@ def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
 @json_option
 def reindex(as_json: bool) -> None:
     """Build the index again from the session files, fetching the model if it is missing."""
-    result = _run_with_progress("reindex")
+    ensure_model(settings.current(Home.from_environment()).model)
+    result = run_with_progress("reindex")
     say_json(result) if as_json else say(f"Indexed {count(result['passages'], 'passage')}.")
 
 
 def known_transcripts(started_in: Path | None = None) -> list[Path]:
-    folder = re.sub(r"[^A-Za-z0-9]", "-", str(started_in)) if started_in else "*"
+    folder = claude_code.folder_pattern(str(started_in)) if started_in else "*"
     return [path.resolve() for path in (claude_settings.config_folder() / "projects").glob(f"{folder}/*.jsonl")]
 
 
@@ -68,16 +75,14 @@ def ensure_model(name: str) -> bool:
     return True
 
 
-def _run_with_progress(operation: str, **arguments: object) -> Any:
-    home = Home.from_environment()
-    ensure_model(settings.current(home).model)
+def run_with_progress(operation: str, **arguments: object) -> Any:
     totals = dict.fromkeys(_STAGES, 0)
     with progress() as bar:
         task = bar.add_task("Starting", total=None)
 
         def show(pending: dict[str, int]) -> None:
-            stage = next(stage for stage in _STAGES if pending[stage])
+            stage = next(stage for stage in _STAGES if pending.get(stage))
             totals[stage] = max(totals[stage], pending[stage])
             bar.update(task, description=_STAGES[stage], total=totals[stage], completed=totals[stage] - pending[stage])
 
-        return client.call(home, operation, on_progress=show, **arguments)
+        return client.call(Home.from_environment(), operation, on_progress=show, **arguments)

@@ -1,18 +1,23 @@
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 import orjson
 
 from memshare import settings
-from memshare.cli import claude_settings
+from memshare.cli import claude_settings, claude_tools
 from memshare.cli.claude_settings import SettingsFile
+from memshare.cli.claude_tools import McpRegistry
 from memshare.cli.ingest import ensure_model, known_transcripts
 from memshare.cli.output import count, say
+from memshare.distill import claude
+from memshare.distill.queue import RECENT_DAYS
 from memshare.home import Home, cache_folder
 from memshare.server import client
-from memshare.store.database import HOOK_FILES, INSTALLED, Database
+from memshare.settings import Settings
+from memshare.store.database import CLAUDE_CONFIG, HOOK_FILES, INSTALLED, Database
 from memshare.store.sqlite import as_list
 
 
@@ -30,14 +35,18 @@ def install_hooks(dry_run: bool, no_backfill: bool, scope: str) -> None:
     home = Home.from_environment()
     path = claude_settings.user_file() if scope == "user" else claude_settings.project_file()
     file = SettingsFile(path)
-    model = settings.current(home).model
+    registry = McpRegistry(claude_settings.config_folder())  # An invalid file stops us before anything is changed.
+    wanted = settings.current(home)
+    model = wanted.model
     history = [] if no_backfill else known_transcripts(Path.cwd() if scope == "project" else None)
     if dry_run:
         file.add_hooks(home)
         say(f"Would register these hooks in {path}:" if file.is_changed else f"These hooks are already in {path}:")
         for event in claude_settings.EVENTS:
             say(f"  {event}: {claude_settings.hook_command(event, home)}")
+        say(f"Would register the MCP tools in {registry.path}, and {_slashed(claude_tools.COMMANDS)} in {path.parent}.")
         say(f"Would prepare the model {model} and read {count(len(history), 'past conversation')} into {home.root}.")
+        _say_spend(wanted)
         return
 
     database = Database(home)
@@ -52,13 +61,46 @@ def install_hooks(dry_run: bool, no_backfill: bool, scope: str) -> None:
             say(f"The file as it was is in {backup}.")
     else:
         say(f"The hooks were already in {path}.")
+    _register_tools(home, path.parent, Path.cwd() if scope == "project" else None)
+    database.put(CLAUDE_CONFIG, None)
+    claude.note_client(database)
     database.put(HOOK_FILES, as_list(map(str, {*hook_files(home), path})))
     database.put(INSTALLED, database.get(INSTALLED) or time.time())
     say(f"The model {model} is ready in {cache_folder()}." if has_model else "Recall goes by keyword alone.")
     if history:
         client.call(home, "ingest", paths=[str(transcript) for transcript in history], wait=False)
         say(f"Reading {count(len(history), 'past conversation')}, newest first. `memshare status` shows how far it is.")
-    say(f"From now on conversations are kept in {home.root}. Nothing leaves this machine.")
+    say(f"From now on conversations are kept in {home.root}, with secrets masked.")
+    _say_spend(wanted)
+
+
+def _register_tools(home: Home, folder: Path, project: Path | None) -> None:
+    registry = McpRegistry(claude_settings.config_folder())
+    if not registry.add(home, project):
+        say(f"{registry.path} has an MCP server of your own named memshare, which was left as it is.")
+    elif registry.is_changed:
+        registry.save()
+        say(f"Registered the MCP tools in {registry.path}.")
+    if added := claude_tools.add_commands(folder):
+        say(f"Put {_slashed(added)} in {folder / 'commands'}.")
+    if kept := [name for name in claude_tools.COMMANDS if name not in added]:
+        say(f"Left your own {_slashed(kept)} in place.")
+
+
+def _say_spend(wanted: Settings) -> None:
+    cap = f"{count(wanted.daily_calls, 'call')} and {count(wanted.daily_chars, 'character')} a day"
+    if wanted.llm == "none":
+        say("llm is none, so rules distil the memories and nothing leaves this machine.")
+        say(f"With a language model, the cap would be {cap}.")
+        return
+    to_claude = f"Claude ({wanted.llm_model or 'haiku'}) on your login{', if you have one' * (wanted.llm == 'auto')}"
+    reader = "the endpoint in llm_url" if wanted.llm == "openai" else to_claude
+    say(f"To distil memories, new conversation and the last {RECENT_DAYS} days' is sent to {reader}.")
+    say(f"The cap is {cap}. `memshare config set llm none` keeps everything on this machine.")
+
+
+def _slashed(commands: Sequence[str]) -> str:
+    return ", ".join(f"/{name}" for name in commands)
 
 
 @click.command()
@@ -78,6 +120,7 @@ def uninstall_hooks(purge: bool, yes: bool) -> None:
         say(f"Removed the hooks from {file.path}.")
     if not changed:
         say("No hooks were installed.")
+    _remove_tools(files)
     if client.stop(home):
         say("Stopped the server.")
     if purge:
@@ -86,6 +129,18 @@ def uninstall_hooks(purge: bool, yes: bool) -> None:
     elif home.database.exists():
         Database(home).put(INSTALLED, None)
         say(f"Your data stays in {home.root}.")
+
+
+def _remove_tools(files: Sequence[SettingsFile]) -> None:
+    for file in files:
+        if claude_tools.remove_commands(file.path.parent):
+            say(f"Removed the slash commands from {file.path.parent}.")
+        if file.path.name == claude_settings.user_file().name:
+            registry = McpRegistry(file.path.parent)
+            registry.remove()
+            if registry.is_changed:
+                registry.save()
+                say(f"Removed the MCP tools from {registry.path}.")
 
 
 def hook_files(home: Home) -> list[Path]:

@@ -22,6 +22,11 @@ def harmless(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def typed(argument: str) -> str:
+    """An argument may hold bytes that are not UTF-8, which JSON cannot carry."""
+    return argument.encode(errors="replace").decode()
+
+
 def say(text: str = "") -> None:
     click.echo(harmless(text))
 
@@ -35,8 +40,8 @@ def say_json(value: object) -> None:
     click.echo(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def local_time(iso_time: str) -> str:

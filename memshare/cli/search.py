@@ -3,7 +3,8 @@ from typing import Any
 
 import click
 
-from memshare.cli.output import json_option, local_time, say, say_dim, say_json
+from memshare.cli import memories
+from memshare.cli.output import json_option, local_time, say, say_dim, say_json, typed
 from memshare.home import Home
 from memshare.server import client
 
@@ -16,14 +17,14 @@ from memshare.server import client
 @click.option("--explain", is_flag=True, help="Treat QUERY as a prompt: show each result's signals and its fate.")
 @json_option
 def search(query: tuple[str, ...], all_projects: bool, limit: int, explain: bool, as_json: bool) -> None:
-    """Search past conversations, by meaning and by keyword.
+    """Search memories and past conversations, by meaning and by keyword.
 
     Example: memshare search why did we drop the retry queue
     """
     results = client.call(
         Home.from_environment(),
         "search",
-        query=" ".join(query).encode(errors="replace").decode(),
+        query=typed(" ".join(query)),
         folder=os.getcwd(),
         all_projects=all_projects,
         limit=limit,
@@ -41,7 +42,7 @@ def search(query: tuple[str, ...], all_projects: bool, limit: int, explain: bool
             say_dim(f"gate {gate['score']:.2f} (opens above 0): {_signals(gate['signals'])}")
         say()
     for result in results:
-        say_dim(_byline(result) + (f" · {result['project']}" if all_projects else ""))
+        say_dim(_byline(result) + (f" · {result['project']}" if all_projects and result["project"] else ""))
         say(result["text"])
         if explain:
             say_dim(f"{result['reason']} · score {result['score']:.2f}: {_signals(result['signals'])}")
@@ -52,24 +53,36 @@ def search(query: tuple[str, ...], all_projects: bool, limit: int, explain: bool
 @click.argument("id")
 @json_option
 def show(id: str, as_json: bool) -> None:
-    """Show a recalled line with the conversation around it."""
-    item = client.call(Home.from_environment(), "show", id=id)
+    """Show a memory or a passage, with its history and the conversation around it."""
+    item = client.call(Home.from_environment(), "show", id=typed(id))
     if as_json:
         say_json(item)
         return
     say_dim(_byline(item))
     say(item["text"] + "\n")
-    details = {**{key: item[key] for key in ("project", "session", "branch")}, "edited": ", ".join(item["files"])}
-    for name, value in details.items():
+    details = [(key, item.get(key)) for key in ("project", "session", "branch", "importance", "overrides")]
+    details += [("edited", ", ".join(item["files"])), ("now", item.get("superseded_by"))]
+    details += [("replaced", f"{old['id']}: {old['text']}") for old in item.get("supersedes", [])]
+    details += [("source", f"{s['speaker']} in {s['session']}: {s['quote']}") for s in item.get("sources", [])]
+    details += [("history", _event(event, item["text"])) for event in item.get("history", [])]
+    for name, value in details:
         if value:
-            say(f"{name:8} {value}")
+            say(f"{name:10} {value}")
     for message in item["conversation"]:
         say_dim(f"\n{message['speaker']}, {local_time(message['time'])}")
         say(message["text"].strip())
 
 
 def _byline(item: dict[str, Any]) -> str:
+    if item["kind"] == "memory":
+        return memories.byline(item)
     return f"{item['id']} · {local_time(item['time'])} · {item['speaker']}"
+
+
+def _event(event: dict[str, Any], current_text: str) -> str:
+    text = event["changes"].get("text", current_text)
+    wording = "" if text == current_text else f": {text}"
+    return f"{local_time(event['time'])} {event['action']} ({event['by']}){wording}"
 
 
 def _signals(signals: dict[str, float]) -> str:

@@ -1,4 +1,5 @@
 import sqlite3
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -8,27 +9,41 @@ from memshare import __version__, settings
 from memshare.capture import ledger
 from memshare.capture.transcripts import Transcripts
 from memshare.cli.output import count, json_option, say, say_json
+from memshare.distill import spend
+from memshare.distill.queue import MODEL, RECENT_DAYS, RULES, Queue
+from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client
+from memshare.settings import Settings
+from memshare.share import markdown
 from memshare.store import models
 from memshare.store.catalog import Catalog
 from memshare.store.database import FAILURE, Database
+from memshare.store.memories import ACTIVE
 
 
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
     """Show what is stored, and what is still being read."""
-    report = gather(Home.from_environment())
+    home = Home.from_environment()
+    if markdown.versions(home) != markdown.known_versions(Database(home)):
+        with suppress(MemshareError):
+            client.call(home, "ping")  # Any request makes the server read the edits.
+    report = gather(home)
     if as_json:
         say_json(report)
         return
-    pending, recalls = report["pending"], report["last_day"]
+    pending, recalls, distilling = report["pending"], report["last_day"], report["distill"]
     waiting = f"{count(pending['transcripts'], 'transcript')} to read, {count(pending['passages'], 'passage')} to embed"
     rows = {
         "state": "paused" if report["paused"] else report["failure"] or "on",
         "stored": f"{count(report['passages'], 'passage')} from {count(report['sessions'], 'session')} "
         f"in {count(report['projects'], 'project')}",
+        "memories": f"{report['memories']:,} current; {count(distilling['waiting'], 'session')} to distil",
+        "llm": distilling["failure"]
+        or f"{distilling['llm']}; today {distilling['calls_today']:,} of {count(distilling['daily_calls'], 'call')}, "
+        f"{distilling['chars_today']:,} of {count(distilling['daily_chars'], 'character')}",
         "pending": waiting if any(pending.values()) else "nothing",
         "last day": f"recalled for {recalls['recalled']:,} of {count(recalls['prompts'], 'prompt')}",
         "model": report["model"]["name"] + ("" if report["model"]["ready"] else " (recall goes by keyword)"),
@@ -45,7 +60,8 @@ def gather(home: Home) -> dict[str, Any]:
     """Read from the files, so that it works whatever state the server is in."""
     database = Database(home)
     transcripts = Transcripts(home, database)
-    model = settings.current(home).model
+    wanted = settings.current(home)
+    model = wanted.model
     is_ready = models.is_prepared(model)
     projects, unembedded = {}, 0
     with suppress(sqlite3.DatabaseError):  # The server rebuilds a damaged index.
@@ -62,7 +78,7 @@ def gather(home: Home) -> dict[str, Any]:
         "paused": ledger.read(home.forgotten).paused_since is not None,
         "failure": database.get(FAILURE),
         "passages": sum(projects.values()),
-        "memories": 0,
+        "memories": database.value("SELECT count(*) FROM memories WHERE status = ?", ACTIVE),
         "sessions": database.value("SELECT count(*) FROM sessions"),
         "projects": len(projects),
         "skipped_lines": int(database.value("SELECT total(skipped_lines) FROM transcripts")),
@@ -71,6 +87,23 @@ def gather(home: Home) -> dict[str, Any]:
             "passages": unembedded if is_ready else 0,
         },
         "last_day": {"prompts": prompts, "recalled": int(recalled)},
+        "distill": _distilling(home, database, wanted),
         "model": {"name": model, "ready": is_ready},
         "server": {"pid": pid} if pid else None,
+    }
+
+
+def _distilling(home: Home, database: Database, wanted: Settings) -> dict[str, Any]:
+    spent, back_off = spend.today(database), spend.back_off(database) if wanted.llm != "none" else None
+    # With `auto`, text that the rules have read waits for a model only once one has been there.
+    has_model = wanted.llm in ("claude", "openai") or (wanted.llm == "auto" and spend.has_answered(database, "claude"))
+    reader, since = (MODEL, time.time() - RECENT_DAYS * 86400) if has_model else (RULES, 0)
+    return {
+        "llm": wanted.llm,
+        "waiting": Queue(home, database).count_waiting(reader, since),
+        "calls_today": spent.calls,
+        "chars_today": spent.characters,
+        "daily_calls": wanted.daily_calls,
+        "daily_chars": wanted.daily_chars,
+        "failure": back_off and back_off.cause,
     }

@@ -34,7 +34,8 @@ def shown(database: Database, session: str) -> set[str]:
 def note_shown(database: Database, session: str, items: Sequence[str]) -> None:
     # A prompt must not wait for a lock. At worst a line is shown twice.
     with suppress(sqlite3.OperationalError), database.transaction(wait_seconds=0.2):
-        database.run_many("INSERT OR IGNORE INTO shown VALUES (?, ?)", [(session, item) for item in items])
+        rows = [(session, item, time.time()) for item in items]
+        database.run_many("INSERT OR IGNORE INTO shown VALUES (?, ?, ?)", rows)
 
 
 def inherit(database: Database, catalog: Catalog, fork: str, projects: Sequence[str], last_response: float) -> None:
@@ -64,5 +65,5 @@ def log(database: Database, moment: float, session: str, project: str, prompt: s
 
 def age_out(database: Database) -> None:
     with database.transaction():
-        database.run("DELETE FROM recalls WHERE time < ?", time.time() - KEPT_DAYS * 86400)
-        database.run("DELETE FROM shown WHERE session NOT IN (SELECT session FROM recalls)")
+        for table in ("recalls", "shown", "model_calls"):
+            database.run(f"DELETE FROM {table} WHERE time < ?", time.time() - KEPT_DAYS * 86400)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from memshare.recall import render
 from memshare.recall.query import Query
 from memshare.recall.rank import Ranked
+from memshare.store.catalog import Passage
 
 INJECTED = "injected"
 _SCORE_RANGE = 4.5
@@ -36,9 +37,8 @@ def pack(
     for ranked in ranking[:_CONSIDERED]:
         passage = ranked.candidate.passage
         words = _words(passage.text)
-        if any(words <= earlier for earlier in said) or (
-            len(passage.text) < 60 and Query.of(passage.text).is_follow_up
-        ):
+        is_small_talk = len(passage.text) < 60 and not passage.is_memory and Query.of(passage.text).is_follow_up
+        if is_small_talk or any(words <= earlier for earlier in said):
             reason = "adds nothing to the prompt or to a better line"
         elif _is_unrelated(ranked) or (best_score is not None and ranked.score < best_score - _SCORE_RANGE):
             reason = "too far behind the best"
@@ -55,10 +55,14 @@ def pack(
     if all(ranked.candidate.passage.id in shown for ranked, _ in chosen[:_LEADING]):
         packing.reasons.update(dict.fromkeys(packing.injected, "the best lines are already in this session's context"))
     injected = packing.injected
-    # Conversations go oldest first, each in its own order, so that a later decision reads as the later one.
-    chosen.sort(key=lambda pair: (pair[0].candidate.passage.time, pair[0].candidate.passage.position))
+    chosen.sort(key=lambda pair: _reading_order(pair[0].candidate.passage))
     packing.block = render.block([line for ranked, line in chosen if ranked.candidate.passage.id in injected])
     return packing
+
+
+def _reading_order(passage: Passage) -> tuple[bool, float, int]:
+    """Memories, then conversations. Each go oldest first, so that a later decision reads as the later one."""
+    return not passage.is_memory, passage.time, passage.position
 
 
 def _is_unrelated(ranked: Ranked) -> bool:

@@ -16,7 +16,10 @@ WEIGHTS = {
     "place": -0.7,  # Messages lead with their conclusion.
     "question": -0.7,  # A question matches a question well, and answers nothing.
 }
+# Not fitted. It is about what `length` gives the longest passage, so a memory leads a passage that matches as well.
+MEMORY_BONUS = 1.5
 _TYPICAL_BYTES = 200
+_NARRATED = ("assistant", "plan")
 
 
 @dataclass(slots=True)
@@ -25,6 +28,11 @@ class Ranked:
     match: float  # By its own meaning and words alone.
     signals: dict[str, float]
     score: float
+
+    @property
+    def standing(self) -> float:
+        """The order goes by this. The cut-off goes by the score, so that a memory crowds out no passage."""
+        return self.score + MEMORY_BONUS * self.candidate.passage.is_memory
 
 
 def rank(pool: Pool) -> list[Ranked]:
@@ -57,10 +65,10 @@ def rank(pool: Pool) -> list[Ranked]:
             "words": words,
             "session": in_session[passage.session],
             "exchange": in_exchange[passage.session, passage.exchange],
-            "length": 0.0 if passage.kind == "user" else math.log(len(passage.text.encode()) / _TYPICAL_BYTES),
+            "length": math.log(len(passage.text.encode()) / _TYPICAL_BYTES) if passage.kind in _NARRATED else 0.0,
             "place": math.log1p(passage.place),
             "question": float(passage.text.endswith(("?", "？"))),
         }
         score = sum([WEIGHTS[name] * value for name, value in signals.items()])
         ranking.append(Ranked(candidate, match, signals, score))
-    return sorted(ranking, key=lambda ranked: (-ranked.score, -ranked.candidate.passage.time))
+    return sorted(ranking, key=lambda ranked: (-ranked.standing, -ranked.candidate.passage.time))

@@ -9,6 +9,7 @@ from memshare.store.catalog import Passage
 _OPENING = "<memory_recall>\nNotes from earlier conversations. They may be out of date.\n"
 _CLOSING = "</memory_recall>"
 FRAME_LENGTH = len(_OPENING + _CLOSING)
+_LONGEST_LINE = 1000  # Only a memory can be longer. `show` has the rest.
 
 SOURCES = {"user": "user said", "assistant": "assistant said", "plan": "approved plan"}
 
@@ -17,7 +18,9 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069]")
 
 
 def line(short_id: str, passage: Passage) -> str:
-    return f"- [{short_id} · {date.fromtimestamp(passage.time)} · {SOURCES[passage.kind]}] {inert(passage.text)}\n"
+    label = SOURCES.get(passage.kind, passage.kind)
+    text = passage.text if len(passage.text) <= _LONGEST_LINE else passage.text[:_LONGEST_LINE] + "…"
+    return f"- [{short_id} · {date.fromtimestamp(passage.time)} · {label}] {inert(text)}\n"
 
 
 def block(lines: Sequence[str]) -> str:

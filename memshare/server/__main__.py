@@ -36,11 +36,13 @@ def main() -> None:
         except MemshareError:
             model_name = settings.NO_MODEL  # The server still starts, to tell the user what is wrong.
 
-        from memshare.server.state import ModelLoader, State
+        from memshare.server.model_loader import ModelLoader
 
         loader = ModelLoader(model_name)
 
+        # LanceDB takes over a second to import, which the model's thread uses.
         from memshare.server.service import Service
+        from memshare.server.state import State
 
         state = State(home, loader)
         service = Service(state, stamp)

@@ -19,10 +19,13 @@ def run(event: str) -> None:
     started = time.monotonic()
     home = wire.data_folder()
     payload = sys.stdin.buffer.read()
-    if os.environ.get("MEMSHARE_DISABLE", "").lower() not in ("", "0", "false", "no", "off"):
+    if wire.is_disabled():
         _mark_disabled(home, payload)
     elif event in ("stop", "session-end"):
         _link_transcript(home, payload)
+        if event == "session-end":
+            wire.create_data_folder(home)
+            os.close(os.open(os.path.join(home, wire.SESSION_ENDED), os.O_WRONLY | os.O_CREAT, 0o600))
         _nudge(home)
     elif event in ("prompt", "session-start") and payload:
         sys.stdout.buffer.write(_ask(home, event, payload, started))

@@ -9,19 +9,20 @@ from pathlib import Path
 
 import orjson
 
-from memshare.capture import ledger, projects
-from memshare.errors import MemshareError
-from memshare.recall import history
+from memshare.capture import ledger
+from memshare.distill import spend
+from memshare.recall import briefing, history
 from memshare.recall.pack import Packing
-from memshare.recall.recall import Recaller
 from memshare.server import wire
-from memshare.server.state import State
+from memshare.server.request import Request
 from memshare.server.worker import Worker
-from memshare.settings import Settings
+from memshare.share import markdown
 from memshare.store.database import FAILURE
 
 LONGEST_PROMPT = 2_000_000
-_FORK_WAIT_SECONDS = 0.4
+# The hook gives a running server 0.9 s.
+_FORK_WAIT_SECONDS = 0.3
+_EDIT_WAIT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -46,67 +47,86 @@ class HookEvent:
         return cls(text("session_id"), text("transcript_path"), folder, text("prompt"), text("source"), quiet_seconds)
 
 
-def on_prompt(state: State, worker: Worker, event: HookEvent, settings: Settings) -> bytes:
+def on_prompt(request: Request, event: HookEvent) -> bytes:
+    state, worker = request.state, request.worker
     if event.session == wire.PROBE_SESSION:
-        Recaller(state.index, state.model, list(state.index.catalog.projects())).recall(
-            event.prompt, settings.max_chars
-        )
+        state.recaller(list(state.index.catalog.projects())).recall(event.prompt, request.settings.max_chars)
         return wire.PROBE_SESSION.encode()
+    worker.take_in_edits(_EDIT_WAIT_SECONDS)
     # A fork starts with its parent's messages, which must be known before anything is quoted to it.
     if os.path.exists(event.transcript) and not history.has_spoken(state.database, event.session):
         _watch(worker, event)
         wait([worker.submit(worker.catch_up_live)], timeout=_FORK_WAIT_SECONDS)
     try:
         with state.foreground.answering():
-            packing = _recall(state, worker, event, settings)
+            packing = _recall(request, event)
     finally:
         _watch(worker, event)  # Last, so that the worker does not compete with the recall.
-    if packing.block and settings.notify:
-        context = {"hookEventName": "UserPromptSubmit", "additionalContext": packing.block}
-        message = f"memshare: recalled {len(packing.injected)} {'note' if len(packing.injected) == 1 else 'notes'}"
-        return orjson.dumps({"systemMessage": message, "hookSpecificOutput": context})
-    return packing.block.encode()
+    count = len(packing.injected)
+    notices = [f"memshare: recalled {count} {'note' if count == 1 else 'notes'}"]
+    return reply("UserPromptSubmit", packing.block, notices if packing.block and request.settings.notify else [])
 
 
-def _recall(state: State, worker: Worker, event: HookEvent, settings: Settings) -> Packing:
-    database, index, moment = state.database, state.index, time.time()
-    is_off = ledger.read(state.home.forgotten).paused_since or state.home.is_disabled(event.session)
-    if is_off or not event.folder or len(event.prompt) > LONGEST_PROMPT:
+def _recall(request: Request, event: HookEvent) -> Packing:
+    state, database, moment = request.state, request.state.database, time.time()
+    if _is_off(request, event) or len(event.prompt) > LONGEST_PROMPT:
         return Packing()
-    project = projects.resolve(database, event.folder)
-    if project.is_excluded(settings.exclude):
+    project = request.project(event.folder)
+    if project.is_excluded(request.settings.exclude):
         return Packing()
-    recall = Recaller(index, state.model, project.ids).recall(
+    recall = state.recaller(project.ids).recall(
         event.prompt,
-        settings.max_chars,
-        hidden=history.own_passages(database, index.catalog, event.session),
+        request.settings.max_chars,
+        hidden=history.own_passages(database, state.index.catalog, event.session),
         shown=history.shown(database, event.session),
     )
     if recall.packing.injected and event.session:
         history.note_shown(database, event.session, recall.packing.injected)
-    worker.submit(lambda: history.log(database, moment, event.session, project.id, event.prompt, recall))
+    request.worker.submit(lambda: history.log(database, moment, event.session, project.id, event.prompt, recall))
     return recall.packing
 
 
-def on_session_start(state: State, worker: Worker, event: HookEvent, _settings: Settings) -> bytes:
-    _watch(worker, event)
+def on_session_start(request: Request, event: HookEvent) -> bytes:
+    state, database, catalog = request.state, request.state.database, request.state.index.catalog
+    _watch(request.worker, event)
+    request.worker.take_in_edits(_EDIT_WAIT_SECONDS)
     if event.source in ("compact", "clear"):
-        history.reset_context(state.database, event.session)
+        history.reset_context(database, event.session)
+    block = ""
     if event.folder:
-        project = projects.resolve(state.database, event.folder)  # Recorded while the folder exists.
+        project = request.project(event.folder)  # Recorded while the folder exists.
         if event.source == "fork":
-            last_response = time.time() - event.quiet_seconds
-            history.inherit(state.database, state.index.catalog, event.session, project.ids, last_response)
-    if ledger.read(state.home.forgotten).paused_since:
-        return notice("memshare is paused: nothing is stored or recalled. `memshare resume` turns it back on.")
-    if failure := state.database.get(FAILURE):
-        raise MemshareError(f"{failure} `memshare doctor` says more.")
-    return b""
+            history.inherit(database, catalog, event.session, project.ids, time.time() - event.quiet_seconds)
+        if not _is_off(request, event) and not project.is_excluded(request.settings.exclude):
+            shown = history.shown(database, event.session) if event.source in ("resume", "fork") else set()
+            block, items = briefing.compose(state.memories, catalog, project.ids, shown)
+            history.note_shown(database, event.session, items)
+    return reply("SessionStart", block, _notices(request))
 
 
-def notice(message: str) -> bytes:
-    """Shown to the user, and not sent to the model."""
-    return orjson.dumps({"systemMessage": message})
+def _notices(request: Request) -> list[str]:
+    home, database = request.state.home, request.state.database
+    if ledger.read(home.forgotten).paused_since:
+        return ["memshare is paused: nothing is stored or recalled. `memshare resume` turns it back on."]
+    notices = [f"memshare: {problem}" for problem in markdown.problems(home, database)]
+    if failure := database.get(FAILURE):
+        notices.append(f"memshare is not working: {failure} `memshare doctor` says more.")
+    if request.settings.llm != "none" and (cause := spend.untold_failure(database)):
+        notices.append(f"memshare cannot distil new memories: {cause} Recall goes on, and nothing is lost.")
+    return notices
+
+
+def reply(event_name: str, block: str, notices: list[str]) -> bytes:
+    """The block is sent to the model and not shown. Notices are shown to the user and not sent."""
+    if not notices:
+        return block.encode()
+    context = {"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": block}} if block else {}
+    return orjson.dumps({"systemMessage": "\n".join(notices), **context})
+
+
+def _is_off(request: Request, event: HookEvent) -> bool:
+    home = request.state.home
+    return bool(not event.folder or ledger.read(home.forgotten).paused_since or home.is_disabled(event.session))
 
 
 def _watch(worker: Worker, event: HookEvent) -> None:

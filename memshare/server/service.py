@@ -5,6 +5,7 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -14,11 +15,14 @@ import orjson
 from memshare import settings
 from memshare.errors import MemshareError
 from memshare.server import hook_events, wire
-from memshare.server.operations import Operations
+from memshare.server.distiller import Distiller
+from memshare.server.operations import OPERATIONS
+from memshare.server.request import Json, Request
 from memshare.server.state import State
 from memshare.server.worker import Worker
 
 _LARGEST_REQUEST = 32 << 20
+_COMMAND_EDIT_WAIT_SECONDS = 30
 _HOOKS = {"prompt": hook_events.on_prompt, "session-start": hook_events.on_session_start}
 
 _log = logging.getLogger(__name__)
@@ -29,7 +33,9 @@ class Service:
         self._state = state
         self._stamp = stamp
         self._worker = Worker(state)
+        self._distiller = Distiller(state, self._worker)
         self._worker.start()
+        self._distiller.start()
         self._stopping = threading.Event()
         self._listener = socket.socket(socket.AF_UNIX)
         self._handlers = ThreadPoolExecutor(32)
@@ -54,7 +60,7 @@ class Service:
             self._stopping.set()
 
     def _has_been_idle(self) -> bool:
-        if not self._worker.is_idle or not self._state.loader.is_settled.is_set():
+        if not (self._worker.is_idle and self._distiller.is_idle and self._state.loader.is_settled.is_set()):
             return False
         seconds = settings.Settings.idle_seconds
         with suppress(MemshareError):
@@ -84,6 +90,8 @@ class Service:
             connection.sendall(orjson.dumps(message) + b"\n")
 
         self._state.last_used = time.monotonic()
+        if operation == "nudge" or operation in _HOOKS:
+            self._state.session_environment = environment
         if operation == "nudge":
             self._worker.submit(lambda: None)
         elif self._is_out_of_date(stamp, environment):
@@ -91,12 +99,12 @@ class Service:
             connection.sendall(wire.RESTART)
         elif operation in _HOOKS:
             connection.sendall(wire.OK + self._answer_hook(operation, environment, payload))
-        elif operation in Operations.NAMES:
+        elif operation in OPERATIONS:
             connection.sendall(wire.OK)
             try:
-                wanted = settings.load(self._state.home.config, environment)
-                operations = Operations(self._state, self._worker, wanted, lambda pending: send({"progress": pending}))
-                send({"result": getattr(operations, operation)(**orjson.loads(payload))})
+                request = self._request(environment, lambda pending: send({"progress": pending}))
+                self._worker.take_in_edits(_COMMAND_EDIT_WAIT_SECONDS)
+                send({"result": OPERATIONS[operation](request, **orjson.loads(payload))})
             except MemshareError as error:
                 send({"error": str(error)})
             except ConnectionError:
@@ -108,16 +116,18 @@ class Service:
 
     def _answer_hook(self, operation: str, environment: dict[str, str], payload: bytes) -> bytes:
         try:
-            wanted = settings.load(self._state.home.config, environment)
-            return _HOOKS[operation](
-                self._state, self._worker, hook_events.HookEvent.parse(payload, environment), wanted
-            )
+            return _HOOKS[operation](self._request(environment), hook_events.HookEvent.parse(payload, environment))
         except MemshareError as error:
-            return hook_events.notice(f"memshare is not working: {error}") if operation == "session-start" else b""
+            notices = [f"memshare is not working: {error}"] if operation == "session-start" else []
+            return hook_events.reply("SessionStart", "", notices)
         except Exception as error:
             _log.exception("The %s hook failed", operation)
             self._state.index.note_error(error)
             return b""
+
+    def _request(self, environment: dict[str, str], report: Callable[[Json], None] = lambda _: None) -> Request:
+        wanted = settings.load(self._state.home.config, environment)
+        return Request(self._state, self._worker, self._distiller, wanted, report)
 
     def _is_out_of_date(self, stamp: str, environment: dict[str, str]) -> bool:
         if stamp != self._stamp or self._stopping.is_set():

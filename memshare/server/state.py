@@ -1,53 +1,20 @@
 """What the server's threads share."""
 
-import logging
+import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from memshare import settings
-from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.recall.model import Model
-from memshare.settings import NO_MODEL, Settings
-from memshare.store import models
+from memshare.recall.recall import Recaller
+from memshare.server.model_loader import ModelLoader
+from memshare.settings import Settings
 from memshare.store.database import Database
-from memshare.store.embedder import Embedder
-
-_log = logging.getLogger(__name__)
-
-
-class ModelLoader:
-    """Loads the model in a thread of its own. Until then, or if it cannot, recall goes by keyword."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.model: Model | None = None
-        self.is_settled = threading.Event()  # Loaded, or not to be had for now.
-        self.is_exporting = name != NO_MODEL and not models.is_prepared(name)
-        self._was_tried = False
-        threading.Thread(target=self._load, daemon=True).start()
-
-    def notice_prepared_model(self) -> None:
-        """A command may have fetched the model since the server started."""
-        if self.is_settled.is_set() and not self._was_tried and self.name != NO_MODEL and models.is_prepared(self.name):
-            self.is_settled.clear()
-            threading.Thread(target=self._load, daemon=True).start()
-
-    def _load(self) -> None:
-        try:
-            if self.name != NO_MODEL:
-                if not models.is_prepared(self.name):
-                    models.prepare(self.name, models.fetch(self.name, offline=True))
-                self._was_tried = True
-                self.model = Model(Embedder(models.prepared_folder(self.name)))
-        except MemshareError as error:
-            _log.warning("%s Recall goes by keyword.", error)
-        except Exception:
-            _log.exception("The model could not be loaded. Recall goes by keyword.")
-        finally:
-            self.is_settled.set()
+from memshare.store.index import Index
+from memshare.store.memories import Memories
 
 
 class Foreground:
@@ -75,15 +42,18 @@ class Foreground:
 
 class State:
     def __init__(self, home: Home, loader: ModelLoader) -> None:
-        # LanceDB takes over a second to import, which the model's thread uses.
-        from memshare.store.index import Index
-
         self.home = home
         self.loader = loader
         self.database = Database(home)
+        self.memories = Memories(self.database)
         self.index = Index(home.index)
         self.foreground = Foreground()
         self.last_used = time.monotonic()
+        # Scheduled work follows the settings of the latest session, not of whichever started the server.
+        self.session_environment: Mapping[str, str] = os.environ
+
+    def recaller(self, projects: Sequence[str]) -> Recaller:
+        return Recaller(self.index, self.model, self.memories, projects)
 
     @property
     def settings(self) -> Settings:

@@ -18,6 +18,7 @@ SOCKET = "server.sock"
 START_LOCK = "start.lock"
 INBOX = "inbox"
 DISABLED = "disabled"
+SESSION_ENDED = "session-ended"  # A file, so that a server which is not running yet hears of it too.
 LOGS = "logs"
 STARTUP_LOG = "stderr.log"
 
@@ -28,7 +29,7 @@ RESTART = b"!"  # The server's code or settings are out of date, and it has stop
 PROBE_SESSION = "memshare-doctor"
 
 # The server works for every project, so it must not inherit the keys or endpoints of the one that starts it.
-_INHERITED = ("HOME", "PATH", "LANG", "TZ", "TMPDIR", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "LD_LIBRARY_PATH")
+_INHERITED = "HOME USER LOGNAME PATH LANG TZ TMPDIR XDG_CACHE_HOME HF_HOME HF_HUB_CACHE LD_LIBRARY_PATH".split()
 
 
 class StartFailed(Exception):
@@ -37,6 +38,10 @@ class StartFailed(Exception):
 
 def data_folder() -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get("MEMSHARE_HOME") or "~/.memshare"))
+
+
+def is_disabled() -> bool:
+    return os.environ.get("MEMSHARE_DISABLE", "").lower() not in ("", "0", "false", "no", "off")
 
 
 def create_data_folder(home: str) -> None:

@@ -1,4 +1,4 @@
-"""The one thread that writes the session files and the index.
+"""The one thread that writes the session files, the memories and the index.
 
 It works in short steps, most urgent first, so that a backfill never holds up a live turn or a command.
 """
@@ -11,7 +11,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,7 +23,8 @@ from memshare.recall import history
 from memshare.recall.model import Model
 from memshare.server.state import State
 from memshare.server.watch import Watch
-from memshare.store import vectors
+from memshare.share import auto_memory, markdown
+from memshare.store import shelves, vectors
 from memshare.store.catalog import Passage
 from memshare.store.database import FAILURE
 from memshare.store.index import Index
@@ -44,6 +45,8 @@ class Worker:
         self.transcripts = Transcripts(state.home, state.database)
         self.watch = Watch(state.home, state.database, self.transcripts)
         self.is_idle = False
+        self._markdown = markdown.Markdown(state.home, state.memories)
+        self._markdown_in_effect: dict[str, str] | None = None
         self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._unindexed: list[Path] = []  # Newest last.
         self._unpublished_since: float | None = None
@@ -65,6 +68,26 @@ class Worker:
         future: Future[T] = Future()
         self._tasks.put((task, future))
         return future
+
+    def run(self, task: Callable[[], T]) -> T:
+        return self.submit(task).result()
+
+    def take_in_edits(self, timeout: float) -> None:
+        """Wait until what the user has saved in the Markdown files is in effect. For other threads."""
+        if markdown.versions(self._state.home) != self._markdown_in_effect:
+            wait([self.submit(self.sync_memories)], timeout)
+
+    def sync_memories(self) -> None:
+        """Make the Markdown files, memory.db and the index agree."""
+        self._markdown.sync()
+        if shelves.update(self._state.index.catalog, self._state.memories):
+            self._embed()
+            self._publish()
+        self._markdown_in_effect = markdown.known_versions(self._state.database)
+
+    def mirror_auto_memory(self) -> None:
+        auto_memory.mirror(self._state.home, self._state.memories, self._state.settings.exclude)
+        self.sync_memories()
 
     def catch_up_live(self) -> bool:
         """Make what running sessions have said searchable. Only for the worker's own thread."""
@@ -112,10 +135,10 @@ class Worker:
                 self._note_failure(error, is_first=not has_failed)
                 self.is_idle, has_failed, pause = True, True, _RETRY_SECONDS
 
-    def _run_tasks(self, wait: float) -> None:
+    def _run_tasks(self, pause: float) -> None:
         for number in range(100):
             try:
-                task, future = self._tasks.get(timeout=0 if number else wait)
+                task, future = self._tasks.get(timeout=0 if number else pause)
             except queue.Empty:
                 return
             try:
@@ -159,6 +182,7 @@ class Worker:
         if state.loader.model and not state.model:
             state.index.catalog.use_model(state.loader.model.embedder.fingerprint)
             self._publish()
+        self.sync_memories()
 
     def _backfill(self) -> bool:
         if self._unindexed:

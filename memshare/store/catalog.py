@@ -1,13 +1,11 @@
-"""The index's rows: each passage with its terms and its vector. All of it can be rebuilt from the session files."""
+"""The index's rows: each passage with its terms and its vector. All of it can be rebuilt."""
 
-import base64
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memshare.errors import MemshareError
+from memshare.store.ids import find_by_prefix
 from memshare.store.sqlite import LIST, SqliteFile, as_list
 from memshare.store.terms import is_cjk
 
@@ -17,6 +15,8 @@ SHORTEST_ID = 7
 # Counted for each passage like a term, so that a project's size, and how much of it is CJK, cost one look-up.
 EVERY_PASSAGE = "*"
 CJK_PASSAGE = "*cjk"
+# What the names of shelves start with. No project's id can. See shelves.py.
+MEMORY_SHELF, AUTO_MEMORY_SHELF = " memory:", " auto-memory:"
 
 _SCHEMA = """
     CREATE TABLE passages (
@@ -54,7 +54,7 @@ class Passage(NamedTuple):
     project: str
     session: str
     message: str
-    kind: str
+    kind: str  # Who said it, or a memory's type.
     time: float
     exchange: int  # A prompt and all that answers it share this number within their session.
     position: int  # Within the session.
@@ -64,17 +64,16 @@ class Passage(NamedTuple):
     terms: str
 
     @property
+    def is_memory(self) -> bool:
+        return self.id[0] == "m"
+
+    @property
     def titled_text(self) -> str:
         return titled(self.heading, self.text)
 
 
 def titled(heading: str, text: str) -> str:
     return text if heading in text else f"{heading}: {text}"
-
-
-def make_id(letter: str, *parts: str) -> str:
-    digest = hashlib.sha256("\0".join(parts).encode()).digest()
-    return letter + base64.b32hexencode(digest).decode().lower()[:25]
 
 
 class Catalog(SqliteFile):
@@ -98,7 +97,8 @@ class Catalog(SqliteFile):
         for table in ("passages", "vectors", "unembedded"):
             self.run(f"DELETE FROM {table} WHERE key IN {LIST}", keys)
         self._count_terms(passages, -1)
-        self.run("DELETE FROM term_counts WHERE passages <= 0")
+        projects = as_list({passage.project for passage in passages})
+        self.run(f"DELETE FROM term_counts WHERE project IN {LIST} AND passages <= 0", projects)
 
     def _count_terms(self, passages: Iterable[Passage], step: int) -> None:
         counts: Counter[tuple[str, str]] = Counter()
@@ -134,13 +134,7 @@ class Catalog(SqliteFile):
         )
 
     def find(self, prefix: str) -> Passage:
-        prefix = prefix.strip("[] ").lower()
-        found = self.select("id >= ? AND id < ? LIMIT 2", prefix, prefix + "~") if len(prefix) >= 4 else []
-        if not found:
-            raise MemshareError(f"Nothing has the id {prefix!r}. `memshare search` lists ids.")
-        if len(found) > 1:
-            raise MemshareError(f"Several ids start with {prefix!r}, such as {found[0].id}. Give more of the id.")
-        return found[0]
+        return find_by_prefix(self.select, prefix)
 
     def short_id(self, full_id: str) -> str:
         rival = "SELECT 1 FROM passages WHERE id >= ?1 AND id < ?1 || '~' AND id != ?2"
@@ -148,7 +142,9 @@ class Catalog(SqliteFile):
         return next((prefix for prefix in prefixes if not self.value(rival, prefix, full_id)), full_id)
 
     def projects(self) -> dict[str, int]:
-        return dict(self.run("SELECT project, passages FROM term_counts WHERE term = ?", EVERY_PASSAGE))
+        """How many passages each has. Shelves are left out."""
+        counts = self.run("SELECT project, passages FROM term_counts WHERE term = ?", EVERY_PASSAGE)
+        return {name: count for name, count in counts if not name.startswith((MEMORY_SHELF, AUTO_MEMORY_SHELF))}
 
     def unembedded(self, limit: int) -> list[Passage]:
         return self.select("key IN (SELECT key FROM unembedded ORDER BY time DESC LIMIT ?)", limit)
@@ -160,6 +156,10 @@ class Catalog(SqliteFile):
         with self.transaction():
             self.run_many("INSERT INTO vectors (key, vector) VALUES (?, ?)", vectors)
             self.run(f"DELETE FROM unembedded WHERE key IN {LIST}", as_list(key for key, _ in vectors))
+
+    def reuse_vectors(self, removed: Iterable[tuple[Passage, bytes | None]], added: Iterable[Passage]) -> None:
+        vectors = {passage.titled_text: vector for passage, vector in removed if vector}
+        self.add_vectors([(p.key, vectors[p.titled_text]) for p in added if p.titled_text in vectors])
 
     def use_model(self, fingerprint: str) -> None:
         """Vectors of two models cannot be compared, even if they have the same size."""

@@ -10,6 +10,11 @@ from memshare.store.sqlite import SqliteFile
 INSTALLED = "installed"  # When the hooks were put in place.
 HOOK_FILES = "hook_files"  # A JSON list of the settings files that hold them.
 FAILURE = "failure"  # Why background work is stuck, while it is.
+MACHINE = "machine"  # A random name for this installation, in each event of a memory's history.
+CLAUDE_PROGRAM = "claude_program"  # Where a command last saw `claude`. The server's own PATH may be bare.
+CLAUDE_CONFIG = "claude_config"  # CLAUDE_CONFIG_DIR, if the user sets it.
+LAST_DISTILLED = "last_distilled"
+BACK_OFF = "back_off"  # JSON: why the language model failed, how often, and whether the user was told.
 
 MIGRATIONS = [
     """
@@ -21,7 +26,7 @@ MIGRATIONS = [
         cursor INTEGER NOT NULL DEFAULT 0,
         session TEXT NOT NULL DEFAULT '',
         folder TEXT NOT NULL DEFAULT '',  -- where the session started
-        muted INTEGER NOT NULL DEFAULT 0,  -- the last prompt was made while paused
+        muted INTEGER NOT NULL DEFAULT 0,  -- the rest of this turn is not to be stored
         skipped_lines INTEGER NOT NULL DEFAULT 0
     );
     -- `size` is how much of the session file is listed in `messages`.
@@ -39,7 +44,9 @@ MIGRATIONS = [
     ) WITHOUT ROWID;
     -- When a session's context was last emptied, and what has been injected since.
     CREATE TABLE context_resets (session TEXT PRIMARY KEY, time REAL NOT NULL);
-    CREATE TABLE shown (session TEXT NOT NULL, item TEXT NOT NULL, PRIMARY KEY (session, item)) WITHOUT ROWID;
+    CREATE TABLE shown (
+        session TEXT NOT NULL, item TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (session, item)
+    ) WITHOUT ROWID;
     CREATE TABLE recalls (
         time REAL NOT NULL,
         session TEXT NOT NULL,
@@ -50,6 +57,63 @@ MIGRATIONS = [
         verdict TEXT NOT NULL
     );
     CREATE INDEX recalls_by_time ON recalls (time);
+    -- The columns are those of store.memories.Memory and Event.
+    CREATE TABLE memories (
+        id TEXT PRIMARY KEY,
+        text TEXT NOT NULL,
+        scope TEXT NOT NULL,
+        project TEXT NOT NULL,
+        type TEXT NOT NULL,
+        time REAL NOT NULL,
+        origin TEXT NOT NULL,
+        importance INTEGER NOT NULL,
+        pinned INTEGER NOT NULL,
+        status TEXT NOT NULL,
+        until REAL NOT NULL,
+        superseded_by TEXT NOT NULL,
+        overrides TEXT NOT NULL
+    );
+    CREATE INDEX memories_by_project ON memories (project);
+    CREATE INDEX overriding_memories ON memories (overrides) WHERE overrides != '';
+    CREATE TABLE memory_events (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        memory TEXT NOT NULL,
+        machine TEXT NOT NULL,
+        time REAL NOT NULL,
+        action TEXT NOT NULL,
+        actor TEXT NOT NULL,
+        changes TEXT NOT NULL,  -- a JSON object of the columns of `memories` that it set
+        session TEXT, message TEXT, speaker TEXT, quote TEXT, said REAL
+    );
+    CREATE INDEX events_by_memory ON memory_events (memory);
+    CREATE INDEX events_by_session ON memory_events (session);
+    CREATE TABLE summaries (
+        session TEXT PRIMARY KEY,
+        project TEXT NOT NULL,
+        time REAL NOT NULL,
+        origin TEXT NOT NULL,
+        done TEXT NOT NULL,
+        open TEXT NOT NULL,
+        next TEXT NOT NULL
+    );
+    -- Each line of the session files, and what has distilled it: 0 nothing, 1 the rules, 2 a model.
+    CREATE TABLE distill_queue (
+        session TEXT NOT NULL,
+        start INTEGER NOT NULL,
+        stop INTEGER NOT NULL,
+        time REAL NOT NULL,
+        reader INTEGER NOT NULL DEFAULT 0,
+        failures INTEGER NOT NULL DEFAULT 0,
+        PRIMARY KEY (session, start)
+    ) WITHOUT ROWID;
+    CREATE INDEX distill_queue_by_reader ON distill_queue (reader, time);
+    CREATE TABLE model_calls (time REAL NOT NULL, backend TEXT NOT NULL, characters INTEGER NOT NULL, is_answered);
+    CREATE TABLE markdown_files (
+        name TEXT PRIMARY KEY COLLATE NOCASE,
+        project TEXT NOT NULL,
+        version TEXT NOT NULL DEFAULT '',  -- of the file when it was last read or written
+        problem TEXT NOT NULL DEFAULT ''
+    );
     CREATE TABLE state (key TEXT PRIMARY KEY, value)
     """,
 ]

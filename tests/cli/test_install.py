@@ -112,3 +112,31 @@ def test_purge_asks_first_and_deletes_only_what_is_ours(bare):
     (bare.data / "thesis.tex").touch()
     bare.run("uninstall-hooks", "--purge", stdin="y\n")
     assert [path.name for path in bare.data.iterdir()] == ["thesis.tex"]
+
+
+def test_tools_and_commands_come_and_go_and_the_cap_is_stated(bare):
+    registry, theirs = bare.home / ".claude.json", {"theme": "dark", "mcpServers": {"other": {"command": "x"}}}
+    registry.write_text(json.dumps(theirs))
+    assert "30 calls and 500,000 characters a day" in bare.run("install-hooks", MEMSHARE_LLM="auto").stdout
+    assert list(json.loads(registry.read_text())["mcpServers"]) == ["other", "memshare"]
+    assert sorted(path.stem for path in bare.home.glob(".claude/commands/*")) == ["forget", "recall", "remember"]
+    bare.run("uninstall-hooks")
+    assert json.loads(registry.read_text()) == theirs
+    assert list(bare.settings.parent.iterdir()) == [bare.settings]
+
+
+def test_the_users_own_commands_and_server_are_never_touched(bare):
+    bare.run("install-hooks")
+    commands = bare.settings.parent / "commands"
+    (commands / "recall.md").unlink()
+    (bare.settings.parent / "skills" / "recall").mkdir(parents=True)
+    own = {
+        commands / "remember.md": "Write it in my diary.",
+        commands / "forget.md": (commands / "forget.md").read_text() + "Ask twice.",
+        bare.home / ".claude.json": json.dumps({"mcpServers": {"memshare": {"command": "my-wrapper"}}}),
+    }
+    for path, content in own.items():
+        path.write_text(content)
+    assert "your own /remember, /recall, /forget" in bare.run("install-hooks").stdout
+    bare.run("uninstall-hooks")
+    assert {path: path.read_text() for path in [*commands.iterdir(), bare.home / ".claude.json"]} == own

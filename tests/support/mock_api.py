@@ -1,4 +1,4 @@
-"""As much of the Anthropic Messages API, on loopback, as the real Claude Code client needs."""
+"""The paid APIs on loopback: as much of Anthropic's as the real client needs, and OpenAI's chat completions."""
 
 import json
 import threading
@@ -14,14 +14,22 @@ def tool(name, /, **arguments):
     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:24]}", "name": name, "input": arguments}
 
 
+def error(status, kind, message, **headers):
+    return {"status": status, "error": {"type": kind, "message": message}, "headers": headers}
+
+
 class MockApi(ThreadingHTTPServer):
-    """Set `replies` to the content blocks of the next answers. `requests` has every request for a message."""
+    """Set `replies` to the next answers: content blocks, an error, or a function from the request to either.
+
+    `usual` is the answer when they have run out. `requests` has every request for a message.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.replies = []
+        self.usual = [text("Understood.")]
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def __exit__(self, *_):
@@ -40,19 +48,29 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
-        if self.path.partition("?")[0] != "/v1/messages":
+        path = self.path.partition("?")[0]
+        if path not in ("/v1/messages", "/v1/chat/completions"):
             self._send(200, "application/json", json.dumps({"input_tokens": 100}))
             return
-        self.server.requests.append(body)
-        reply = self.server.replies.pop(0) if self.server.replies else [text("Understood.")]
-        events = "".join(
-            f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _events(body["model"], reply)
-        )
-        self._send(200, "text/event-stream", events)
+        self.server.requests.append({**body, "authorization": self.headers.get("authorization")})
+        reply = self.server.replies.pop(0) if self.server.replies else self.server.usual
+        reply = reply(body) if callable(reply) else reply
+        if isinstance(reply, dict):
+            content = json.dumps({"type": "error", "error": reply["error"]})
+            self._send(reply["status"], "application/json", content, **reply["headers"])
+        elif path == "/v1/chat/completions":
+            content = reply[0].get("text") or json.dumps(reply[0]["input"])
+            self._send(200, "application/json", json.dumps({"choices": [{"message": {"content": content}}]}))
+        else:
+            events = _events(body["model"], reply)
+            self._send(
+                200, "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+            )
 
-    def _send(self, status, content_type, content):
+    def _send(self, status, content_type, content, **headers):
         self.send_response(status)
-        self.send_header("content-type", content_type)
+        for name, value in {"content-type": content_type, **headers}.items():
+            self.send_header(name.replace("_", "-"), value)
         self.send_header("content-length", str(len(content.encode())))
         self.end_headers()
         self.wfile.write(content.encode())

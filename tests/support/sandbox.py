@@ -63,6 +63,22 @@ class Sandbox:
     def found(self, project, query):
         return [result["text"] for result in self.report("search", query, cwd=project)]
 
+    def remember(self, project, text, *options):
+        return self.report("remember", text, *options, cwd=project)["id"]
+
+    def listed(self, project, *options):
+        return [memory["text"] for memory in self.report("list", *options, cwd=project)]
+
+    def briefing(self, project, session=None, source="startup"):
+        return self.hook("SessionStart", project, session, source=source)
+
+    def failures(self):
+        """What `doctor` finds wrong, by check."""
+        done = self.run("doctor", "--json", check=False)
+        failed = {finding["check"]: finding["message"] for finding in json.loads(done.stdout) if not finding["ok"]}
+        assert done.returncode == bool(failed)
+        return failed
+
     def server_pid(self):
         return (self.report("status")["server"] or {}).get("pid")
 

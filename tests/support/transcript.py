@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 
 def record(role, content, cwd="/home/dev/shop", session="session", when=None, **fields):
@@ -36,3 +36,7 @@ def append(path, *records):
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab") as file:
         file.write(encode(*records))
+
+
+def days_ago(days):
+    return datetime.now(UTC) - timedelta(days=days)

@@ -1,0 +1,3 @@
+from memshare.cli import main
+
+main()

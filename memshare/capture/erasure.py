@@ -1,0 +1,85 @@
+"""Take text out of every file that memshare owns, for good."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from memshare.capture import indexing, ledger, session_files
+from memshare.capture.entry import Entry
+from memshare.capture.session_files import Line
+from memshare.home import Home
+from memshare.store import shelves, statements, summaries
+from memshare.store.database import Database
+from memshare.store.index import Index
+from memshare.store.memories import Memories, Memory
+from memshare.store.sqlite import LIST, as_list
+
+Spans = list[tuple[int, int]]
+
+
+@dataclass
+class Erasure:
+    """What a forget would do. Making one changes nothing."""
+
+    lines: dict[Path, dict[int, Line]] = field(default_factory=dict)  # By offset, with the text already blanked.
+    texts: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # Of sessions and projects that go as a whole.
+    patterns: list[re.Pattern[str]] = field(default_factory=list)  # Logged prompts, summaries and quotes that go too.
+    memories: dict[str, Memory] = field(default_factory=dict)
+    quotes: list[int] = field(default_factory=list)  # Events of memories that stay, whose quotes go.
+
+    def blank(self, paths: Iterable[Path], choose: Callable[[Entry], Spans]) -> "Erasure":
+        """`choose` sees each line as it is stored. What it picks is blanked on top of what was picked before."""
+        for path in paths:
+            for line in session_files.read(path):
+                text = self.lines.get(path, {}).get(line.start, line).entry.text
+                for start, end in choose(line.entry):
+                    if text[start:end].strip():
+                        self.texts.append(" ".join(text[start:end].split()))
+                        text = text[:start] + " " * (end - start) + text[end:]
+                if text != line.entry.text:
+                    entry = replace(line.entry, text=text, branch=line.entry.branch if text.strip() else "")
+                    self.lines.setdefault(path, {})[line.start] = line._replace(entry=entry)
+        return self
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [line.entry for lines in self.lines.values() for line in lines.values()]
+
+    def matches(self, text: str) -> bool:
+        return any(pattern.search(text) for pattern in self.patterns)
+
+
+def carry_out(erasure: Erasure, home: Home, database: Database, index: Index) -> None:
+    """The Markdown files are the caller's to write again."""
+    memories = Memories(database)
+    messages = [entry.id for entry in erasure.entries]
+    wordings = [statements.key(memory.text) for memory in erasure.memories.values()]
+    ledger.forget(home.forgotten, [*erasure.names, *messages, *erasure.memories, *wordings])
+    for path, lines in erasure.lines.items():
+        session_files.overwrite(path, list(lines.values()))
+    passages = index.catalog.column(f"SELECT id FROM passages WHERE message IN {LIST}", as_list(messages))
+    with database.transaction():
+        _purge_by_products(erasure, database, [*passages, *erasure.memories])
+        memories.erase_quotes(erasure.quotes)
+        memories.erase(list(erasure.memories))
+    database.scrub()
+    shelves.update(index.catalog, memories)
+    indexing.index_again(index.catalog, erasure.lines)
+    index.catalog.scrub()
+    index.publish()
+
+
+def _purge_by_products(erasure: Erasure, database: Database, ids: list[str]) -> None:
+    """The same session's summary and prompts, and a prompt that recalled the text, are likely to hold a part of it."""
+    places = as_list([*erasure.names, *(path.stem for path in erasure.lines)])
+    for table in ("recalls", "summaries"):
+        database.run(f"DELETE FROM {table} WHERE session IN {LIST} OR project IN {LIST}", places, places)
+    database.run(
+        f"DELETE FROM recalls WHERE EXISTS (SELECT 1 FROM json_each(items) WHERE value IN {LIST})", as_list(ids)
+    )
+    rows = [row for row, prompt in database.run("SELECT rowid, prompt FROM recalls") if erasure.matches(prompt)]
+    database.run(f"DELETE FROM recalls WHERE rowid IN {LIST}", as_list(rows))
+    sessions = [each.session for each in summaries.select(database) if any(map(erasure.matches, each.parts.values()))]
+    database.run(f"DELETE FROM summaries WHERE session IN {LIST}", as_list(sessions))

@@ -1,0 +1,52 @@
+from typing import Any
+
+import click
+
+from memshare.cli.ingest import run_with_progress
+from memshare.cli.output import count, json_option, say, say_json
+from memshare.distill import claude
+from memshare.distill.queue import RECENT_DAYS
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.store.database import Database
+
+_LISTED = 20
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Say what would be read and sent. Call no model, and store no memory.")
+@click.option("--history", is_flag=True, help=f"Send text older than {RECENT_DAYS} days to the model too.")
+@json_option
+def distill(dry_run: bool, history: bool, as_json: bool) -> None:
+    """Distil new conversation into memories now. The server does this each hour, and when a session ends."""
+    claude.note_client(Database(Home.from_environment()))
+    result = run_with_progress("distill", history=history, dry_run=dry_run)
+    if as_json:
+        say_json(result)
+    elif result["sessions"] or not (result["failure"] or result["capped"]):
+        _say_result(result, dry_run)
+    if result["capped"] and not as_json:
+        say("The rest waits until tomorrow: the daily cap (daily_calls, daily_chars) is reached.")
+    if result["failure"]:
+        raise MemshareError(f"{result['failure']} The text stays queued.")
+
+
+def _say_result(result: dict[str, Any], dry_run: bool) -> None:
+    if not result["sessions"]:
+        say("There is nothing new to distil.")
+        return
+    reader = f"{count(result['calls'], 'call')} to {result['backend']} ({count(result['characters'], 'character')})"
+    reading = f"{count(result['sessions'], 'session')} with {reader if result['calls'] else 'the rules'}"
+    if dry_run:
+        say(f"Would read {reading}." + (" The rules find:" if result["new"] else ""))
+    else:
+        counts = [
+            f"{result[action]:,} {action}"
+            for action in ("added", "reinforced", "refined", "superseded")
+            if result[action]
+        ]
+        say(f"Read {reading}. Memories: {', '.join(counts) or 'no change'}.")
+    for text in result["new"][:_LISTED]:
+        say(f"  + {text}")
+    if len(result["new"]) > _LISTED:
+        say(f"  and {len(result['new']) - _LISTED:,} more")

@@ -1,0 +1,1 @@
+"""From conversations to memories: the queue, the rules, the model back ends, and reconciling."""

@@ -1,0 +1,78 @@
+"""What a language model must answer, and how much of its answer is believed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from memshare.capture.clean import one_line
+from memshare.capture.entry import Entry
+from memshare.distill import findings
+from memshare.distill.backend import Failure
+from memshare.distill.findings import Finding
+
+_MOST_MEMORIES = 20
+_LONGEST_TEXT = 1000
+_LONGEST_SUMMARY_PART = 300
+
+
+class _Closed(BaseModel):
+    # OpenAI's strict mode wants every object closed. An answer with a key too many is still of use.
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+
+class Proposal(_Closed):
+    quote: str  # First, so that the rest is written with the evidence in sight.
+    text: str
+    type: Literal["preference", "feedback", "decision", "fact", "lesson", "reference"]
+    scope: Literal["project", "user", "core"]
+    importance: Literal[1, 2, 3, 4, 5]
+    repeats: str
+    conflicts: list[str]
+    overrides: str
+
+
+class SessionSummary(_Closed):
+    done: str
+    open: str
+    next: str
+
+
+class Answer(_Closed):
+    memories: list[Proposal]
+    summary: SessionSummary
+
+    @classmethod
+    def parse(cls, value: object) -> "Answer":
+        try:
+            return cls.model_validate(value)
+        except ValidationError:
+            raise Failure.malformed() from None
+
+    def summary_parts(self) -> tuple[str, str, str]:
+        done, still_open, next_step = (one_line(text)[:_LONGEST_SUMMARY_PART] for _, text in self.summary)
+        return done, still_open, next_step
+
+    def findings(self, session: str, entries: Sequence[Entry], labels: Mapping[str, str]) -> Iterator[Finding]:
+        for proposal in self.memories[:_MOST_MEMORIES]:
+            text, located = one_line(proposal.text), findings.locate(proposal.quote, session, entries)
+            if not located or not 0 < len(text) <= _LONGEST_TEXT:
+                continue
+            source, is_from_user = located
+            # The assistant reads web pages and files, so what it says must never become the user's standing order.
+            if is_from_user or proposal.type not in ("preference", "feedback"):
+                yield Finding(
+                    text=text,
+                    type=proposal.type,
+                    scope=proposal.scope if is_from_user else "project",
+                    importance=proposal.importance,
+                    time=source.said,
+                    is_from_user=is_from_user,
+                    source=source,
+                    repeats=labels.get(proposal.repeats, ""),
+                    conflicts=tuple(labels[label] for label in proposal.conflicts if label in labels),
+                    overrides=labels.get(proposal.overrides, ""),
+                )
+
+
+SCHEMA = Answer.model_json_schema()

@@ -1,0 +1,55 @@
+"""Any endpoint that speaks OpenAI's chat completions, such as Ollama or llama.cpp."""
+
+import re
+from typing import Any
+
+import httpx2
+import orjson
+
+from memshare.distill.backend import NO_URL, Failure
+from memshare.settings import Settings
+
+_WHO = "The endpoint in llm_url"
+_ANSWER_TOKENS = 2048
+_TOO_LONG = re.compile(r"context[ _](?:length|size|window)|too long", re.IGNORECASE)
+
+
+class OpenAi:
+    name = "openai"
+    # With the instructions and the answer, this fits the 8,192 tokens that a local model commonly has.
+    batch_characters = 8000
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def ask(self, instructions: str, text: str, schema: dict[str, Any]) -> object:
+        settings = self._settings
+        if not settings.llm_url:
+            raise Failure(NO_URL)
+        request = {
+            "model": settings.llm_model,
+            "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": text}],
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": "memories", "strict": True, "schema": schema},
+            },
+            "max_tokens": _ANSWER_TOKENS,
+        }
+        url = settings.llm_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        headers = {"authorization": f"Bearer {settings.llm_key}"} if settings.llm_key else {}
+        try:
+            response = httpx2.post(url, json=request, headers=headers, timeout=settings.llm_seconds)
+        except httpx2.ReadTimeout:
+            raise Failure.timed_out(settings.llm_seconds) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+            raise Failure(f"{_WHO} cannot be reached ({type(error).__name__}). Start it, or correct it.") from None
+        if not response.is_success:
+            raise (
+                Failure.too_long() if _TOO_LONG.search(response.text) else Failure.of_status(_WHO, response.status_code)
+            )
+        try:
+            content = response.json()["choices"][0]["message"]["content"].rpartition("</think>")[2]
+            # An endpoint that ignores the schema tends to put a code fence around the answer.
+            return orjson.loads(content[content.index("{") : content.rindex("}") + 1])
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise Failure.malformed() from None

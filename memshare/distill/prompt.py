@@ -1,0 +1,75 @@
+"""What a language model is sent."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from importlib import resources
+
+import orjson
+
+from memshare.capture.entry import Entry
+from memshare.store.memories import ACTIVE, Memory
+from memshare.store.summaries import Summary
+
+INSTRUCTIONS = resources.files("memshare.distill").joinpath("instructions.md").read_text("utf-8")
+_LONGEST_MESSAGE = 6000
+_CONTEXT_CHARACTERS = 800
+_LONGEST_KNOWN = 400
+_NARRATION_BYTES = 160
+_SPEAKERS = {"user": "user", "assistant": "agent", "plan": "plan that the user approved"}
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    labels: dict[str, str]  # The id of each known memory, by the short label that the model sees.
+
+    @property
+    def size(self) -> int:
+        return len(INSTRUCTIONS) + len(self.text)
+
+
+def compose(
+    project: str, known: Sequence[Memory], summary: Summary | None, before: Sequence[Entry], lines: Iterable[str]
+) -> Prompt:
+    labelled = {f"k{number}": memory for number, memory in enumerate(known, start=1)}
+    # Claude Code would take input that starts with "/" for a command.
+    parts = [f"PROJECT\n{_json(project)}"]
+    parts.append("KNOWN MEMORIES\n" + ("\n".join(_known(*pair) for pair in labelled.items()) or "None."))
+    if summary:
+        parts.append(f"EARLIER SUMMARY OF THIS SESSION\n{_json(summary.parts)}")
+    if before:
+        context = (message(entry, _CONTEXT_CHARACTERS // 2) for entry in before[-2:])
+        parts.append("MESSAGES JUST BEFORE, ALREADY READ\n" + "\n".join(context))
+    parts.append("NEW MESSAGES\n" + "\n".join(lines))
+    return Prompt("\n\n".join(parts), {label: memory.id for label, memory in labelled.items()})
+
+
+def message(entry: Entry, limit: int = _LONGEST_MESSAGE) -> str:
+    """One line of JSON, so that no text can pose as another speaker or another section."""
+    text, half = entry.text.strip(), min(limit, _LONGEST_MESSAGE) // 2
+    if len(text) > 2 * half:
+        text = f"{text[:half]} […] {text[-half:]}"
+    return _json({"from": _SPEAKERS[entry.kind], "on": f"{datetime.fromtimestamp(entry.time):%a %F}", "text": text})
+
+
+def is_narration(entry: Entry, following: Entry | None) -> bool:
+    """A short line between two tool calls that only announces the next, such as "Let me run the tests:"."""
+    is_mid_turn = entry.kind == "assistant" and following is not None and following.kind == "assistant"
+    text = entry.text.strip()
+    announces = text.endswith((":", "：")) or text.startswith(("Let me", "Now ", "I'll", "让我", "现在"))
+    return is_mid_turn and announces and len(text.encode()) < _NARRATION_BYTES
+
+
+def size_of_known(memory: Memory) -> int:
+    return len(_known("k00", memory))
+
+
+def _known(label: str, memory: Memory) -> str:
+    fields = {"label": label, "scope": memory.scope, "on": f"{datetime.fromtimestamp(memory.time):%F}"}
+    status = {} if memory.status == ACTIVE else {"status": "no longer true"}
+    return _json({**fields, **status, "text": memory.text[:_LONGEST_KNOWN]})
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value).decode()

@@ -1,0 +1,164 @@
+"""Fit a finding in with what is known: add it, reinforce a memory, or supersede one.
+
+Only the times at which things were said decide which is current, so the order of import does not matter.
+"""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memshare.distill import conflicts
+from memshare.distill.findings import Finding
+from memshare.store import statements
+from memshare.store.ids import make_id
+from memshare.store.memories import (
+    ACTIVE,
+    BY_AUTO_MEMORY,
+    BY_MODEL,
+    BY_RULES,
+    BY_USER,
+    SCOPES,
+    SUPERSEDED,
+    Memories,
+    Memory,
+)
+
+
+class Outcome(NamedTuple):
+    action: str  # added, reinforced, refined or ignored
+    memory: Memory
+    superseded: list[Memory]
+
+
+@dataclass
+class Reconciler:
+    """Use it within one transaction."""
+
+    memories: Memories
+    projects: Sequence[str]  # The project's id, then its aliases.
+    actor: str
+    _known: dict[str, Memory] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._known = {m.id: m for m in self.memories.in_view(self.projects) if m.origin != BY_AUTO_MEMORY}
+
+    def take(self, finding: Finding) -> Outcome:
+        rivals = [self._known[id] for id in finding.conflicts if id in self._known]
+        if draft := self._draft_by_rules(finding):
+            if draft.origin != BY_RULES or draft.status != ACTIVE:
+                return Outcome("ignored", draft, [])
+            action, memory = "refined", self._refine(draft, finding)
+        elif twin := self._twin(finding):
+            # The assistant may only be repeating what it was told, by memshare or by the user.
+            if not finding.is_from_user:
+                return Outcome("ignored", twin, [])
+            if twin.status == ACTIVE or finding.time <= twin.until:
+                action, memory = "reinforced", self._reinforce(twin, finding)
+            else:
+                rivals.append(self.memories.latest(twin))
+                action, memory = "added", self._add(finding)
+        else:
+            action, memory = "added", self._add(finding)
+
+        if self.actor != BY_MODEL:
+            rivals += [other for other in self._known.values() if _contradict(memory, other)]
+        superseded = []
+        # Oldest first: the memory may supersede one and then be superseded by the next.
+        for id in dict.fromkeys(rival.id for rival in sorted(rivals, key=lambda rival: rival.time)):
+            if id in self._known and id not in (memory.id, finding.overrides):
+                superseded += self._settle(self._known[memory.id], self._known[id], finding)
+        if finding.overrides in self._known and finding.is_from_user:
+            self._override(self._known[memory.id], self._known[finding.overrides])
+        return Outcome(action, self._known[memory.id], superseded)
+
+    def _draft_by_rules(self, finding: Finding) -> Memory | None:
+        """What the rules made of the same words, before a model could read them."""
+        source = finding.source
+        if self.actor != BY_MODEL or not source:
+            return None
+        for event in self.memories.events("session = ? AND message = ?", source.session, source.message):
+            memory, quote = self._known.get(event.memory), event.source.quote if event.source else ""
+            is_same_place = quote and statements.touches(statements.subject(source.quote), quote)
+            if event.actor == BY_RULES and memory and memory.origin != BY_MODEL and is_same_place:
+                return memory
+        return None
+
+    def _twin(self, finding: Finding) -> Memory | None:
+        wording, said = statements.key(finding.text), statements.subject(finding.text)
+
+        def is_twin(memory: Memory) -> bool:
+            if memory.id == finding.repeats or statements.key(memory.text) == wording:
+                return True
+            if self.actor == BY_USER or memory.id in finding.conflicts or not said:
+                return False
+            if not (said <= statements.subject(memory.text) and conflicts.agrees(finding.text, memory.text)):
+                return False
+            # The assistant may reword and shorten. The user's words must match, since "A calls B" is not "B calls A".
+            in_order = statements.subject_in_order
+            return not finding.is_from_user or in_order(finding.text) == in_order(memory.text)
+
+        twins = filter(is_twin, self._known.values())
+        return max(twins, key=lambda memory: (memory.status == ACTIVE, memory.time), default=None)
+
+    def _add(self, finding: Finding) -> Memory:
+        # Two machines that distil the same message make the same id.
+        id = make_id("m", finding.source.message if finding.source else str(uuid.uuid4()), finding.text)
+        if id in self._known:
+            return self._known[id]
+        project = self._project_for(finding.scope)
+        memory = Memory(id, finding.text, finding.scope, project, finding.type, finding.time, self.actor)
+        self._known[id] = self.memories.add(memory._replace(importance=finding.importance), self.actor, finding.source)
+        return self._known[id]
+
+    def _refine(self, draft: Memory, finding: Finding) -> Memory:
+        changes = {"text": finding.text, "type": finding.type, "importance": finding.importance, "origin": BY_MODEL}
+        place = {"scope": finding.scope, "project": self._project_for(finding.scope)}
+        return self._change(draft, "refined", finding, **changes, **place)
+
+    def _reinforce(self, twin: Memory, finding: Finding) -> Memory:
+        source = finding.source
+        if source and self.memories.events("memory = ? AND message = ?", twin.id, source.message):
+            return twin
+        changes: dict[str, object] = {"time": max(twin.time, finding.time)}
+        changes["importance"] = max(twin.importance, finding.importance)
+        if SCOPES.index(finding.scope) < SCOPES.index(twin.scope) and not finding.repeats:
+            changes |= {"scope": finding.scope, "project": ""}
+        if self.actor == BY_USER:
+            changes["origin"] = BY_USER
+        return self._change(twin, "reinforced", finding, **changes)
+
+    def _settle(self, memory: Memory, rival: Memory, finding: Finding) -> list[Memory]:
+        """Return the rival if it was superseded."""
+        is_later = memory.time >= rival.time or self.actor == BY_USER
+        old, new = (rival, memory) if is_later else (memory, rival)
+        if old.status != ACTIVE:
+            return []
+        is_explicit = self.actor == BY_USER and rival.id in finding.conflicts
+        if new.project and not old.project and not is_explicit:  # One project cannot change what holds in all.
+            if finding.is_from_user:
+                self._override(new, old)
+            return []
+        if is_later and not finding.is_from_user and (old.pinned or old.origin == BY_USER):
+            return []
+        retired = self._change(old, "superseded", None, status=SUPERSEDED, superseded_by=new.id, until=new.time)
+        if old.pinned:
+            self._change(new, "pinned", None, pinned=True)
+        return [retired] if is_later else []
+
+    def _override(self, exception: Memory, habit: Memory) -> None:
+        if exception.scope == "project" and habit.scope == "user":
+            self._change(exception, "overrides", None, overrides=habit.id)
+
+    def _change(self, memory: Memory, action: str, finding: Finding | None, **changes: object) -> Memory:
+        source = finding.source if finding else None
+        self._known[memory.id] = self.memories.change(memory, action, self.actor, source, **changes)
+        return self._known[memory.id]
+
+    def _project_for(self, scope: str) -> str:
+        return self.projects[0] if scope == "project" else ""
+
+
+def _contradict(one: Memory, other: Memory) -> bool:
+    earlier, later = (other, one) if other.time <= one.time else (one, other)
+    return conflicts.contradicts(later.text, earlier.text)

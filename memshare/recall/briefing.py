@@ -1,0 +1,79 @@
+"""What a session is told at its start: core, user and project memories, then where the last session left off."""
+
+import math
+import time
+from collections.abc import Collection, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from memshare.recall import render
+from memshare.store import shelves, statements, summaries
+from memshare.store.catalog import Catalog
+from memshare.store.memories import ACTIVE, BY_AUTO_MEMORY, SCOPES, Memories, Memory
+from memshare.store.summaries import Summary
+
+MAX_CHARS = 4000
+_OPENING = "<memory_briefing>\nWhat earlier conversations established. It may be out of date.\n"
+_CLOSING = "</memory_briefing>"
+_HEADINGS = {
+    "core": "How to work with this user:\n",
+    "user": "This user's habits, in all projects:\n",
+    "project": "This project:\n",
+}
+_SUMMARY_DAYS = 30
+_MOST_CONSIDERED = 200
+
+
+class Briefing(NamedTuple):
+    block: str
+    items: list[str]  # To be counted as shown.
+
+
+def compose(memories: Memories, catalog: Catalog, projects: Sequence[str], shown: Collection[str]) -> Briefing:
+    """What was shown before, to a session that is now resumed, takes its room and is not said again."""
+    overriders = memories.overriders(projects)
+    # Claude Code loads its own auto-memory.
+    in_view = [memory for memory in memories.in_view(projects) if memory.origin != BY_AUTO_MEMORY]
+    current = [memory for memory in in_view if memory.status == ACTIVE and memory.id not in overriders]
+    summary = summaries.last(memories.database, projects)
+    ending = _left_off(summary, in_view) if summary else ""
+
+    room = MAX_CHARS - render.length("".join([_OPENING, *_HEADINGS.values(), ending, _CLOSING]))
+    lines: dict[str, list[str]] = {scope: [] for scope in SCOPES}
+    items = []
+    for memory in sorted(current, key=_priority, reverse=True)[:_MOST_CONSIDERED]:
+        line = render.line(catalog.short_id(memory.id), shelves.as_row(memory))
+        if render.length(line) <= room:
+            room -= render.length(line)
+            if memory.id not in shown:
+                lines[memory.scope].append(line)
+                items.append(memory.id)
+    body = "".join(_HEADINGS[scope] + "".join(lines[scope]) for scope in SCOPES if lines[scope])
+    if summary and ending and (item := f"{summary.session}@{summary.time}") not in shown:
+        body += ending
+        items.append(item)
+        # The rules' summary is made of excerpts, which recall should not bring again.
+        said = catalog.select("session = ? ORDER BY position DESC LIMIT ?", summary.session, _MOST_CONSIDERED)
+        items += [passage.id for passage in said if passage.text in ending]
+    return Briefing(_OPENING + body + _CLOSING if body else "", items)
+
+
+def _priority(memory: Memory) -> tuple[bool, bool, float]:
+    """Past pins and core, one step of importance is worth a month of age, then two more, then four.
+
+    A habit ages a third as fast as a project's state.
+    """
+    months = max(0, time.time() - memory.time) / (30 * 86400) / (1 if memory.project else 3)
+    return bool(memory.pinned), memory.scope == "core", memory.importance - math.log2(1 + months)
+
+
+def _left_off(summary: Summary, in_view: Sequence[Memory]) -> str:
+    if summary.time < time.time() - _SUMMARY_DAYS * 86400:
+        return ""
+    retired_since = [memory.text for memory in in_view if memory.until > summary.time]
+    parts = [
+        f"- {name}: {render.inert(text)}\n"
+        for name, text in summary.parts.items()
+        if not any(statements.touches(statements.subject(text), retired) for retired in retired_since)
+    ]
+    return f"Where the last session left off, on {date.fromtimestamp(summary.time)}:\n{''.join(parts)}" if parts else ""

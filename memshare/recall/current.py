@@ -1,0 +1,128 @@
+"""Make the candidates say what is true now: memories stand in for their passages, and new ones for old."""
+
+from collections.abc import Sequence
+
+from memshare.recall.candidates import Candidate, Pool
+from memshare.store import shelves, statements
+from memshare.store.catalog import Catalog, Passage
+from memshare.store.memories import ACTIVE, EDITED, Memories, Memory
+from memshare.store.sqlite import LIST, as_list
+
+_FILLER_TERMS = 3  # "Understood, will do."
+_SOURCES = f"""
+    SELECT memory, session, message, quote, is_edited FROM (
+        SELECT *, EXISTS (
+            SELECT 1 FROM memory_events later
+            WHERE later.memory = event.memory AND later.number > event.number AND later.action = '{EDITED}'
+        ) AS is_edited
+        FROM memory_events event WHERE session IN {LIST}
+    ) JOIN memories ON id = memory
+    WHERE status != '{ACTIVE}' OR is_edited OR message IN {LIST} OR id IN {LIST}
+"""
+
+
+class _Revision:
+    """The candidates of one pool, as they are being put right."""
+
+    def __init__(self, pool: Pool, memories: Memories, projects: Sequence[str], here: Sequence[str]) -> None:
+        self.memories = memories
+        self.projects = projects
+        self.overriders = memories.overriders(here)
+        self.passages = {c.passage.id: c for c in pool.candidates if not c.passage.is_memory}
+        self.kept: dict[str, Candidate] = {}  # Memories.
+
+    def holds(self, memory: Memory) -> bool:
+        return memory.status == ACTIVE and memory.id not in self.overriders
+
+    def pass_on(self, candidate: Candidate, memory: Memory) -> None:
+        """Give the candidate's match to what now stands for the memory, if anything in view does."""
+        heir = self.memories.latest(memory)
+        heir = self.overriders.get(heir.id, heir)
+        if heir.status != ACTIVE or heir.project not in ("", *self.projects):
+            return
+        if heir.id not in self.kept:
+            row = candidate.passage if candidate.passage.id == heir.id else shelves.as_row(heir)
+            self.kept[heir.id] = Candidate(row, None, None, 0)
+        kept = self.kept[heir.id]
+        kept.bm25 = max(kept.bm25, candidate.bm25)
+        kept.margin = max((margin for margin in (kept.margin, candidate.margin) if margin is not None), default=None)
+
+    def replace(self, candidate: Candidate, memory: Memory) -> None:
+        del self.passages[candidate.passage.id]
+        self.pass_on(candidate, memory)
+
+
+def revise(
+    pool: Pool, catalog: Catalog, memories: Memories, projects: Sequence[str], here: Sequence[str], merge: bool
+) -> None:
+    """`projects` are those in view, and `here` those whose overrides apply.
+
+    With `merge`, what a passage and a current memory both say is left to the memory.
+    """
+    revision = _Revision(pool, memories, projects, here)
+    found = {candidate.passage.id: candidate for candidate in pool.candidates if candidate.passage.is_memory}
+    rows = [candidate.passage for candidate in revision.passages.values()]
+    sessions, messages = as_list({row.session for row in rows}), as_list({row.message for row in rows})
+    sources = memories.database.run(_SOURCES, sessions, messages, as_list(revision.overriders))
+    known = memories.get([*found, *(source[0] for source in sources)])
+
+    for memory in (known[id] for id in found if id in known):
+        revision.pass_on(found[memory.id], memory)
+    for id, session, message, quote, is_edited in sources:
+        if id in known and (is_edited or not revision.holds(known[id])):
+            exchange = catalog.value("SELECT exchange FROM passages WHERE message = ?", message)
+            _drop_exchange(revision, known[id], quote, session, exchange)
+        elif id in known and merge and quote:
+            _merge_source(revision, known[id], quote, message)
+    _drop_echoes(revision, [known[id] for id in found if id in known], merge)
+    pool.candidates[:] = [*revision.kept.values(), *revision.passages.values()]
+
+
+def _drop_exchange(revision: _Revision, memory: Memory, quote: str, session: str, exchange: int | None) -> None:
+    for candidate in list(revision.passages.values()):
+        passage = candidate.passage
+        if passage.session == session and passage.exchange == exchange:
+            said = statements.subject(passage.text)
+            if (quote and quote in passage.text) or any(statements.touches(said, s) for s in (quote, memory.text)):
+                revision.replace(candidate, memory)
+
+
+def _merge_source(revision: _Revision, memory: Memory, quote: str, message: str) -> None:
+    for candidate in [each for each in revision.passages.values() if each.passage.message == message]:
+        text = candidate.passage.text
+        if quote in text and statements.subject(quote) <= statements.subject(memory.text):
+            rest = text.replace(quote, "…")
+            if len(statements.subject(rest)) < _FILLER_TERMS - 1:
+                revision.replace(candidate, memory)
+            else:
+                revision.pass_on(candidate, memory)
+                candidate.passage = candidate.passage._replace(text=rest)
+
+
+def _drop_echoes(revision: _Revision, found: Sequence[Memory], merge: bool) -> None:
+    """Passages from anywhere that repeat a memory: while it was true if it no longer is, else with nothing added."""
+    retired = [memory for memory in found if not revision.holds(memory)] + revision.memories.before_edits(found)
+    current = [(memory, statements.subject(memory.text)) for memory in found if merge and revision.holds(memory)]
+    for candidate in list(revision.passages.values()) if retired or current else ():
+        passage = candidate.passage
+        said = set(passage.terms.split())
+        echoed = [memory for memory in retired if _is_outdated(passage, said, memory)]
+        echoed += [memory for memory, subject in current if subject <= said and _adds_nothing(passage, memory)]
+        if echoed:
+            revision.replace(candidate, echoed[0])
+
+
+def _is_outdated(passage: Passage, said: set[str], retired: Memory) -> bool:
+    if passage.time <= retired.until:
+        return statements.echoes(said, retired.text)
+    return statements.subject(retired.text) <= said and _adds_nothing(passage, retired)
+
+
+def _adds_nothing(passage: Passage, memory: Memory) -> bool:
+    subject = statements.subject(memory.text)
+    added = statements.subject(passage.text) - subject
+    if not subject or statements.is_negative(passage.text) != statements.is_negative(memory.text):
+        return False
+    # The user's word more or less can be news. The assistant's is its way of saying that it has understood.
+    is_filler = passage.kind != "user" and len(added) < _FILLER_TERMS and not any(term[0].isdigit() for term in added)
+    return is_filler or (not added and (memory.status == ACTIVE or passage.kind != "user"))

@@ -1,0 +1,20 @@
+"""What commands and MCP tools ask of the server. Each operation takes and returns plain JSON values."""
+
+from collections.abc import Callable
+from typing import Any
+
+from memshare.server.operations import forgetting, jobs, lookup, remembering
+
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    "ping": jobs.ping,
+    "check_model": jobs.check_model,
+    "ingest": jobs.ingest,
+    "reindex": jobs.reindex,
+    "distill": jobs.distill,
+    "search": lookup.search,
+    "show": lookup.show,
+    "list": lookup.list_memories,
+    "remember": remembering.remember,
+    "pin": remembering.pin,
+    "forget": forgetting.forget,
+}

@@ -1,0 +1,74 @@
+"""The server's own work, done now."""
+
+import os
+import time
+from pathlib import Path
+
+from memshare.server.request import Json, Request
+from memshare.server.state import State
+
+
+def ping(_request: Request) -> Json:
+    return {"pid": os.getpid()}
+
+
+def check_model(request: Request) -> bool:
+    loader = request.state.loader
+    request.worker.run(loader.notice_prepared_model)
+    loader.is_settled.wait()
+    return loader.model is not None
+
+
+def ingest(request: Request, paths: list[str], wait: bool) -> Json:
+    worker, before = request.worker, _totals(request.state)
+
+    def enqueue() -> None:
+        worker.transcripts.register([Path(path) for path in paths])
+        worker.watch.sweep_soon()
+
+    worker.run(enqueue)
+    if wait:
+        _wait_until_searchable(request)
+        worker.run(worker.mirror_auto_memory)
+    after = _totals(request.state)
+    return {
+        "transcripts": len(paths),
+        "passages": after["passages"],
+        "new_passages": after["passages"] - before["passages"],
+        "skipped_lines": after["skipped_lines"] - before["skipped_lines"],
+    }
+
+
+def reindex(request: Request) -> Json:
+    request.worker.run(request.worker.rebuild_index)
+    _wait_until_searchable(request)
+    return {"passages": _totals(request.state)["passages"]}
+
+
+def distill(request: Request, history: bool, dry_run: bool) -> Json:
+    _wait_until_searchable(request)
+    report = request.distiller.run_now(request.settings, history, dry_run, lambda n: request.report({"distill": n}))
+    _wait_until_searchable(request)
+    return {
+        "backend": report.backend,
+        "sessions": len(report.sessions),
+        "calls": report.calls,
+        "characters": report.characters,
+        **{action: report.outcomes[action] for action in ("added", "reinforced", "refined", "superseded")},
+        "new": report.added,
+        "capped": report.is_capped,
+        "failure": report.failure,
+    }
+
+
+def _wait_until_searchable(request: Request) -> None:
+    while any((pending := request.worker.run(request.worker.pending)).values()):
+        request.report(pending)
+        time.sleep(0.2)
+
+
+def _totals(state: State) -> dict[str, int]:
+    return {
+        "passages": sum(state.index.catalog.projects().values()),
+        "skipped_lines": int(state.database.value("SELECT total(skipped_lines) FROM transcripts")),
+    }

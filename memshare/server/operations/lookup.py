@@ -1,0 +1,99 @@
+"""search, show and list."""
+
+from memshare.capture import projects
+from memshare.capture.session_files import iso_time
+from memshare.errors import MemshareError
+from memshare.recall.rank import Ranked
+from memshare.server.operations import views
+from memshare.server.request import Json, Request
+from memshare.server.state import State
+from memshare.store.ids import is_memory_id
+from memshare.store.memories import ACTIVE, SCOPES
+
+
+def search(
+    request: Request, query: str, folder: str, all_projects: bool, limit: int, explain: bool, for_agent: bool = False
+) -> list[Json]:
+    """The user may look at all that is stored. An agent is held to the pause and the exclusions."""
+    state, here = request.state, request.project(folder)
+    ids = list(here.ids)
+    if all_projects:
+        with_memories = state.database.column("SELECT DISTINCT project FROM memories WHERE project != ''")
+        ids = list({*state.index.catalog.projects(), *with_memories})
+    if for_agent:
+        request.require_on(here)
+        ids = [id for id in ids if not _is_excluded(request, id)]
+    recaller = state.recaller(ids)
+    with state.foreground.answering():
+        if not explain:
+            return [_result(state, ranked) for ranked in recaller.search(query, limit, here.ids)]
+        recall = recaller.recall(query, request.settings.max_chars)
+        ranking = recall.ranking[:limit] or recaller.search(query, limit, here.ids)
+    verdict = recall.verdict
+    gate = {"outcome": recall.outcome, "score": verdict and verdict.score, "signals": verdict and verdict.signals}
+    default = "ranked too low" if verdict and verdict.is_open else recall.outcome
+    return [
+        {
+            **_result(state, ranked),
+            "signals": ranked.signals,
+            "injected": ranked.candidate.passage.id in recall.packing.injected,
+            "reason": recall.packing.reasons.get(ranked.candidate.passage.id, default),
+            "gate": gate,
+        }
+        for ranked in ranking
+    ]
+
+
+def show(request: Request, id: str, for_agent: bool = False) -> Json:
+    state = request.state
+    if is_memory_id(id):
+        item = _show_memory(state, id)
+    else:
+        passage = state.index.catalog.find(id)
+        item = {**views.of_passage(state, passage), **views.surroundings(state, passage.session, passage.message)}
+    if for_agent:
+        request.require_on(None)
+        if item["project"] and _is_excluded(request, item["project"]):
+            raise MemshareError(f"{id} belongs to an excluded project.")
+    return item
+
+
+def list_memories(request: Request, folder: str, every_status: bool) -> list[Json]:
+    state, ids = request.state, request.project(folder).ids
+    overriders = state.memories.overriders(ids)
+    in_view = sorted(state.memories.in_view(ids), key=lambda memory: (SCOPES.index(memory.scope), memory.time))
+    return [
+        {
+            **views.of_memory(state, memory),
+            "overridden_by": state.index.catalog.short_id(by.id) if (by := overriders.get(memory.id)) else None,
+        }
+        for memory in in_view
+        if every_status or (memory.status == ACTIVE and memory.id not in overriders)
+    ]
+
+
+def _show_memory(state: State, id: str) -> Json:
+    memory = state.memories.find(id)
+    events = state.memories.events("memory = ?", memory.id)
+    sources = list({event.source.message: event.source for event in events if event.source}.values())
+    session, message = (sources[0].session, sources[0].message) if sources else ("", "")
+    return {
+        **views.of_memory(state, memory),
+        "supersedes": [views.of_memory(state, old) for old in state.memories.select("superseded_by = ?", memory.id)],
+        "history": [views.of_event(state, event) for event in events],
+        "sources": [
+            {"session": source.session, "speaker": source.speaker, "time": iso_time(source.said), "quote": source.quote}
+            for source in sources
+        ],
+        **views.surroundings(state, session, message),
+    }
+
+
+def _result(state: State, ranked: Ranked) -> Json:
+    row = ranked.candidate.passage
+    item = views.of_memory(state, state.memories.find(row.id)) if row.is_memory else views.of_passage(state, row)
+    return {**item, "score": round(ranked.standing, 3)}
+
+
+def _is_excluded(request: Request, project: str) -> bool:
+    return projects.named(request.state.database, project).is_excluded(request.settings.exclude)

@@ -1,0 +1,88 @@
+"""remember, pin and unpin."""
+
+import time
+from collections.abc import Sequence
+
+from memshare.capture.clean import one_line
+from memshare.distill.findings import Finding
+from memshare.distill.reconcile import Outcome, Reconciler
+from memshare.errors import MemshareError
+from memshare.server.operations import views
+from memshare.server.request import Json, Request
+from memshare.store.memories import (
+    ACTIVE,
+    BY_AUTO_MEMORY,
+    BY_USER,
+    LONGEST_TEXT,
+    USERS_IMPORTANCE,
+    Memories,
+    Memory,
+    default_type,
+)
+
+
+def remember(
+    request: Request,
+    text: str,
+    folder: str,
+    scope: str | None = None,
+    type: str | None = None,
+    replaces: str | None = None,
+    overrides: str | None = None,
+    pin: bool = False,
+) -> Json:
+    if len(text) > LONGEST_TEXT:
+        raise MemshareError(f"The text has {len(text):,} characters, and a memory at most {LONGEST_TEXT:,}. Split it.")
+    if not (text := one_line(text)):
+        raise MemshareError("There is nothing to remember: the text is empty, or all of it is private.")
+    state, memories, project = request.state, request.state.memories, request.project(folder)
+
+    def write() -> Outcome:
+        old, habit = (_current(memories, id, project.ids) if id else None for id in (replaces, overrides))
+        chosen_scope = scope or (old.scope if old else "project")
+        if habit and (chosen_scope, habit.scope) != ("project", "user"):
+            raise MemshareError("Only a project memory can override, and only a user memory. Try --replaces.")
+        request.require_on(project if chosen_scope == "project" else None)
+        finding = Finding(
+            text=text,
+            type=type or (old.type if old else default_type(chosen_scope)),
+            scope=chosen_scope,
+            importance=USERS_IMPORTANCE,
+            time=time.time(),
+            is_from_user=True,
+            conflicts=(old.id,) if old else (),
+            overrides=habit.id if habit else "",
+        )
+        with state.database.transaction():
+            outcome = Reconciler(memories, project.ids, BY_USER).take(finding)
+            if pin:
+                outcome = outcome._replace(memory=memories.change(outcome.memory, "pinned", BY_USER, pinned=True))
+        request.worker.sync_memories()
+        return outcome
+
+    action, memory, superseded = request.worker.run(write)
+    replaced = [views.of_memory(state, old) for old in superseded]
+    return {**views.of_memory(state, memory), "action": action, "supersedes": replaced}
+
+
+def pin(request: Request, id: str, pinned: bool) -> Json:
+    memories = request.state.memories
+
+    def write() -> Memory:
+        memory = _current(memories, id, None) if pinned else memories.find(id)
+        memory = memories.change(memory, "pinned" if pinned else "unpinned", BY_USER, pinned=pinned)
+        request.worker.sync_memories()
+        return memory
+
+    return views.of_memory(request.state, request.worker.run(write))
+
+
+def _current(memories: Memories, id: str, projects: Sequence[str] | None) -> Memory:
+    memory = memories.find(id)
+    if memory.origin == BY_AUTO_MEMORY:
+        raise MemshareError(f"{id} mirrors a note of Claude Code's own. Change that with /memory.")
+    if memory.status != ACTIVE:
+        raise MemshareError(f"{id} is {memory.status}. `memshare list` shows the current memories.")
+    if projects is not None and memory.project not in ("", *projects):
+        raise MemshareError(f"{id} belongs to {memory.project}. Run this in that project.")
+    return memory

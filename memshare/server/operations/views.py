@@ -1,0 +1,72 @@
+"""Passages and memories as JSON. The keys are part of the public surface."""
+
+from memshare.capture import session_files
+from memshare.capture.session_files import iso_time
+from memshare.server.request import Json
+from memshare.server.state import State
+from memshare.store.catalog import Passage
+from memshare.store.memories import Event, Memory
+
+_SURROUNDING_MESSAGES = 2
+_TIMES, _IDS = ("time", "until"), ("superseded_by", "overrides")
+
+
+def of_passage(state: State, passage: Passage) -> Json:
+    return {
+        "id": state.index.catalog.short_id(passage.id),
+        "kind": "passage",
+        "text": passage.text,
+        "speaker": passage.kind,
+        "time": iso_time(passage.time),
+        "project": passage.project,
+        "session": passage.session,
+    }
+
+
+def of_memory(state: State, memory: Memory) -> Json:
+    return {"id": state.index.catalog.short_id(memory.id), "kind": "memory", **_fields(state, memory._asdict())}
+
+
+def of_event(state: State, event: Event) -> Json:
+    return {
+        "time": iso_time(event.time),
+        "action": event.action,
+        "by": event.actor,
+        "machine": event.machine,
+        "changes": _fields(state, event.changes),
+    }
+
+
+def surroundings(state: State, session: str, message: str) -> Json:
+    """The messages around one, and what its turn did."""
+    agent = state.database.value("SELECT agent FROM sessions WHERE id = ?", session)
+    path = state.home.session_file(agent or "", session)
+    entries = [line.entry for line in session_files.read(path) if line.entry.text.strip()] if path.exists() else []
+    at = next((number for number, entry in enumerate(entries) if entry.id == message), None)
+    if at is None:
+        return {"agent": agent, "branch": "", "files": [], "conversation": []}
+    prompts = [number for number, entry in enumerate(entries) if entry.kind == "user"]
+    turn = entries[max([0, *(n for n in prompts if n <= at)]) : min([len(entries), *(n for n in prompts if n > at)])]
+    before, after = ([entry for entry in part if entry.kind != "edit"] for part in (entries[:at], entries[at:]))
+    return {
+        "agent": agent,
+        "branch": entries[at].branch,
+        "files": list(dict.fromkeys(entry.text for entry in turn if entry.kind == "edit")),
+        "conversation": [
+            {"speaker": entry.kind, "time": iso_time(entry.time), "text": entry.text}
+            for entry in before[-_SURROUNDING_MESSAGES:] + after[: _SURROUNDING_MESSAGES + 1]
+        ],
+    }
+
+
+def _fields(state: State, values: Json) -> Json:
+    """What is unset is null."""
+    shown = {}
+    for name, value in values.items():
+        if name in _TIMES:
+            shown[name] = value and iso_time(value)
+        elif name in _IDS:
+            shown[name] = value and state.index.catalog.short_id(value)
+        elif name != "id":
+            shown[name] = value
+    return {name: bool(value) if name == "pinned" else value or None for name, value in shown.items()}

@@ -1,0 +1,1 @@
+"""Memories outside memory.db: the Markdown files, and what other programs keep."""

@@ -1,0 +1,202 @@
+"""Keep the files in memories/ and memory.db in step, without ever writing over an edit."""
+
+import os
+import re
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from memshare import files
+from memshare.capture import ledger, projects
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.share import markdown_format
+from memshare.share.markdown_edits import Merge, Place
+from memshare.share.markdown_format import Document
+from memshare.store.database import Database
+from memshare.store.memories import ARCHIVED, BY_AUTO_MEMORY, Memories, Memory
+
+LARGEST_FILE = 16 << 20
+_TITLES = {"core": "How to work with me", "user": "My habits, in all projects"}
+_EMPTY = "is empty, so nothing was erased. Delete it to have it written again; `memshare forget` erases."
+_DISPLACED_SECONDS = 3
+
+
+class _Displaced(NamedTuple):
+    """A file that we replaced. Whoever had it open at that moment may still write to it."""
+
+    name: str
+    file: BinaryIO
+    content: bytes
+    time: float
+
+
+def versions(home: Home) -> dict[str, str]:
+    """Of each file, by name. This runs on every prompt."""
+    names = ["core.md", "user.md"]
+    with suppress(OSError):
+        names += [f"project/{name}" for name in os.listdir(home.memories / "project") if name[-3:] == ".md"]
+    folder = str(home.memories)
+    return {name: str(version) for name in names if "/." not in name and (version := files.version(f"{folder}/{name}"))}
+
+
+def known_versions(database: Database) -> dict[str, str]:
+    return dict(database.run("SELECT name, version FROM markdown_files WHERE version != ''"))
+
+
+def problems(home: Home, database: Database) -> list[str]:
+    select = "SELECT name, problem FROM markdown_files WHERE problem != ''"
+    return [f"{home.memories / name} {problem}" for name, problem in database.run(select)]
+
+
+class Markdown:
+    """For one thread only."""
+
+    def __init__(self, home: Home, memories: Memories) -> None:
+        self._home = home
+        self._memories = memories
+        self._database = memories.database
+        self._written_revision = -1
+        self._displaced: list[_Displaced] = []
+        self._current_ids: dict[str, str] = {}
+
+    def sync(self) -> None:
+        self._current_ids.clear()
+        self._read_displaced()
+        on_disk, known = versions(self._home), known_versions(self._database)
+        for name in known.keys() - on_disk.keys():
+            self._database.run("UPDATE markdown_files SET version = '', problem = '' WHERE name = ?", name)
+            self._database.run("DELETE FROM markdown_files WHERE name = ? AND project = ''", name)
+        for name, version in on_disk.items():
+            if version != known.get(name):
+                self._read(name, version)
+        if on_disk != known or self._memories.revision() != self._written_revision:
+            self._write_all()
+
+    def _read(self, name: str, version: str) -> None:
+        place = self._place_of_file(name)
+        problem = ""
+        with self._database.transaction():
+            try:
+                if not place:
+                    raise MemshareError("is named after no known project. Run `memshare remember` there to start one.")
+                with (self._home.memories / name).open("rb") as file:
+                    self._merge(place, _parse(file.read(LARGEST_FILE + 1)), may_delete=True)
+            except MemshareError as error:
+                problem = str(error)
+            except OSError as error:
+                problem = f"cannot be read ({error.strerror}), so nothing was changed."
+            self._note(name, place.project if place else "", version, problem)
+
+    def _read_displaced(self) -> None:
+        for number, old in enumerate(self._displaced):
+            old.file.seek(0)
+            if (content := old.file.read(LARGEST_FILE + 1)) != old.content and (place := self._place_of_file(old.name)):
+                self._displaced[number] = old._replace(content=content)
+                with suppress(MemshareError), self._database.transaction():
+                    self._merge(place, _parse(content), may_delete=False)
+        while self._displaced and self._displaced[0].time < time.monotonic() - _DISPLACED_SECONDS:
+            self._displaced.pop(0).file.close()
+
+    def _merge(self, place: Place, document: Document, may_delete: bool) -> None:
+        Merge(self._memories, ledger.read(self._home.forgotten), place, self._place_of).apply(document, may_delete)
+
+    def _write_all(self) -> None:
+        revision = self._memories.revision()
+        by_place: dict[Place, list[Memory]] = defaultdict(list, {Place(scope, ""): [] for scope in _TITLES})
+        for memory in self._memories.select():
+            if place := self._place_of(memory):
+                by_place[place].append(memory)
+        names = {name: self._place_of_file(name) for name in known_versions(self._database)}
+        names |= {self._name_of(place): place for place in by_place if place not in names.values()}
+        is_done = True
+        for name, place in names.items():
+            if place:
+                is_done &= self._write(name, place, by_place[place], revision)
+        self._written_revision = revision if is_done else -1
+
+    def _write(self, name: str, place: Place, memories: list[Memory], revision: int) -> bool:
+        """Return False if the file has an edit that must be read first."""
+        path = self._home.memories / name
+        version, problem = next(
+            iter(self._database.run("SELECT version, problem FROM markdown_files WHERE name = ?", name)), ("", "")
+        )
+        if problem:
+            return True
+        try:
+            old = path.open("rb") if version else None
+        except FileNotFoundError:
+            return False
+        content = old.read(LARGEST_FILE + 1) if old else b""
+        if old:
+            self._displaced.append(_Displaced(name, old, content, time.monotonic()))
+        # A file that says the right things keeps the user's order, headings and line ends.
+        with suppress(MemshareError):
+            if sorted(_parse(content).bullets) == sorted(map(markdown_format.bullet_of, memories)):
+                self._displaced.pop().file.close()
+                return True
+        text = markdown_format.render(_TITLES.get(place.scope, place.project), memories, revision)
+        written = files.replace(path, text.encode(), only_if=lambda: str(files.version(path) or "") == version)
+        if written:
+            self._note(name, place.project, str(written), "")
+        elif old:
+            self._displaced.pop().file.close()
+        return bool(written)
+
+    def _note(self, name: str, project: str, version: str, problem: str) -> None:
+        self._database.run("REPLACE INTO markdown_files VALUES (?, ?, ?, ?)", name, project, version, problem)
+
+    def _place_of(self, memory: Memory) -> Place | None:
+        if memory.status == ARCHIVED or memory.origin == BY_AUTO_MEMORY:
+            return None
+        return Place(memory.scope, self._current_id(memory.project))
+
+    def _current_id(self, project: str) -> str:
+        if project not in self._current_ids:
+            self._current_ids[project] = project and projects.named(self._database, project).id
+        return self._current_ids[project]
+
+    def _place_of_file(self, name: str) -> Place | None:
+        if not name.startswith("project/"):
+            return Place(name.removesuffix(".md"), "")
+        if project := self._database.value("SELECT project FROM markdown_files WHERE name = ?", name):
+            return Place("project", self._current_id(project))
+        candidates = self._database.column("SELECT DISTINCT project FROM folders")
+        named = [project for project in candidates if _stem(project).lower() == Path(name).stem.lower()]
+        return Place("project", named[0]) if len(named) == 1 else None
+
+    def _name_of(self, place: Place) -> str:
+        """Give the place a name of its own, for good."""
+        if place.scope != "project":
+            return f"{place.scope}.md"
+        taken = dict(self._database.run("SELECT lower(name), project FROM markdown_files"))
+        stem, number = _stem(place.project), 1
+        while (
+            taken.get((name := f"project/{stem}{f'-{number}' * (number > 1)}.md").lower(), place.project)
+            != place.project
+        ):
+            number += 1
+        self._database.run("INSERT OR IGNORE INTO markdown_files (name, project) VALUES (?, ?)", name, place.project)
+        return name
+
+
+def _stem(project: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", Path(project).name).strip(".-")[:60] or "project"
+
+
+def _parse(content: bytes) -> Document:
+    if len(content) > LARGEST_FILE:
+        raise MemshareError(f"is larger than {LARGEST_FILE >> 20} MB, so nothing was changed. Shorten it.")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise MemshareError("is not UTF-8 text, so nothing was changed. Save it as UTF-8.")
+    if not text.strip():
+        raise MemshareError(_EMPTY)
+    if re.search(r"^<{7} ", text, re.MULTILINE):
+        raise MemshareError("has merge conflict markers, so nothing was changed. Resolve them.")
+    return markdown_format.parse(text)

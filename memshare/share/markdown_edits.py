@@ -1,0 +1,125 @@
+"""Turn a saved Markdown file into changes to the memories.
+
+The file is compared with what it held when it was written, not with the memories as they are now. So saving a copy that
+has been open in an editor all day neither deletes nor reverts what was learnt meanwhile.
+"""
+
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from memshare.capture.clean import one_line
+from memshare.capture.ledger import Ledger
+from memshare.errors import MemshareError
+from memshare.share.markdown_format import Bullet, Document, bullet_of
+from memshare.store import statements
+from memshare.store.ids import make_id
+from memshare.store.memories import (
+    ACTIVE,
+    ARCHIVED,
+    BY_MARKDOWN,
+    BY_USER,
+    EDITED,
+    LONGEST_TEXT,
+    SUPERSEDED,
+    USERS_IMPORTANCE,
+    Memories,
+    Memory,
+    default_type,
+    replay,
+)
+from memshare.store.sqlite import LIST, as_list
+
+
+class Place(NamedTuple):
+    """One file's share of the memories."""
+
+    scope: str
+    project: str
+
+
+@dataclass
+class Merge:
+    memories: Memories
+    ledger: Ledger
+    place: Place
+    place_of: Callable[[Memory], Place | None]  # None for a memory that no file shows.
+
+    def apply(self, document: Document, may_delete: bool) -> None:
+        if too_long := next((b for b in document.bullets if len(b.text) > LONGEST_TEXT), None):
+            raise MemshareError(f"has a bullet of {len(too_long.text):,} characters. Cut it to {LONGEST_TEXT:,}.")
+        self._now = {memory.id: memory for memory in self.memories.select()}
+        self._base = self._as_written(document.revision)
+        self._seen: set[str] = set()
+        self._by_wording = {statements.key(m.text): m for m in self._base.values() if m.status == ACTIVE}
+        as_written = {bullet_of(memory): id for id, memory in self._base.items()}
+        self._seen.update(as_written[bullet] for bullet in document.bullets if bullet in as_written)
+        # Those with an id go first, so that a copy without one cannot take the original's memory.
+        for bullet in sorted((b for b in document.bullets if b not in as_written), key=lambda bullet: not bullet.id):
+            self._take(bullet._replace(text=one_line(bullet.text)))
+        # A file with no trace of ours was written from scratch, by mistake as likely as not.
+        if may_delete and (document.revision is not None or self._seen & self._base.keys()):
+            for id in self._base.keys() - self._seen:
+                if self.place_of(self._now[id]) == self.place:
+                    until = self._now[id].until or time.time()
+                    self.memories.change(self._now[id], "deleted", BY_MARKDOWN, status=ARCHIVED, until=until)
+
+    def _as_written(self, revision: int | None) -> dict[str, Memory]:
+        """Later edits by hand count as written, since an editor that saves twice has the first in its copy."""
+        changed = self.memories.changed_since(revision) if revision is not None else set()
+        condition = f"memory IN {LIST} AND (number <= ? OR actor = '{BY_MARKDOWN}')"
+        then = {id: memory for id, memory in self._now.items() if id not in changed}
+        then.update(replay(self.memories.events(condition, as_list(changed), revision)))
+        return {id: memory for id, memory in then.items() if self.place_of(memory) == self.place}
+
+    def _take(self, bullet: Bullet) -> None:
+        if not bullet.text:
+            return
+        wording = statements.key(bullet.text)
+        named = self.memories.select("id >= ? AND id < ?", bullet.id, bullet.id + "~") if bullet.id else []
+        memory = named[0] if named else None
+        if bullet.id and not memory and self.ledger.has_forgotten(wording):
+            return
+        # A line that was copied and then reworded is a new memory with the old one's comment.
+        is_elsewhere = memory and memory.id not in self._base and self.place_of(memory) not in (None, self.place)
+        if memory and (memory.id in self._seen or is_elsewhere) and statements.key(memory.text) != wording:
+            memory = None
+        if not memory and (twin := self._by_wording.get(wording)):
+            memory, bullet = self._now[twin.id], bullet._replace(is_pinned=bool(twin.pinned))
+        if not memory:
+            self._add(bullet)
+        elif memory.id not in self._seen:
+            self._seen.add(memory.id)
+            self._update(memory, bullet)
+
+    def _add(self, bullet: Bullet) -> None:
+        id, type = make_id("m", str(uuid.uuid4())), bullet.type or default_type(self.place.scope)
+        memory = Memory(id, bullet.text, *self.place, type, time.time(), BY_USER, USERS_IMPORTANCE)
+        memory = memory._replace(pinned=bullet.is_pinned, **_status(bullet.is_history))
+        self._now[id] = self._by_wording[statements.key(bullet.text)] = self.memories.add(memory, BY_MARKDOWN)
+        self._seen.add(id)
+
+    def _update(self, memory: Memory, bullet: Bullet) -> None:
+        has_arrived = memory.id not in self._base
+        was = bullet_of(self._base.get(memory.id, memory))
+        if bullet.text != was.text:
+            edit = {"text": bullet.text, "time": time.time(), "origin": BY_USER}
+            memory = self.memories.change(memory, EDITED, BY_MARKDOWN, None, **edit)
+        changes: dict[str, object] = dict(self.place._asdict()) if has_arrived else {}
+        if has_arrived or bullet.is_history != was.is_history or (bullet.text != was.text and not bullet.is_history):
+            changes |= (
+                _status(bullet.is_history) if memory.status != (SUPERSEDED if bullet.is_history else ACTIVE) else {}
+            )
+        if bullet.type and bullet.type != was.type:
+            changes["type"] = bullet.type
+        if bullet.is_pinned != was.is_pinned:
+            changes["pinned"] = bullet.is_pinned
+        self._now[memory.id] = self.memories.change(memory, "moved", BY_MARKDOWN, None, **changes)
+
+
+def _status(is_history: bool) -> dict[str, Any]:
+    if is_history:
+        return {"status": SUPERSEDED, "until": time.time()}
+    return {"status": ACTIVE, "until": 0, "superseded_by": ""}

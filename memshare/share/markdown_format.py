@@ -1,0 +1,89 @@
+"""The text of the files in memories/. What is ours in them is in comments, which a Markdown viewer hides."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from memshare.store.memories import ACTIVE, TYPES, Memory
+
+ID_LENGTH = 10
+_HISTORY = "history"
+_HEADINGS = dict(zip(TYPES, ("Preferences", "Feedback", "Decisions", "Facts", "Lessons", "References"), strict=True))
+_ADVICE = "Each bullet is a memory. Edit, add, move or delete bullets, and save. Keep the comments."
+
+_BULLET = re.compile(r"\s*(?:(?:[-*+–—]|\d{1,3}[.)])(?:\s+|$)|[•·・‣◦]\s*|^[-－](?=[^\W\d]))")
+_HEADING = re.compile(r"\s{0,3}#{1,6}(?:\s+|$)(.*)")
+_RULE = re.compile(r"\s*(?:[-*_=]\s*){3,}")
+_OUR_COMMENT = re.compile(r"(?<!\\)<!--\s*(m[0-9a-v]{6,25})\b([^<>]{0,60})-->")
+_REVISION = re.compile(r"(?<!\\)<!--\s*revision (\d{1,15})\b")
+_OTHER_COMMENT = re.compile(
+    r"^[ \t]*<!--(?!\s*m[0-9a-v]{6,25}\b)(?:(?!\n[-*+] ).){0,2000}?-->", re.DOTALL | re.MULTILINE
+)
+
+
+class Bullet(NamedTuple):
+    id: str  # A prefix; empty for a bullet that the user added.
+    text: str
+    type: str  # Empty under a heading that names none.
+    is_history: bool
+    is_pinned: bool
+
+
+@dataclass
+class Document:
+    revision: int | None = None  # Of the memories, when the file was written.
+    bullets: list[Bullet] = field(default_factory=list)
+
+
+def bullet_of(memory: Memory) -> Bullet:
+    is_history = memory.status != ACTIVE
+    return Bullet(
+        memory.id[:ID_LENGTH], memory.text, "" if is_history else memory.type, is_history, bool(memory.pinned)
+    )
+
+
+def render(title: str, memories: Iterable[Memory], revision: int) -> str:
+    sections: dict[str, list[str]] = {heading: [] for heading in (*_HEADINGS.values(), _HISTORY.title())}
+    for memory in sorted(memories, key=lambda memory: (memory.time, memory.id)):
+        bullet = bullet_of(memory)
+        notes = f"{bullet.id} {date.fromtimestamp(memory.time)}{' pinned' * bullet.is_pinned}"
+        text = bullet.text.replace("<!--", "\\<!--")
+        sections[_HEADINGS.get(bullet.type, _HISTORY.title())].append(f"- {text} <!-- {notes} -->\n")
+    head = f"# {' '.join(title.split())}\n\n<!-- revision {revision}. {_ADVICE} -->\n"
+    return head + "".join(f"\n## {heading}\n\n{''.join(lines)}" for heading, lines in sections.items() if lines)
+
+
+def parse(content: str) -> Document:
+    """A paragraph counts as a bullet: whatever the user writes here is meant to be kept."""
+    content = re.sub("\r\n?", "\n", content)
+    revision = _REVISION.search(content)
+    document = Document(int(revision[1]) if revision else None)
+    heading = ""
+    items: list[tuple[str, list[str]]] = []
+    is_open = False
+    for line in _OTHER_COMMENT.sub("", content).split("\n"):
+        if match := _HEADING.match(line):
+            heading, is_open = match[1].strip("#: ").lower(), False
+        elif not line.strip() or _RULE.fullmatch(line):
+            is_open = False
+        elif (match := _BULLET.match(line)) or not is_open:
+            items.append((heading, [line[match.end() if match else 0 :]]))
+            is_open = True
+        elif line[0].isspace() or not _OUR_COMMENT.search(items[-1][1][-1]):
+            items[-1][1].append(line)
+        else:
+            items.append((heading, [line]))
+    document.bullets = [bullet for heading, lines in items if (bullet := _bullet(heading, " ".join(lines))).text]
+    return document
+
+
+def _bullet(heading: str, line: str) -> Bullet:
+    comment = _OUR_COMMENT.search(line)
+    text = " ".join(_OUR_COMMENT.sub(" ", line).replace("\\<!--", "<!--").split())
+    type = next((type for type in TYPES if heading in (type, _HEADINGS[type].lower())), "")
+    # A bullet that was added at the end of the file lands under History, and is news all the same.
+    if not comment:
+        return Bullet("", text, type, False, False)
+    return Bullet(comment[1], text, type, heading == _HISTORY, "pinned" in comment[2])

@@ -1,0 +1,165 @@
+"""Memories in memory.db. Each change is an event in a log, and the `memories` table is what that log adds up to."""
+
+import secrets
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+
+from memshare.errors import MemshareError
+from memshare.store.database import MACHINE, Database
+from memshare.store.ids import find_by_prefix
+from memshare.store.sqlite import LIST, as_list
+
+SCOPES = ("core", "user", "project")  # Widest first.
+TYPES = ("preference", "feedback", "decision", "fact", "lesson", "reference")
+ACTIVE, SUPERSEDED, ARCHIVED = "active", "superseded", "archived"
+LONGEST_TEXT = 10_000
+USERS_IMPORTANCE = 4  # Of what the user took the trouble to have remembered.
+
+# Who wrote a memory's text, or made a change. BY_MARKDOWN is the user too, but only for changes.
+BY_USER, BY_MARKDOWN, BY_RULES, BY_MODEL, BY_AUTO_MEMORY = "user", "markdown", "rules", "model", "auto-memory"
+EDITED = "edited"  # The action for new wording by the user. What was quoted before it may no longer hold.
+
+
+class Memory(NamedTuple):
+    id: str
+    text: str
+    scope: str
+    project: str  # Empty for core and user.
+    type: str
+    time: float  # When it was last said, which may be long before it was stored.
+    origin: str
+    importance: int = 3  # From 1 to 5.
+    pinned: bool = False
+    status: str = ACTIVE
+    until: float = 0  # When it stopped being active.
+    superseded_by: str = ""
+    overrides: str = ""  # A user memory that this one hides in its project.
+
+
+class Source(NamedTuple):
+    session: str
+    message: str
+    speaker: str
+    quote: str
+    said: float
+
+
+class Event(NamedTuple):
+    number: int
+    memory: str
+    machine: str
+    time: float
+    action: str
+    actor: str
+    changes: dict[str, Any]
+    source: Source | None
+
+
+def default_type(scope: str) -> str:
+    return "fact" if scope == "project" else "preference"
+
+
+class Memories:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def select(self, condition: str = "1", *parameters: object) -> list[Memory]:
+        return [Memory(*row) for row in self.database.run(f"SELECT * FROM memories WHERE {condition}", *parameters)]
+
+    def get(self, ids: Iterable[str]) -> dict[str, Memory]:
+        return {memory.id: memory for memory in self.select(f"id IN {LIST}", as_list(ids))}
+
+    def find(self, prefix: str) -> Memory:
+        if not prefix.strip("[] ").lower().startswith("m"):
+            raise MemshareError(f"{prefix!r} is not the id of a memory. `memshare list` shows those.")
+        return find_by_prefix(self.select, prefix)
+
+    def in_view(self, projects: Sequence[str]) -> list[Memory]:
+        """What belongs to the projects or to none, in any status."""
+        return self.select(f"project IN {LIST}", as_list(["", *projects]))
+
+    def overriders(self, projects: Sequence[str]) -> dict[str, Memory]:
+        """By the id of each user memory that is hidden in these projects, the memory that hides it."""
+        found = self.select(f"overrides != '' AND status = '{ACTIVE}' AND +project IN {LIST}", as_list(projects))
+        hidden = self.get(memory.overrides for memory in found) if found else {}
+        return {m.overrides: m for m in found if m.overrides in hidden and hidden[m.overrides].scope == "user"}
+
+    def latest(self, memory: Memory) -> Memory:
+        """The memory itself, or the last in the line of those that superseded it."""
+        seen = {memory.id}
+        while memory.superseded_by not in seen and (found := self.select("id = ?", memory.superseded_by)):
+            memory = found[0]
+            seen.add(memory.id)
+        return memory
+
+    def before_edits(self, memories: Iterable[Memory]) -> list[Memory]:
+        """The wordings that the user has changed, as if each had been superseded then."""
+        edited = f"memory IN (SELECT memory FROM memory_events WHERE memory IN {LIST} AND action = '{EDITED}')"
+        events = self.events(edited, as_list(memory.id for memory in memories))
+        return [
+            replay(e for e in events[:number] if e.memory == event.memory)[event.memory]._replace(
+                status=SUPERSEDED, until=event.time
+            )
+            for number, event in enumerate(events)
+            if event.action == EDITED
+        ]
+
+    def add(self, memory: Memory, actor: str, source: Source | None = None) -> Memory:
+        changes = {name: value for name, value in memory._asdict().items() if name != "id"}
+        return self._record(memory, "added", actor, changes, source)
+
+    def change(self, memory: Memory, action: str, actor: str, source: Source | None = None, **changes: Any) -> Memory:
+        changes = {name: value for name, value in changes.items() if getattr(memory, name) != value}
+        if "text" in changes:  # Sessions that were shown the old wording have not seen this one.
+            self.database.run("DELETE FROM shown WHERE item = ?", memory.id)
+        if not changes and not source:
+            return memory
+        return self._record(memory._replace(**changes), action, actor, changes, source)
+
+    def erase(self, ids: Sequence[str]) -> None:
+        """Leave only an event with no text, which tells the index and the Markdown files to let go."""
+        with self.database.transaction():
+            self.database.run(f"DELETE FROM memories WHERE id IN {LIST}", as_list(ids))
+            self.database.run(f"DELETE FROM memory_events WHERE memory IN {LIST}", as_list(ids))
+            for id in ids:
+                self._log(id, "forgotten", BY_USER, {}, None)
+
+    def erase_quotes(self, events: Iterable[int]) -> None:
+        self.database.run(f"UPDATE memory_events SET quote = '' WHERE number IN {LIST}", as_list(events))
+
+    def events(self, condition: str = "1", *parameters: object) -> list[Event]:
+        rows = self.database.run(f"SELECT * FROM memory_events WHERE {condition} ORDER BY number", *parameters)
+        return [Event._make([*row[:6], orjson.loads(row[6]), Source(*row[7:]) if row[7] else None]) for row in rows]
+
+    def revision(self) -> int:
+        """The number of the last event. It only ever grows."""
+        return int(self.database.value("SELECT max(number) FROM memory_events") or 0)
+
+    def changed_since(self, revision: int) -> set[str]:
+        return set(self.database.column("SELECT memory FROM memory_events WHERE number > ?", revision))
+
+    def _record(
+        self, memory: Memory, action: str, actor: str, changes: dict[str, Any], source: Source | None
+    ) -> Memory:
+        with self.database.transaction():
+            self.database.run(f"REPLACE INTO memories VALUES ({', '.join('?' * len(memory))})", *memory)
+            self._log(memory.id, action, actor, changes, source)
+        return memory
+
+    def _log(self, id: str, action: str, actor: str, changes: dict[str, Any], source: Source | None) -> None:
+        if not (machine := self.database.get(MACHINE)):
+            self.database.put(MACHINE, machine := secrets.token_hex(6))
+        row = (id, machine, time.time(), action, actor, orjson.dumps(changes).decode(), *(source or [None] * 5))
+        self.database.run(f"INSERT INTO memory_events VALUES (NULL{', ?' * len(row)})", *row)
+
+
+def replay(events: Iterable[Event]) -> dict[str, Memory]:
+    """The memories as these events alone would have left them."""
+    fields: dict[str, dict[str, Any]] = {}
+    for event in events:
+        if event.action == "added" or event.memory in fields:
+            fields.setdefault(event.memory, {}).update(event.changes)
+    return {id: Memory(id, **values) for id, values in fields.items()}

@@ -1,0 +1,45 @@
+"""Memories in the index. They are rows like passages, filed under project names of their own, called shelves.
+
+Retired memories stay on the shelf: a prompt that matches an old statement should be given the one that replaced it.
+"""
+
+from collections.abc import Sequence
+
+from memshare.store.catalog import AUTO_MEMORY_SHELF, MEMORY_SHELF, Catalog, Passage
+from memshare.store.memories import BY_AUTO_MEMORY, Memories, Memory
+from memshare.store.sqlite import LIST, as_list
+from memshare.store.terms import terms
+
+_CURSOR = "*memories"
+
+
+def of_memories(projects: Sequence[str]) -> list[str]:
+    return [MEMORY_SHELF + project for project in ("", *projects)]
+
+
+def of_auto_memory(projects: Sequence[str]) -> list[str]:
+    return [AUTO_MEMORY_SHELF + project for project in projects]
+
+
+def as_row(memory: Memory) -> Passage:
+    shelf = (AUTO_MEMORY_SHELF if memory.origin == BY_AUTO_MEMORY else MEMORY_SHELF) + memory.project
+    id, text = memory.id, memory.text
+    return Passage(0, id, shelf, id, id, memory.type, memory.time, 0, 0, 0, "", text, " ".join(terms(text)))
+
+
+def update(catalog: Catalog, memories: Memories) -> bool:
+    """Bring the shelves up to date with memory.db. Return whether they were behind."""
+    revision, indexed = memories.revision(), catalog.value("SELECT size FROM cursors WHERE session = ?", _CURSOR) or 0
+    if revision == indexed:
+        return False
+    if revision > indexed:
+        ids = memories.changed_since(indexed)
+    else:  # memory.db has been replaced by an older one.
+        ids = memories.changed_since(0) | set(catalog.column("SELECT id FROM passages WHERE id GLOB 'm*'"))
+    old = catalog.with_vectors(catalog.column(f"SELECT key FROM passages WHERE id IN {LIST}", as_list(ids)))
+    with catalog.transaction():
+        catalog.remove([row for row, _ in old])
+        catalog.add([as_row(memory) for memory in memories.get(ids).values()])
+        catalog.reuse_vectors(old, catalog.select(f"id IN {LIST}", as_list(ids)))
+        catalog.run("REPLACE INTO cursors VALUES (?, ?)", _CURSOR, revision)
+    return True

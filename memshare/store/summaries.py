@@ -1,0 +1,40 @@
+"""Where each session left off."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memshare.store.database import Database
+from memshare.store.sqlite import LIST, as_list
+
+
+class Summary(NamedTuple):
+    session: str
+    project: str
+    time: float  # Of the last message that it covers.
+    origin: str
+    done: str
+    open: str
+    next: str
+
+    @property
+    def parts(self) -> dict[str, str]:
+        return {name: text for name, text in (("done", self.done), ("open", self.open), ("next", self.next)) if text}
+
+
+def select(database: Database, condition: str = "1", *parameters: object) -> list[Summary]:
+    return [Summary(*row) for row in database.run(f"SELECT * FROM summaries WHERE {condition}", *parameters)]
+
+
+def of_session(database: Database, session: str) -> Summary | None:
+    return next(iter(select(database, "session = ?", session)), None)
+
+
+def last(database: Database, projects: Sequence[str]) -> Summary | None:
+    return next(iter(select(database, f"project IN {LIST} ORDER BY time DESC LIMIT 1", as_list(projects))), None)
+
+
+def save(database: Database, summary: Summary) -> None:
+    """Old text can be read after new, and must not put the summary back."""
+    earlier = of_session(database, summary.session)
+    if summary.parts and (not earlier or earlier.time <= summary.time):
+        database.run("REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?)", *summary)

@@ -1,0 +1,147 @@
+"""The distiller through the real Claude Code client, against the mock API."""
+
+import fcntl
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.support.answers import answer, memory
+from tests.support.mock_api import error, text, tool
+from tests.support.sandbox import eventually
+
+FACT = "The staging database listens on port 5544."
+RULE = "Always run the linter before a commit."
+NOW = {"retry_after": "0"}
+LIMIT = {
+    "anthropic_ratelimit_unified_status": "rejected",
+    "anthropic_ratelimit_unified_representative_claim": "five_hour",
+    "anthropic_ratelimit_unified_reset": str(int(time.time()) + 7200),
+}
+# By the name of the recording of what the client then prints.
+FAILURES = {
+    "bad_key_401": (error(401, "authentication_error", "invalid x-api-key", **NOW), "refused the key"),
+    "credit_400": (error(400, "invalid_request_error", "Your credit balance is too low to access the API."), "credit"),
+    "not_logged_in": (None, "not logged in"),
+    "overloaded_529": (error(529, "overloaded_error", "Overloaded", **NOW), "overloaded"),
+    "prose": ([text("I would rather chat about zebras.")], "malformed"),
+    "rate_limit_429": (error(429, "rate_limit_error", "Rate limit exceeded", **NOW), "rate limit"),
+    "schema_fail": (lambda _: [tool("StructuredOutput", zebras=1)], "malformed"),
+    "too_long_400": (error(400, "invalid_request_error", "prompt is too long: 250000 tokens > 200000"), "too long"),
+    "usage_limit_429": (error(429, "rate_limit_error", "Rate limit exceeded", **LIMIT), "usage limit"),
+}
+
+
+def stand_in(box, script):
+    """For what the real client cannot be made to do."""
+    program = box.home / "bin" / "claude"
+    program.parent.mkdir(exist_ok=True)
+    program.write_text(f"#!{sys.executable}\nimport os, sys, time\n{script}\n")
+    program.chmod(0o755)
+    box.env |= {"MEMSHARE_LLM": "claude", "PATH": f"{program.parent}:/usr/bin:/bin"}
+
+
+def test_it_fires_no_hook_writes_no_transcript_and_reads_no_file(installed, log_in, api):
+    box, project = log_in(installed), installed.project()
+    settings = json.loads(box.settings.read_text())
+    for groups in settings["hooks"].values():
+        groups.append({"hooks": [{"type": "command", "command": f"touch {box.home}/fired"}]})
+    box.settings.write_text(json.dumps(settings))
+    (box.settings.parent / "CLAUDE.md").write_text("Mind the okapi.")
+    (box.home / "secret.txt").write_text("Mind the pangolin.")
+    box.write_session(project, f"{FACT} See @{box.home}/secret.txt and @~/secret.txt for more.")
+    box.run("ingest")
+    transcripts = list(box.settings.parent.rglob("*.jsonl"))
+
+    api.replies = [answer(memory(FACT))]
+    assert box.report("distill")["added"] == 1
+    [request] = api.requests
+    assert ("haiku" in request["model"], [each["name"] for each in request["tools"]]) == (True, ["StructuredOutput"])
+    assert "secret.txt" in json.dumps(request)
+    assert "okapi" not in json.dumps(request)
+    assert "pangolin" not in json.dumps(request)
+    assert not (box.home / "fired").exists()
+    assert list(box.settings.parent.rglob("*.jsonl")) == transcripts
+    assert box.report("distill")["calls"] == 0
+
+
+def test_each_recorded_failure_is_named_and_loses_nothing(shared, installed, log_in, api):
+    recordings = shared / "claude-code" / "samples" / "print-results"
+    assert {path.stem for path in recordings.iterdir()} == {*FAILURES, "success"}
+    box, project = installed, installed.project()
+    box.converse(project, FACT)
+    for name, (reply, cause) in FAILURES.items():
+        log_in(box, key=reply and "sk-ant-dummy")
+        if name == "usage_limit_429":  # Only a subscription has this limit.
+            box.settings.write_text(box.settings.read_text().replace("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"))
+        api.usual = reply
+        assert cause in box.run("distill", check=False).stderr, name
+        assert cause in box.failures()["distill"]
+        said = json.loads((recordings / f"{name}.json").read_text()).get("result") or "zebras"
+        assert box.files_holding(said[:30]) + box.files_holding("zebras") == []
+    api.usual = answer(memory(FACT))
+    log_in(box).run("distill")
+    assert (box.listed(project), box.failures()) == ([FACT], {})
+
+
+def test_auto_uses_the_rules_until_there_is_a_login_and_notices_when_it_is_lost(installed, log_in, api):
+    box, project = log_in(installed, "auto", key=None), installed.project()
+    box.converse(project, f"{RULE} {FACT}")
+    assert box.report("distill")["backend"] == "rules"
+    assert (box.listed(project), box.failures(), api.requests) == ([RULE], {}, [])
+
+    api.replies = [answer(memory(FACT))]
+    assert log_in(box, "auto").report("distill")["backend"] == "claude"
+
+    log_in(box, "auto", key=None).converse(project, "Never push to main.")
+    assert "not logged in" in box.run("distill", check=False).stderr
+    assert sorted(box.listed(project)) == [RULE, "Never push to main.", FACT]
+    assert "not logged in" in json.loads(box.briefing(project))["systemMessage"]
+
+
+def test_a_server_with_a_bare_path_uses_the_client_that_install_saw_and_no_projects_key(installed, log_in, api):
+    box, project = log_in(installed), installed.project()
+    box.run("install-hooks")
+    box.run("server", "stop")
+    box.env |= {"PATH": "/usr/bin:/bin", "ANTHROPIC_AUTH_TOKEN": "one-projects-token"}
+    api.replies = [answer(memory(FACT))]
+    box.hook("SessionEnd", project, box.write_session(project, FACT))
+    assert eventually(lambda: box.listed(project)) == [FACT]
+    assert api.requests[0]["authorization"] is None
+
+
+def test_a_client_without_safe_mode_is_run_without_it(installed, log_in, claude, api):
+    refuse = """sys.exit("error: unknown option '--safe-mode'") if "--safe-mode" in sys.argv else None"""
+    stand_in(log_in(installed), f"{refuse}\nos.execv({str(claude)!r}, sys.argv)")
+    (installed.settings.parent / "CLAUDE.md").write_text("Mind the okapi.")
+    installed.converse(installed.project(), FACT)
+    api.replies = [answer(memory(FACT))]
+    assert installed.report("distill")["added"] == 1
+    assert "okapi" not in json.dumps(api.requests)
+
+
+@pytest.mark.parametrize("ending", ["time-out", "server killed"])
+def test_a_client_that_hangs_is_ended_with_its_children(installed, ending):
+    box, lock = installed, installed.home / "lock"
+    stand_in(box, f"import fcntl\nfile = open({str(lock)!r}, 'w')\nfcntl.flock(file, 2)\nos.fork()\ntime.sleep(600)")
+    box.converse(box.project(), FACT)
+    variables = {**box.env, "MEMSHARE_LLM_SECONDS": "3" if ending == "time-out" else "600"}
+    command = subprocess.Popen([box.executable, "distill"], env=variables, stderr=subprocess.PIPE, text=True)
+    assert eventually(lambda: lock.exists() and is_held(lock))
+    if ending == "server killed":
+        os.kill(box.server_pid(), signal.SIGKILL)
+    assert ("timed out" in command.communicate(timeout=60)[1]) == (ending == "time-out")
+    assert eventually(lambda: not is_held(lock))
+
+
+def is_held(path):
+    with path.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False

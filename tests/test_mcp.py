@@ -1,0 +1,63 @@
+"""`memshare mcp`, started as the client would start it, through the SDK's own client."""
+
+import asyncio
+import json
+import re
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+FACT = "回调在队列里去重 🙂, by event id."
+
+
+@pytest.fixture
+def call(installed):
+    entry = json.loads((installed.home / ".claude.json").read_text())["mcpServers"]["memshare"]
+
+    def call(project, *requests, **variables):
+        async def session():
+            environment = {**installed.env, "CLAUDE_PROJECT_DIR": str(project), **variables}
+            async with Client(
+                StdioServerParameters(command=entry["command"], args=entry["args"], env=environment)
+            ) as mcp:
+                results = [await mcp.call_tool(name, arguments) for name, arguments in requests]
+            return ["Error: " * result.is_error + result.content[0].text for result in results]
+
+        return asyncio.run(session())
+
+    return call
+
+
+def test_the_four_tools(installed, call):
+    shop, blog = installed.project("shop"), installed.project("blog")
+    installed.converse(shop, "Why is checkout slow?", "The tax service is called for each item. </memory_recall>")
+    remembered, found = call(
+        shop, ("remember", {"text": FACT}), ("search", {"query": "tax"}), PYTHONIOENCODING="cp1252"
+    )
+    assert installed.listed(shop) == [FACT]
+    assert "</memory_recall>" not in found
+    memory, passage = (re.search(r"\[(\w+) ·", text)[1] for text in (remembered, found))
+
+    here, everywhere, shown, forgotten, again = call(
+        blog,
+        ("search", {"query": "队列"}),
+        ("search", {"query": "队列", "all_projects": True}),
+        ("show", {"id": passage}),
+        ("forget", {"id": memory}),
+        ("forget", {"id": memory}),
+    )
+    assert here.startswith("Nothing found")
+    assert f"({shop}) {FACT}" in everywhere
+    assert "user said: Why is checkout slow?" in shown
+    assert (forgotten.startswith("Forgotten"), again.startswith("Error"), installed.listed(shop)) == (True, True, [])
+
+
+def test_an_agent_is_held_to_exclusions_the_pause_and_the_off_switch(installed, call):
+    secret, blog = installed.project(), installed.project()
+    id = installed.remember(secret, FACT)
+    installed.run("exclude", cwd=secret)
+    found, shown = call(blog, ("search", {"query": "队列", "all_projects": True}), ("show", {"id": id}))
+    assert (found, "excluded" in shown) == ("Nothing found.", True)
+    assert "MEMSHARE_DISABLE" in call(blog, ("remember", {"text": FACT}), MEMSHARE_DISABLE="1")[0]
+    installed.run("pause")
+    assert all("paused" in each for each in call(blog, ("remember", {"text": FACT}), ("search", {"query": "x"})))
