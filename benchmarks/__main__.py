@@ -3,7 +3,7 @@
 import os
 import sys
 
-from benchmarks import baselines, fit, locomo, quality, speed, trials
+from benchmarks import baselines, extraction, fit, locomo, quality, speed, trials, with_memories
 from memshare.settings import Settings
 from tests.support.sandbox import CHECKOUT
 
@@ -26,6 +26,8 @@ PARTS = {
     "speed": speed.run,
     "scale": speed.run_at_scale,
     "disk": speed.run_many_captures,
+    "memories": with_memories.run,
+    "rules": extraction.run,
     "baselines": baselines.run,
 }
 

@@ -115,11 +115,15 @@ def report_fit(trials: list[Trial]) -> None:
 def report_signals(trials: list[Trial]) -> None:
     labelled = [trial for trial in trials if trial.case.source != "crossed"]
     positives = [trial for trial in labelled if trial.store == "whole" and trial.case.needles]
-    print("Answers found with the gate held open, refitted without one ranking signal:")
+    print("With the gate held open and one ranking signal left out, how often an answer is first, and in the block:")
     for left_out in (None, *rank.WEIGHTS):
         with using(fit_ranking(trials, [name for name in rank.WEIGHTS if name != left_out]), {}):
             found = sum(trial.case.is_right(block(outcomes(trial.pools), -np.inf)) for trial in positives)
-            print(f"  {left_out or '(all in)':11} {found} of {len(positives)}")
+            bests = [
+                (trial.case, best) for trial in positives for pool in trial.pools[:1] for best in rank.rank(pool)[:1]
+            ]
+            first = sum(case.is_answered_by(best.candidate.passage.text) for case, best in bests)
+            print(f"  {left_out or '(all in)':11} {first} and {found} of {len(positives)}")
     print("Wrong decisions of the gate over all three store sizes, refitted without one gate signal:")
     for left_out in (None, *(name for name in gate.WEIGHTS if name != "bias")):
         with using({}, fit_gate(trials, [name for name in gate.WEIGHTS if name != left_out])):

@@ -55,7 +55,10 @@ class Answer(_Closed):
 
     def findings(self, session: str, entries: Sequence[Entry], labels: Mapping[str, str]) -> Iterator[Finding]:
         for proposal in self.memories[:_MOST_MEMORIES]:
-            text, located = one_line(proposal.text), findings.locate(proposal.quote, session, entries)
+            text = one_line(proposal.text)
+            # The model saw the messages as JSON, and may copy an escape as it stands.
+            unescaped = proposal.quote.replace("\\n", " ").replace('\\"', '"')
+            located = findings.locate(proposal.quote, session, entries) or findings.locate(unescaped, session, entries)
             if not located or not 0 < len(text) <= _LONGEST_TEXT:
                 continue
             source, is_from_user = located

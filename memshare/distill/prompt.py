@@ -1,5 +1,6 @@
 """What a language model is sent."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,6 +17,7 @@ _LONGEST_MESSAGE = 6000
 _CONTEXT_CHARACTERS = 800
 _LONGEST_KNOWN = 400
 _NARRATION_BYTES = 160
+_ANNOUNCEMENT = re.compile(r"\b(?:[Ll]et me|Now|I'll|I need to)\b|让我|现在|[:：]\s*$")
 _SPEAKERS = {"user": "user", "assistant": "agent", "plan": "plan that the user approved"}
 
 
@@ -56,9 +58,7 @@ def message(entry: Entry, limit: int = _LONGEST_MESSAGE) -> str:
 def is_narration(entry: Entry, following: Entry | None) -> bool:
     """A short line between two tool calls that only announces the next, such as "Let me run the tests:"."""
     is_mid_turn = entry.kind == "assistant" and following is not None and following.kind == "assistant"
-    text = entry.text.strip()
-    announces = text.endswith((":", "：")) or text.startswith(("Let me", "Now ", "I'll", "让我", "现在"))
-    return is_mid_turn and announces and len(text.encode()) < _NARRATION_BYTES
+    return is_mid_turn and len(entry.text.encode()) < _NARRATION_BYTES and bool(_ANNOUNCEMENT.search(entry.text))
 
 
 def size_of_known(memory: Memory) -> int:

@@ -8,23 +8,15 @@ from memshare.recall.candidates import Candidate, Pool
 from memshare.recall.rank import Ranked
 
 WEIGHTS = {
-    "meaning": 2.21,  # How near the nearest passage is.
-    "words": 3.39,  # The best passage's BM25.
-    "unknown": -0.94,  # How much of the prompt's wording the project has never used.
-    "size": -0.5,  # Among more passages, a near one is more often luck.
-    "wordiness": -0.96,  # So it is with more words.
-    "brevity": -6.5,  # A prompt of a word or two leans on the conversation so far.
-    "bias": 2.06,
+    "meaning": 2.3,  # How near the nearest passage is.
+    "words": 2.93,  # The best passage's BM25.
+    "unknown": -1.0,  # How much of the prompt's wording the project has never used.
+    "size": -0.49,  # Among more passages, a near one is more often luck.
+    "wordiness": -0.79,  # So it is with more words.
+    "bias": 1.15,
 }
 # For when the model is loading or missing, or the best passage has no vector yet.
-KEYWORD_WEIGHTS = {
-    "words": 6.33,
-    "unknown": -0.82,
-    "size": -0.26,
-    "wordiness": -0.64,
-    "brevity": -9.44,
-    "bias": 0.54,
-}
+KEYWORD_WEIGHTS = {"words": 6.26, "unknown": -0.9, "size": -0.2, "bias": -1.97}
 
 _FULL_SENTENCE_BYTES = 80
 
@@ -51,7 +43,6 @@ def judge(pool: Pool, ranking: Sequence[Ranked]) -> Verdict:
         "unknown": size * sum(weight for term, weight in pool.weights.items() if not pool.counts[term]) / total,
         "size": size,
         "wordiness": math.log(total),
-        "brevity": 1 / (1 + len(pool.query.terms)),
         "bias": 1.0,
     }
     weights = KEYWORD_WEIGHTS

@@ -1,0 +1,82 @@
+"""The turns of phrase that the rules go by. Those that judge a sentence see it in Simplified Chinese."""
+
+import re
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
+
+
+SENTENCE_BREAK = re.compile(r"\n|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
+LEAD_IN = re.compile(
+    r"(?:(?:[-*•]|\d+[.)])\s+|(?:please|pls|also|and|but|ok(?:ay)?|oh|btw|fyi|note|update|important|actually|so|thanks|no,"
+    r"|yes|by the way|one more thing|for the record)(?:\s*[,:!]\s*|\s+)"
+    r"|(?:好的?|对了|對了|另外|还有|還有|注意)[，,：:]\s*|[请請]|另外)*",
+    re.IGNORECASE,
+)
+REQUEST = _any(
+    r"(?:remember|don['’]?t forget)"
+    r"(?:(?: this)?\s*[:,]\s*|\s+that\s+|\s+to\s+(?=always|never)|\s+(?=(?:we|our|i|my|the|always|never)\b))",
+    r"(?:for future reference|(?:note|just so you know,?) for (?:later|next time|the future)(?: sessions)?)\s*[:,]\s*",
+    r"(?:(?:save|add) this to (?:your )?memory|(?:house|team|standing|general|new) rule)\s*:\s*",
+    r"(?:帮我|幫我)?[记記](?:住|一下)[了啊]?\s*[，,：:]?\s*",
+)
+# After "always" or "never", a verb in -s, -ed or -ing reports something. So do the irregular past forms here.
+_ORDER = (
+    r"(?!(?:mind|again|the|a|an|been|was|were|got|did|had|saw|seen|heard|said|came|went|ran|made|knew|thought|told|"
+    r"gave|took|meant|sent|found|true|false|null|\w*[^s\W]s|\w\w+[^e\W]ed|\w{3,}ing)\b)\w"
+)
+INSTRUCTION = _any(
+    r"^(?:from (?:now|here) on|going forward(?! (?:in|to|from|and|is)\b)|in (?:the )?future)\b"
+    r"(?!,? (?:we|I) (?:might|may|could|want|will want))",
+    r"\b(?:from now on|going forward)\W*$",
+    rf"^(?:(?:in|for|across) [\w ]{{3,25}}, )?(?:(?:you|we) (?:(?:should|must) )?)?(?:always|never)(?: ever)? {_ORDER}",
+    r"^(?:do not|don['’]?t) (?:ever \w|.*, ever\b)",
+    r"^(?:\w+ ){1,4}(?:should|must) (?:always|never) \w",
+    rf"^(?:whenever|every time|any ?time) you [^,]+, (?!I |you |we |there |my ){_ORDER}",
+    r"^(?:always )?(?:ask|check with) me before (?:\w+ing|you \w+) any",
+    r"^(?:(?:use|no|do not|don['’]?t|we don['’]?t use) .*)?"
+    r"in this (?:repo|project|codebase)(?:(?<=.{25})|,? (?:we )?use)",
+    r"^(?:(?:our|team|the team) (?:convention|policy|rule)|my preference) is \w|^I (?:always|never) want \w",
+    r"^I (?:always |generally |usually |strongly )?prefer \w|^call me \w",
+    r"^(?:以后|今后|从现在[开起]始?|从今以后|从今天[开起]始?)(?!再|可能|也许|有空|看|说|如果|要是|会)",
+    r"^[^，把]{0,20}(?:一律|永远不要)|^(?:每次|凡是)[^，]{2,25}，?都(?:要|必须)(?:先|跑|走|用|加|写|更新)",
+    r"^(?:我们|咱们)?(?:团队|项目)的(?:规范|约定|规定)是",
+    r"^(?:你|我们)?(?:要|应该|必须)?(?:始终|一律|永远|千万不要|绝对不要|任何时候都)|^总是(?:要|使?用|先)",
+    r"^我(?:更|比较|一直|一般)?(?:喜欢|习惯|偏好)|^叫我",
+)
+DECISION = _any(
+    r"^(?:we|the team|I(?=.{0,20} (?:on|use|go with|switch) ))(?:['’]ve| have| has)?(?: just| finally| now)? "
+    r"(?:decided|agreed|settled on|chose|standardi[sz]ed on)\b",
+    r"^we(?:['’]re| are|['’]ll| will) (?:going|go|sticking|stick) with \w",
+    r"^(?:final )?decision\s*:",
+    r"^we(?:['’]ve| have)?(?: just| now)? (?:moved|switched|migrated)\b.* to \w",
+    r"^we (?:now |only |no longer )?use \w",
+    r"^(?:我们|团队|我(?=.{0,8}用))?(?:已经|最终|最后)?决定|^我们.{0,12}(?:改用|迁移到|切换到|统一使?用|不再使?用)|^我们(?:现在)?使?用",
+)
+# The sentence leans on the conversation around it, holds only for the moment, or asks.
+NOT_LASTING = _any(
+    r"\b(?:it|them|these|those|here|above|below|the (?:former|latter|first|second|last|other)|option \w)\b",
+    r"\bthis\b(?! (?:project|repo|repository|codebase|team|machine)\b)",
+    r"\bthat\b(?=\s*(?:[.,!]|$|one|way|approach|again|for|in|to))",
+    r"\b(?:for now|for today|right now|until|maybe|perhaps|probably|I think|I guess|not sure)\b",
+    r"[这那](?!个?(?:项目|专案|仓库))|它|上面|下面|刚才|暂时|也许|第.[个种]",
+)
+QUESTION = re.compile(r"[?？:：]\W*$|[吗呢么]\W*$|哪[个些里种]|是不是|来着|是什么|, right\W*$")
+CORE = _any(
+    r"\b(?:(?:answer|reply|respond|talk|speak|write)(?: to)? me|(?:answer|reply|respond) in|call me|address me"
+    r"|your (?:answers|replies|responses|tone))\b",
+    "[文语](?:来)?(?:回答|回复|交流)|回答我|回复我|叫我",
+)
+EVERYWHERE = _any(
+    r"\b(?:(?:all|every|any)(?: of)?(?: my| our)? (?:projects?|repos?|repositor)|across (?:projects|repos)|everywhere)",
+    r"^I (?:\w+ )?prefer\b",
+    "(?:所有|任何|每个)的?(?:项目|仓库)|^我(?:更|比较|一直|一般)?(?:喜欢|习惯|偏好)",
+)
+THIS_PROJECT = _any(r"\bthis (?:project|repo|codebase)", "(?:这个?|本)(?:项目|仓库)")
+DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1, "昨天": -1, "今天": 0, "明天": 1, "后天": 2, "後天": 2}
+DAY = _any(r"\b(?:yesterday|today|tomorrow)\b", "[昨今明后後]天")
+RELATIVE_TIME = _any(
+    r"\b(?:next|last|this) (?:week|month|year|quarter|\w+day)\b|\bago\b", "[上下本这][个]?(?:周|星期|月)|[去今明]年"
+)
+NEXT_STEP = _any(r"^\W*(?:next(?: steps?)?\W*[:,]|the next step|(?:still )?to ?do\W*:|下一步|接下来)")
