@@ -83,7 +83,7 @@ class Markdown:
                 if not place:
                     raise MemshareError("is named after no known project. Run `memshare remember` there to start one.")
                 with (self._home.memories / name).open("rb") as file:
-                    self._merge(place, _parse(file.read(LARGEST_FILE + 1)), may_delete=True)
+                    self._merge(place, _parse(file.read(LARGEST_FILE + 1)), is_displaced=False)
             except MemshareError as error:
                 problem = str(error)
             except OSError as error:
@@ -96,12 +96,12 @@ class Markdown:
             if (content := old.file.read(LARGEST_FILE + 1)) != old.content and (place := self._place_of_file(old.name)):
                 self._displaced[number] = old._replace(content=content)
                 with suppress(MemshareError), self._database.transaction():
-                    self._merge(place, _parse(content), may_delete=False)
+                    self._merge(place, _parse(content), is_displaced=True)
         while self._displaced and self._displaced[0].time < time.monotonic() - _DISPLACED_SECONDS:
             self._displaced.pop(0).file.close()
 
-    def _merge(self, place: Place, document: Document, may_delete: bool) -> None:
-        Merge(self._memories, ledger.read(self._home.forgotten), place, self._place_of).apply(document, may_delete)
+    def _merge(self, place: Place, document: Document, is_displaced: bool) -> None:
+        Merge(self._memories, ledger.read(self._home.forgotten), place, self._place_of).apply(document, is_displaced)
 
     def _write_all(self) -> None:
         revision = self._memories.revision()

@@ -47,20 +47,26 @@ class Merge:
     place: Place
     place_of: Callable[[Memory], Place | None]  # None for a memory that no file shows.
 
-    def apply(self, document: Document, may_delete: bool) -> None:
+    def apply(self, document: Document, is_displaced: bool) -> None:
+        """A displaced file is one that was written to after we had replaced it.
+
+        Its edits are not in the file that took its place, so they must not count as written there.
+        """
+        self._actor = BY_USER if is_displaced else BY_MARKDOWN
         if too_long := next((b for b in document.bullets if len(b.text) > LONGEST_TEXT), None):
             raise MemshareError(f"has a bullet of {len(too_long.text):,} characters. Cut it to {LONGEST_TEXT:,}.")
         self._now = {memory.id: memory for memory in self.memories.select()}
         self._base = self._as_written(document.revision)
         self._seen: set[str] = set()
-        self._by_wording = {statements.key(m.text): m for m in self._base.values() if m.status == ACTIVE}
+        here = [memory for memory in self._now.values() if self.place_of(memory) == self.place]
+        self._by_wording = {statements.key(m.text): m for m in (*here, *self._base.values()) if m.status == ACTIVE}
         as_written = {bullet_of(memory): id for id, memory in self._base.items()}
         self._seen.update(as_written[bullet] for bullet in document.bullets if bullet in as_written)
         # Those with an id go first, so that a copy without one cannot take the original's memory.
         for bullet in sorted((b for b in document.bullets if b not in as_written), key=lambda bullet: not bullet.id):
             self._take(bullet._replace(text=one_line(bullet.text)))
         # A file with no trace of ours was written from scratch, by mistake as likely as not.
-        if may_delete and (document.revision is not None or self._seen & self._base.keys()):
+        if not is_displaced and (document.revision is not None or self._seen & self._base.keys()):
             for id in self._base.keys() - self._seen:
                 if self.place_of(self._now[id]) == self.place:
                     until = self._now[id].until or time.time()
@@ -98,7 +104,7 @@ class Merge:
         id, type = make_id("m", str(uuid.uuid4())), bullet.type or default_type(self.place.scope)
         memory = Memory(id, bullet.text, *self.place, type, time.time(), BY_USER, USERS_IMPORTANCE)
         memory = memory._replace(pinned=bullet.is_pinned, **_status(bullet.is_history))
-        self._now[id] = self._by_wording[statements.key(bullet.text)] = self.memories.add(memory, BY_MARKDOWN)
+        self._now[id] = self._by_wording[statements.key(bullet.text)] = self.memories.add(memory, self._actor)
         self._seen.add(id)
 
     def _update(self, memory: Memory, bullet: Bullet) -> None:
@@ -106,7 +112,7 @@ class Merge:
         was = bullet_of(self._base.get(memory.id, memory))
         if bullet.text != was.text:
             edit = {"text": bullet.text, "time": time.time(), "origin": BY_USER}
-            memory = self.memories.change(memory, EDITED, BY_MARKDOWN, None, **edit)
+            memory = self.memories.change(memory, EDITED, self._actor, None, **edit)
         changes: dict[str, object] = dict(self.place._asdict()) if has_arrived else {}
         if has_arrived or bullet.is_history != was.is_history or (bullet.text != was.text and not bullet.is_history):
             changes |= (
@@ -116,7 +122,7 @@ class Merge:
             changes["type"] = bullet.type
         if bullet.is_pinned != was.is_pinned:
             changes["pinned"] = bullet.is_pinned
-        self._now[memory.id] = self.memories.change(memory, "moved", BY_MARKDOWN, None, **changes)
+        self._now[memory.id] = self.memories.change(memory, "moved", self._actor, None, **changes)
 
 
 def _status(is_history: bool) -> dict[str, Any]:

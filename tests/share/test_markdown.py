@@ -84,6 +84,14 @@ def test_an_old_copy_from_an_editor_keeps_what_was_learnt_meanwhile(files):
         assert files.current() == {f"Ants are {size}.", "Bees fly.", CATS, extra}
 
 
+def test_a_line_written_to_a_file_that_was_just_replaced_outlives_the_next_edit(files):
+    with files.user.open("a") as replaced:
+        files.add(CATS)
+        replaced.write("- Dogs bark.\n")
+    files.save(files.user.read_text() + "- Eels swim.\n")
+    assert files.current() == {ANTS, BEES, CATS, "Dogs bark.", "Eels swim."}
+
+
 def test_no_line_is_lost_when_both_sides_write_at_once(files):
     def append():
         for number in range(150):
