@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import cases
 from benchmarks.trials import STORES, Trial
-from memshare.recall import gate, pack, rank
+from memshare.recall import gate, pack, rank, render
 from memshare.recall.candidates import Pool
 from memshare.settings import Settings
 
@@ -70,7 +70,9 @@ def outcomes(pools: list[Pool]) -> list[tuple[float, str]]:
     return [
         (
             gate.judge(pool, ranking).score,
-            pack.pack(pool.query, ranking, Settings.max_chars, (), lambda id: id[:7]).block,
+            pack.pack(
+                pool.query, ranking, Settings.max_chars, lambda _: False, lambda row: render.line(row.id[:7], row)
+            ).block,
         )
         for pool, ranking in rankings
     ]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from memshare.server import wire
 
-_OWN_FILES = """agents config.toml disabled forgotten.jsonl inbox index logs memories memory.db* server.lock
-    server.pid server.sock session-ended start.lock""".split()
+_OWN_FILES = """agents config.toml disabled forgotten.jsonl inbox index logs memories memory.db* openclaw.json
+    server.lock server.pid server.sock session-ended spares start.lock""".split()
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,14 @@ class Home:
     @property
     def memories(self) -> Path:
         return self.root / "memories"
+
+    @property
+    def openclaw(self) -> Path:
+        return self.root / "openclaw.json"
+
+    @property
+    def spares(self) -> Path:
+        return self.root / "spares"
 
     @property
     def session_ended(self) -> Path:
@@ -82,6 +90,10 @@ def shipped(folder: str) -> Path:
     """A folder at the top of the checkout, which the wheel carries inside the package."""
     package = Path(__file__).parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def hook_script() -> Path:
+    return shipped("hooks") / "memshare_hook.py"
 
 
 def cache_folder() -> Path:

@@ -30,6 +30,9 @@ class Settings:
     max_chars: int = _setting(3000, "The most characters in one recall block.", range(300, 9001))
     notify: bool = _setting(False, "Show one line in the client when something was recalled.")
     exclude: tuple[str, ...] = _setting((), "Folders and git remotes for which nothing is stored or recalled.")
+    openclaw_sessions: tuple[str, ...] = _setting(
+        (), "OpenClaw session keys to read besides your direct conversations. `*` stands for anything."
+    )
     idle_seconds: int = _setting(3600, "The server exits after this long without work.", range(1, 604_801))
     llm: str = _setting(
         "auto",

@@ -1,4 +1,6 @@
+import json
 import os
+import subprocess
 
 import pytest
 from hypothesis import settings
@@ -19,7 +21,7 @@ def require(condition, what):
 @pytest.fixture(autouse=True)
 def _scratch_environment(tmp_path, monkeypatch):
     """No test that runs in this process may see the real home or its settings."""
-    for name in [name for name in os.environ if name.startswith(("MEMSHARE_", "CLAUDE", "ANTHROPIC_"))]:
+    for name in [name for name in os.environ if name.startswith(("MEMSHARE_", "CLAUDE", "ANTHROPIC_", "OPENCLAW_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE))
@@ -88,3 +90,25 @@ def installed(bare):
 def api():
     with MockApi() as api:
         yield api
+
+
+@pytest.fixture
+def ask(box, claude, api):
+    """Send a prompt through the real Claude Code client, and return the session's id."""
+
+    def ask(project, prompt, *arguments):
+        environment = {
+            **box.env,
+            "TMPDIR": str(box.root),
+            "ANTHROPIC_API_KEY": "sk-ant-dummy",
+            "ANTHROPIC_BASE_URL": api.url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+        }
+        command = [claude, "-p", prompt, "--output-format", "json", *arguments]
+        done = subprocess.run(
+            command, cwd=project, env=environment, input=b"", capture_output=True, timeout=120, check=True
+        )
+        return json.loads(done.stdout)["session_id"]
+
+    return ask

@@ -6,7 +6,8 @@ from memshare.capture.redact import redact
 
 # Text that a client or a memory product put into a message. Ours comes first: kept, it would be recalled, kept again
 # and so on for ever.
-_INJECTED_TAGS = "memory_recall memory_briefing system-reminder ide_opened_file ide_selection task-notification".split()
+_INJECTED_TAGS = """memory_recall memory_briefing system-reminder ide_opened_file ide_selection task-notification
+    relevant-memories inherited-rules derived-focus error-detected active_memory_plugin""".split()
 _TAG = re.compile(rf"<(/?)(private|{'|'.join(_INJECTED_TAGS)})\s*>", re.IGNORECASE)
 _QUOTED_RECALL = re.compile(r"^[ \t>*-]*\[\w{6,32} · \d{4}-\d\d-\d\d · [^\]\n]{1,80}\].*\n?", re.MULTILINE)
 

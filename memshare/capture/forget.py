@@ -1,7 +1,8 @@
 """Work out what each form of `forget` has to erase."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from memshare.capture import passages, projects, session_files
@@ -94,7 +95,11 @@ def of_session(home: Home, memories: Memories, prefix: str) -> Erasure:
         raise MemshareError(f"{problem} {prefix!r}. `memshare show ID` names a passage's session.")
     # A fork shares messages with its parent, and they are stored with whichever was read first.
     messages = set(memories.database.column("SELECT id FROM messages WHERE session = ?", found[0]))
-    erasure = Erasure(names=found[:1]).blank(home.session_files(), lambda entry: _whole(entry) * (entry.id in messages))
+    return replace(of_messages(home, memories, messages), names=found[:1])
+
+
+def of_messages(home: Home, memories: Memories, messages: Collection[str]) -> Erasure:
+    erasure = Erasure().blank(home.session_files(), lambda entry: _whole(entry) * (entry.id in messages))
     return _add_derived_memories(erasure, memories)
 
 

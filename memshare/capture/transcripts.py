@@ -1,20 +1,15 @@
-"""Copy what is new in a transcript to its session file.
-
-The session file is written first and the cursor second. After a crash between the two, `recover` lists the lines that
-were written, and reading them again changes nothing.
-"""
+"""Copy what is new in a Claude Code transcript to its session file."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from memshare.capture import claude_code, ledger, projects, session_files
-from memshare.capture.clean import clean
+from memshare.capture import claude_code, ledger, projects
+from memshare.capture.archive import Archive, Written
 from memshare.capture.entry import Entry
-from memshare.capture.session_files import Header
 from memshare.home import Home
 from memshare.server import wire
 from memshare.store.database import Database
@@ -40,6 +35,7 @@ class Transcripts:
     def __init__(self, home: Home, database: Database) -> None:
         self._home = home
         self._database = database
+        self._archive = Archive(home, database)
 
     def register(self, paths: Sequence[Path]) -> None:
         with self._database.transaction():
@@ -76,40 +72,18 @@ class Transcripts:
         cursor.folder = cursor.folder or next((entry.folder for entry in entries if entry.folder), "")
         written = self._store(cursor, entries, exclusions) if entries else None
         with self._database.transaction():
-            self._list(cursor.session, entries, written)
+            self._archive.note(cursor.session, entries, written)
             self._database.run("REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *astuple(cursor))
         return cursor.session
 
-    def recover(self, path: Path) -> None:
-        """List what a session file holds beyond what memory.db knows of."""
-        size = self._database.value("SELECT size FROM sessions WHERE id = ?", path.stem) or 0
-        if not path.exists() or path.stat().st_size <= size:
-            return
-        end = session_files.cut_torn_line(path, size)
-        if header := session_files.read_header(path):
-            entries = [line.entry for line in session_files.read(path, size)]
-            with self._database.transaction():
-                self._list(header.session, entries, (path.parent.parent.name, header.project, end))
-
-    def _store(self, cursor: _Cursor, entries: list[Entry], exclusions: Sequence[str]) -> tuple[str, str, int] | None:
-        path = self._home.session_file(claude_code.AGENT, cursor.session)
-        self.recover(path)
+    def _store(self, cursor: _Cursor, entries: list[Entry], exclusions: Sequence[str]) -> Written | None:
         project = projects.resolve(self._database, cursor.folder or str(Path(cursor.path).parent))
         if self._home.is_disabled(cursor.session) or project.is_excluded(exclusions):
             return None
-        kept = {}
-        for entry in self._allowed(cursor, entries, project, exclusions):
-            is_new = not self._database.value("SELECT 1 FROM messages WHERE id = ?", entry.id)
-            if is_new and (text := clean(entry.text)):
-                kept[entry.id] = replace(entry, text=text)
-        if not kept:
-            return None
-        size = session_files.append(path, Header(cursor.session, project.id), list(kept.values()))
-        return claude_code.AGENT, project.id, size
+        allowed = self._allowed(cursor, entries, exclusions)
+        return self._archive.write(claude_code.AGENT, cursor.session, project.ids, allowed)
 
-    def _allowed(
-        self, cursor: _Cursor, entries: list[Entry], project: projects.Project, exclusions: Sequence[str]
-    ) -> Iterator[Entry]:
+    def _allowed(self, cursor: _Cursor, entries: list[Entry], exclusions: Sequence[str]) -> Iterator[Entry]:
         record = ledger.read(self._home.forgotten)
         # The shell's `cd` can take a session into an excluded project.
         visited = {entry.folder for entry in entries if entry.folder} if exclusions else set()
@@ -118,17 +92,8 @@ class Transcripts:
             is_hidden = record.was_paused_at(entry.time) or entry.folder in excluded
             if entry.kind in ("user", "hush"):
                 cursor.muted = is_hidden or entry.kind == "hush"  # The answer would give a hidden prompt away.
-            is_forgotten = record.has_forgotten(entry.id) or any(
-                record.has_forgotten(name, entry.time) for name in (cursor.session, *project.ids)
-            )
-            if not (is_hidden or cursor.muted or is_forgotten):
+            if not (is_hidden or cursor.muted):
                 yield entry
-
-    def _list(self, session: str, entries: Sequence[Entry], file: tuple[str, str, int] | None) -> None:
-        self._database.run_many("INSERT OR IGNORE INTO messages VALUES (?, ?)", [(e.id, session) for e in entries])
-        if file:
-            upsert = "INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET size = excluded.size"
-            self._database.run(upsert, session, *file)
 
 
 def _read_entries(file: BinaryIO, cursor: _Cursor) -> Iterator[Entry]:

@@ -15,12 +15,13 @@ from memshare.cli import (
     install,
     mcp,
     memories,
+    openclaw,
     privacy,
     search,
     server,
     status,
 )
-from memshare.cli.output import harmless
+from memshare.cli.output import harmless, warn
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.share import markdown
@@ -32,12 +33,14 @@ _ABOUT_MEMORIES = ("search", "show", "remember", "list", "pin", "unpin", "distil
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="memshare")
 def cli() -> None:
-    """One long-term memory for Claude Code. Start with `memshare install-hooks`."""
+    """One long-term memory for Claude Code and OpenClaw. Start with `memshare install-hooks`."""
 
 
 for command in (
     install.install_hooks,
     install.uninstall_hooks,
+    openclaw.connect,
+    openclaw.disconnect,
     ingest.ingest,
     ingest.reindex,
     search.search,
@@ -66,7 +69,7 @@ def _warn_of_unread_edits(context: click.Context, _result: object) -> None:
     if context.invoked_subcommand in _ABOUT_MEMORIES:
         home = Home.from_environment()
         for problem in markdown.problems(home, Database(home)):
-            click.echo(harmless(f"Warning: {problem}"), err=True)
+            warn(problem)
 
 
 def main() -> None:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from memshare.cli.json_file import JsonFile
-from memshare.home import Home, shipped
+from memshare.home import Home, hook_script
 
 EVENTS = {"UserPromptSubmit": "prompt", "Stop": "stop", "SessionStart": "session-start", "SessionEnd": "session-end"}
 # Longer than the hook's own deadline: a client that times a hook out also kills the server that it was starting.
 _TIMEOUT_SECONDS = 10
 # The client deletes keys that it does not know, so the command itself is the mark.
-_OURS = re.compile(rf" -I -S '.*/hooks/claude_code\.py' (?:{'|'.join(EVENTS.values())})\b")
+_OURS = re.compile(rf" -I -S '.*/hooks/memshare_hook\.py' (?:{'|'.join(EVENTS.values())})\b")
 
 
 def config_folder() -> Path:
@@ -30,8 +30,7 @@ def project_file() -> Path:
 
 
 def hook_command(event: str, home: Home) -> str:
-    script = shipped("hooks") / "claude_code.py"
-    words = [_quote(sys.executable), "-I", "-S", _quote(script), EVENTS[event]]
+    words = [_quote(sys.executable), "-I", "-S", _quote(hook_script()), EVENTS[event]]
     if os.environ.get("MEMSHARE_HOME"):
         words.append(_quote(home.root))
     # With the script gone, Python exits 2, and the client takes that as an order to block the prompt.

@@ -3,11 +3,13 @@ from typing import Any
 import click
 
 from memshare.cli.ingest import run_with_progress
-from memshare.cli.output import count, json_option, say, say_json
+from memshare.cli.openclaw import shell_variables
+from memshare.cli.output import count, json_option, say, say_json, warn
 from memshare.distill import claude
 from memshare.distill.queue import RECENT_DAYS
 from memshare.errors import MemshareError
 from memshare.home import Home
+from memshare.share.openclaw import connection
 from memshare.store.database import Database
 
 _LISTED = 20
@@ -19,8 +21,11 @@ _LISTED = 20
 @json_option
 def distill(dry_run: bool, history: bool, as_json: bool) -> None:
     """Distil new conversation into memories now. The server does this each hour, and when a session ends."""
-    claude.note_client(Database(Home.from_environment()))
-    result = run_with_progress("distill", history=history, dry_run=dry_run)
+    home = Home.from_environment()
+    claude.note_client(Database(home))
+    from_shell = shell_variables(connection.read(home))
+    result = run_with_progress("distill", history=history, dry_run=dry_run, from_shell=from_shell)
+    warn(result.pop("unpublished"))
     if as_json:
         say_json(result)
     elif result["sessions"] or not (result["failure"] or result["capped"]):

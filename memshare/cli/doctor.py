@@ -9,7 +9,7 @@ import click
 import orjson
 
 from memshare import settings
-from memshare.cli import claude_settings, status
+from memshare.cli import claude_settings, openclaw_doctor, status
 from memshare.cli.claude_settings import SettingsFile
 from memshare.cli.claude_tools import McpRegistry
 from memshare.cli.install import hook_files
@@ -170,4 +170,5 @@ _CHECKS = {
     "tools": _check_tools,
     "markdown": _check_markdown,
     "distill": _check_distill,
+    "openclaw": openclaw_doctor.check,
 }

@@ -4,10 +4,11 @@ from functools import partial
 
 import click
 
-from memshare.cli.output import count, json_option, say, say_json, typed
+from memshare.cli.output import count, json_option, say, say_json, typed, warn
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client
+from memshare.store.memories import OPENCLAW
 
 
 @click.command()
@@ -15,10 +16,17 @@ from memshare.server import client
 @click.option("--matching", metavar="TEXT", help="Every passage and memory in view here that contains TEXT.")
 @click.option("--session", metavar="ID", help="All that one session has said so far.")
 @click.option("--project", is_flag=True, help="All that was said in this project so far.")
+@click.option("--openclaw", is_flag=True, help="All that has come from OpenClaw so far.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @json_option
 def forget(
-    ids: tuple[str, ...], matching: str | None, session: str | None, project: bool, yes: bool, as_json: bool
+    ids: tuple[str, ...],
+    matching: str | None,
+    session: str | None,
+    project: bool,
+    openclaw: bool,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Erase text from every file that memshare owns. This cannot be undone.
 
@@ -28,23 +36,24 @@ def forget(
         "ids": list(ids),
         "matching": [] if matching is None else [os.getcwd(), typed(matching)],
         "session": [] if session is None else [session],
-        "project": [os.getcwd()] if project else [],
+        "project": [os.getcwd()] * project + [OPENCLAW] * openclaw,
     }
     chosen = [how for how, values in choices.items() if values]
-    if len(chosen) != 1:
-        raise click.UsageError("Give ids, or one of --matching, --session and --project.")
+    if len(chosen) != 1 or (project and openclaw):
+        raise click.UsageError("Give ids, or one of --matching, --session, --project and --openclaw.")
     run = partial(client.call, Home.from_environment(), "forget", how=chosen[0], values=choices[chosen[0]])
     if not ids and not yes:
         preview = run(preview=True)
         _confirm(preview["count"], preview["examples"])
     result = run(preview=False)
+    warn(result["unpublished"])
     forgotten, memories = result["count"], result["memories"]
     if as_json:
         say_json({"forgotten": forgotten, "memories": memories})
     elif forgotten:
         pieces = count(forgotten - memories, "piece")
         say(f"Forgot {count(memories, 'memory', 'memories')} and {pieces} of conversation.")
-        say("Claude Code's own transcript is not memshare's to erase, and still has it. It will not be read again.")
+        say("The agent's own transcript is not memshare's to erase, and still has it. It will not be read again.")
     else:
         say("Nothing matched, so nothing was forgotten.")
 

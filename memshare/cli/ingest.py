@@ -6,11 +6,12 @@ import click
 from memshare import settings
 from memshare.capture import claude_code
 from memshare.cli import claude_settings
-from memshare.cli.output import count, harmless, json_option, progress, say, say_json
+from memshare.cli.output import count, harmless, json_option, progress, say, say_json, warn
 from memshare.distill import claude
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client
+from memshare.share.openclaw import connection
 from memshare.store import models
 from memshare.store.database import Database
 
@@ -29,7 +30,8 @@ _STAGES = {
 def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
     """Read transcripts, and return when they are fully searchable.
 
-    PATHS are files or folders. The default is all of Claude Code's history. Reading twice stores nothing twice.
+    PATHS are files or folders. The default is all of Claude Code's history, and OpenClaw's if it is connected. Reading
+    twice stores nothing twice.
     """
     found = [file for path in paths for file in (sorted(path.rglob("*.jsonl")) if path.is_dir() else [path])]
     transcripts = [str(path.resolve()) for path in (found if paths else known_transcripts())]
@@ -37,6 +39,8 @@ def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
     claude.note_client(Database(home))
     ensure_model(settings.current(home).model)
     result = run_with_progress("ingest", paths=transcripts, wait=True)
+    for problem in connection.problems(Database(home)).values():
+        warn(problem)
     if as_json:
         say_json(result)
         return

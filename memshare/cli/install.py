@@ -7,7 +7,7 @@ import click
 import orjson
 
 from memshare import settings
-from memshare.cli import claude_settings, claude_tools
+from memshare.cli import claude_settings, claude_tools, openclaw
 from memshare.cli.claude_settings import SettingsFile
 from memshare.cli.claude_tools import McpRegistry
 from memshare.cli.ingest import ensure_model, known_transcripts
@@ -17,6 +17,7 @@ from memshare.distill.queue import RECENT_DAYS
 from memshare.home import Home, cache_folder
 from memshare.server import client
 from memshare.settings import Settings
+from memshare.share.openclaw import connection
 from memshare.store.database import CLAUDE_CONFIG, HOOK_FILES, INSTALLED, Database
 from memshare.store.sqlite import as_list
 
@@ -72,6 +73,8 @@ def install_hooks(dry_run: bool, no_backfill: bool, scope: str) -> None:
         say(f"Reading {count(len(history), 'past conversation')}, newest first. `memshare status` shows how far it is.")
     say(f"From now on conversations are kept in {home.root}, with secrets masked.")
     _say_spend(wanted)
+    if not home.openclaw.exists() and connection.is_installed():
+        say("OpenClaw is installed too. `memshare connect openclaw` gives both agents one memory.")
 
 
 def _register_tools(home: Home, folder: Path, project: Path | None) -> None:
@@ -121,6 +124,10 @@ def uninstall_hooks(purge: bool, yes: bool) -> None:
     if not changed:
         say("No hooks were installed.")
     _remove_tools(files)
+    if purge and home.openclaw.exists():
+        openclaw.undo(home)
+    elif home.openclaw.exists():
+        say("OpenClaw is still connected. `memshare disconnect openclaw` ends that.")
     if client.stop(home):
         say("Stopped the server.")
     if purge:

@@ -2,8 +2,9 @@ import click
 
 
 @click.command()
-def mcp() -> None:
-    """Serve the MCP tools on standard input and output. `install-hooks` registers this with Claude Code."""
-    from memshare.mcp import server  # The SDK takes a second to import.
+@click.option("--openclaw", is_flag=True, help="Serve OpenClaw, which belongs to no project and searches them all.")
+def mcp(openclaw: bool) -> None:
+    """Serve the MCP tools on standard input and output. `install-hooks` and `connect` register this."""
+    from memshare.mcp import serve  # The SDK takes a second to import.
 
-    server.run()
+    serve(openclaw)

@@ -6,7 +6,7 @@ import click
 from memshare.cli.output import json_option, local_time, say, say_dim, say_json, typed
 from memshare.home import Home
 from memshare.server import client
-from memshare.store.memories import ACTIVE, SCOPES, TYPES
+from memshare.store.memories import ACTIVE, OPENCLAW, SCOPES, TYPES
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -47,7 +47,7 @@ def list_memories(every_status: bool, as_json: bool) -> None:
     if not memories:
         say("No memories here yet. They are distilled from conversations each hour; `memshare remember` adds one now.")
     for memory in memories:
-        say_dim(byline(memory))
+        say_dim(byline(memory) + f" · {OPENCLAW}" * (memory["project"] == OPENCLAW))
         say(memory["text"] + "\n")
 
 

@@ -31,6 +31,11 @@ def say(text: str = "") -> None:
     click.echo(harmless(text))
 
 
+def warn(problem: str | None) -> None:
+    if problem:
+        click.echo(harmless(f"Warning: {problem}"), err=True)
+
+
 def say_dim(text: str) -> None:
     click.secho(harmless(text), dim=True)
 

@@ -7,6 +7,7 @@ from memshare.cli import memories
 from memshare.cli.output import json_option, local_time, say, say_dim, say_json, typed
 from memshare.home import Home
 from memshare.server import client
+from memshare.store.memories import OPENCLAW
 
 
 # A query such as `rm -rf` or `--force` is text, not a mistyped option.
@@ -42,7 +43,8 @@ def search(query: tuple[str, ...], all_projects: bool, limit: int, explain: bool
             say_dim(f"gate {gate['score']:.2f} (opens above 0): {_signals(gate['signals'])}")
         say()
     for result in results:
-        say_dim(_byline(result) + (f" · {result['project']}" if all_projects and result["project"] else ""))
+        is_named = result["project"] == OPENCLAW or (all_projects and result["project"])
+        say_dim(_byline(result) + (f" · {result['project']}" if is_named else ""))
         say(result["text"])
         if explain:
             say_dim(f"{result['reason']} · score {result['score']:.2f}: {_signals(result['signals'])}")

@@ -16,6 +16,7 @@ from memshare.home import Home
 from memshare.server import client
 from memshare.settings import Settings
 from memshare.share import markdown
+from memshare.share.openclaw import connection
 from memshare.store import models
 from memshare.store.catalog import Catalog
 from memshare.store.database import FAILURE, Database
@@ -50,6 +51,7 @@ def status(as_json: bool) -> None:
         "server": f"running, pid {report['server']['pid']}"
         if report["server"]
         else "not running; the next prompt starts it",
+        "openclaw": report["openclaw"]["state"] if report["openclaw"] else "not connected",
         "data": report["home"],
     }
     for name, value in rows.items():
@@ -71,7 +73,7 @@ def gather(home: Home) -> dict[str, Any]:
     [(prompts, recalled)] = database.run(
         "SELECT count(*), total(characters > 0) FROM recalls WHERE time > strftime('%s', 'now') - 86400"
     )
-    pid = client.running_pid(home)
+    pid, link = client.running_pid(home), connection.read(home)
     return {
         "version": __version__,
         "home": str(home.root),
@@ -89,6 +91,7 @@ def gather(home: Home) -> dict[str, Any]:
         "last_day": {"prompts": prompts, "recalled": int(recalled)},
         "distill": _distilling(home, database, wanted),
         "model": {"name": model, "ready": is_ready},
+        "openclaw": link and {"state": link.state, "publishes": link.publishes, "links_sessions": link.links_sessions},
         "server": {"pid": pid} if pid else None,
     }
 

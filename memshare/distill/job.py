@@ -18,9 +18,10 @@ from memshare.distill.prompt import Prompt
 from memshare.distill.queue import MODEL, RECENT_DAYS, RULES, Batch, Queue
 from memshare.distill.reconcile import Reconciler
 from memshare.home import Home
+from memshare.recall import loans
 from memshare.settings import Settings
 from memshare.store import statements, summaries
-from memshare.store.memories import BY_AUTO_MEMORY, BY_MODEL, BY_RULES, Memories, Memory
+from memshare.store.memories import BY_MODEL, BY_RULES, Memories, Memory
 from memshare.store.summaries import Summary
 
 _LINES_AT_ONCE = 1000
@@ -47,6 +48,7 @@ class Job:
     memories: Memories
     settings: Settings
     nearest: Callable[[Sequence[str], str], list[str]]  # (projects, text) to the ids of the nearest memories.
+    borrowed: Callable[[str], list[str]]  # A session to the texts from OpenClaw that it was given.
     commit: Callable[[Callable[[], None]], Any]  # Runs a write where no forget can run at the same time.
     is_asked_for: bool = False  # By the user, who need not wait out a back-off.
     takes_history: bool = False
@@ -148,7 +150,7 @@ class Job:
 
     def _neighbours(self, batch: Batch, entries: Sequence[Entry], room: int) -> list[Memory]:
         """All known memories if they fit, else those nearest to the longest of what each side said."""
-        known = {m.id: m for m in self.memories.in_view(batch.project.ids) if m.origin != BY_AUTO_MEMORY}
+        known = {m.id: m for m in self.memories.in_view(batch.project.ids) if not m.is_mirror}
         order = list(known)
         if sum(map(prompt.size_of_known, known.values())) > room:
             chosen = sorted(entries, key=lambda entry: len(entry.text) * (4 if entry.kind == "user" else 1))
@@ -197,6 +199,9 @@ class Job:
         """The results and the queue's marks are one transaction, so a crash neither loses nor doubles anything."""
         record, actor = ledger.read(self.home.forgotten), BY_MODEL if reader == MODEL else BY_RULES
         wanted = [each for each in found if not record.has_forgotten(statements.key(each.text), each.time)]
+        if any(not finding.is_from_user for finding in wanted):
+            borrowed = self.borrowed(batch.session)
+            wanted = [each for each in wanted if each.is_from_user or not loans.repeats_any(each.text, borrowed)]
         self.report.sessions.add(batch.session)
         if self.is_dry:
             self.report.added += [finding.text for finding in wanted]

@@ -14,7 +14,6 @@ from memshare.store import statements
 from memshare.store.ids import make_id
 from memshare.store.memories import (
     ACTIVE,
-    BY_AUTO_MEMORY,
     BY_MODEL,
     BY_RULES,
     BY_USER,
@@ -41,7 +40,7 @@ class Reconciler:
     _known: dict[str, Memory] = field(init=False)
 
     def __post_init__(self) -> None:
-        self._known = {m.id: m for m in self.memories.in_view(self.projects) if m.origin != BY_AUTO_MEMORY}
+        self._known = {m.id: m for m in self.memories.in_view(self.projects) if not m.is_mirror}
 
     def take(self, finding: Finding) -> Outcome:
         rivals = [self._known[id] for id in finding.conflicts if id in self._known]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memshare.recall import render
 from memshare.store import shelves, statements, summaries
 from memshare.store.catalog import Catalog
-from memshare.store.memories import ACTIVE, BY_AUTO_MEMORY, SCOPES, Memories, Memory
+from memshare.store.memories import ACTIVE, SCOPES, Memories, Memory
 from memshare.store.summaries import Summary
 
 MAX_CHARS = 4000
@@ -33,7 +33,7 @@ def compose(memories: Memories, catalog: Catalog, projects: Sequence[str], shown
     """What was shown before, to a session that is now resumed, takes its room and is not said again."""
     overriders = memories.overriders(projects)
     # Claude Code loads its own auto-memory.
-    in_view = [memory for memory in memories.in_view(projects) if memory.origin != BY_AUTO_MEMORY]
+    in_view = [memory for memory in memories.in_view(projects) if not memory.is_mirror]
     current = [memory for memory in in_view if memory.status == ACTIVE and memory.id not in overriders]
     summary = summaries.last(memories.database, projects)
     ending = _left_off(summary, in_view) if summary else ""

@@ -50,10 +50,10 @@ def inherit(database: Database, catalog: Catalog, fork: str, projects: Sequence[
         note_shown(database, fork, [*shown(database, last.session), *(passage.id for passage in own)])
 
 
-def reset_context(database: Database, session: str) -> None:
+def reset_context(database: Database, session: str, moment: float) -> None:
     with database.transaction():
         database.run("DELETE FROM shown WHERE session = ?", session)
-        database.run("REPLACE INTO context_resets VALUES (?, ?)", session, time.time())
+        database.run("REPLACE INTO context_resets VALUES (?, ?)", session, moment)
 
 
 def log(database: Database, moment: float, session: str, project: str, prompt: str, recall: Recall) -> None:

@@ -1,7 +1,7 @@
 """Choose the lines of the block, and say why each other candidate was left out."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from memshare.recall import render
@@ -18,6 +18,7 @@ _LEADING = 3
 @dataclass
 class Packing:
     block: str = ""
+    rows: list[Passage] = field(default_factory=list)  # Those in the block.
     reasons: dict[str, str] = field(default_factory=dict)  # By id, for the candidates that were considered.
 
     @property
@@ -26,9 +27,13 @@ class Packing:
 
 
 def pack(
-    query: Query, ranking: Sequence[Ranked], max_chars: int, shown: Collection[str], short_id: Callable[[str], str]
+    query: Query,
+    ranking: Sequence[Ranked],
+    max_chars: int,
+    is_in_context: Callable[[Passage], bool],
+    line_of: Callable[[Passage], str],
 ) -> Packing:
-    """What was shown before still takes its room. Otherwise asking again would dredge up ever weaker matches."""
+    """What is in context already still takes its room. Otherwise asking again would dredge up ever weaker matches."""
     packing = Packing()
     room = max_chars - render.FRAME_LENGTH
     chosen: list[tuple[Ranked, str]] = []
@@ -42,20 +47,21 @@ def pack(
             reason = "adds nothing to the prompt or to a better line"
         elif _is_unrelated(ranked) or (best_score is not None and ranked.score < best_score - _SCORE_RANGE):
             reason = "too far behind the best"
-        elif render.length(line := render.line(short_id(passage.id), passage)) > room:
+        elif render.length(line := line_of(passage)) > room:
             reason = "no room in the block"
         else:
-            reason = "already in this session's context" if passage.id in shown else INJECTED
+            reason = "already in this session's context" if is_in_context(passage) else INJECTED
             best_score = ranked.score if best_score is None else best_score
             room -= render.length(line)
             said.append(words)
             chosen.append((ranked, line))
         packing.reasons[passage.id] = reason
 
-    if all(ranked.candidate.passage.id in shown for ranked, _ in chosen[:_LEADING]):
+    if all(packing.reasons[ranked.candidate.passage.id] != INJECTED for ranked, _ in chosen[:_LEADING]):
         packing.reasons.update(dict.fromkeys(packing.injected, "the best lines are already in this session's context"))
     injected = packing.injected
     chosen.sort(key=lambda pair: _reading_order(pair[0].candidate.passage))
+    packing.rows = [ranked.candidate.passage for ranked, _ in chosen if ranked.candidate.passage.id in injected]
     packing.block = render.block([line for ranked, line in chosen if ranked.candidate.passage.id in injected])
     return packing
 

@@ -3,14 +3,15 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from memshare.recall import candidates, current, gate
+from memshare.recall import candidates, current, gate, render
 from memshare.recall.model import Model
 from memshare.recall.pack import Packing, pack
 from memshare.recall.query import Query, queries
 from memshare.recall.rank import Ranked, rank
-from memshare.store import shelves
+from memshare.store import shelves, statements
+from memshare.store.catalog import Passage
 from memshare.store.index import Index
-from memshare.store.memories import Memories
+from memshare.store.memories import OPENCLAW, Memories
 
 
 @dataclass
@@ -27,17 +28,33 @@ class Recaller:
     model: Model | None
     memories: Memories
     projects: Sequence[str]
+    for_openclaw: bool = False
 
-    def recall(self, prompt: str, max_chars: int, hidden: Collection[int] = (), shown: Collection[str] = ()) -> Recall:
+    def recall(
+        self,
+        prompt: str,
+        max_chars: int,
+        hidden: Collection[int] = (),
+        shown: Collection[str] = (),
+        loaded: Sequence[str] = (),
+    ) -> Recall:
+        """The agent has in its context the passages `hidden`, the ids `shown`, and the statements `loaded`."""
+
+        def is_in_context(row: Passage) -> bool:
+            return row.id in shown or any(statements.says_all_of(text, row.text) for text in loaded)
+
         result = Recall("the prompt names no subject")
-        places = [*self.projects, *shelves.of_memories(self.projects)]
+        # Each agent has its own notes already, and is given the other's.
+        others = [project for project in self.projects if (project == OPENCLAW) != self.for_openclaw]
+        places = [*self.projects, *shelves.of_memories(self.projects), *shelves.of_mirrors(others)]
+        here = [] if self.for_openclaw else self.projects
         for query in queries(prompt):
             pool = candidates.gather(self.index, self.model, query, places, hidden)
-            current.revise(pool, self.index.catalog, self.memories, self.projects, self.projects, merge=True)
+            current.revise(pool, self.index.catalog, self.memories, self.projects, here, merge=True)
             ranking = rank(pool)
             verdict = gate.judge(pool, ranking)
             if verdict.is_open:
-                packing = pack(query, ranking, max_chars, shown, self.index.catalog.short_id)
+                packing = pack(query, ranking, max_chars, is_in_context, self._line)
                 return Recall("recalled" if packing.block else "nothing new to add", ranking, verdict, packing)
             if result.verdict is None:
                 result = Recall("nothing is relevant enough", ranking, verdict)
@@ -45,7 +62,7 @@ class Recaller:
 
     def search(self, text: str, limit: int, here: Sequence[str]) -> list[Ranked]:
         """Rank with no gate, for someone who asks. Only the overrides of the projects `here` apply."""
-        places = [*self.projects, *shelves.of_memories(self.projects), *shelves.of_auto_memory(self.projects)]
+        places = [*self.projects, *shelves.of_memories(self.projects), *shelves.of_mirrors(self.projects)]
         pool = candidates.gather(self.index, self.model, Query.of(text), places, limit=limit)
         current.revise(pool, self.index.catalog, self.memories, self.projects, here, merge=False)
         return rank(pool)[:limit]
@@ -54,3 +71,8 @@ class Recaller:
         """Their ids, in any status."""
         pool = candidates.gather(self.index, self.model, Query.of(text), shelves.of_memories(self.projects))
         return [ranked.candidate.passage.id for ranked in rank(pool)]
+
+    def _line(self, row: Passage) -> str:
+        project = shelves.project_of(row)
+        is_named = self.for_openclaw or project == OPENCLAW
+        return render.line(self.index.catalog.short_id(row.id), row, project if is_named else "")

@@ -11,6 +11,8 @@ from memshare.capture import ledger
 from memshare.distill import spend
 from memshare.distill.job import Job, Report
 from memshare.errors import MemshareError
+from memshare.recall import loans
+from memshare.server.openclaw_writer import OpenClawWriter
 from memshare.server.state import State
 from memshare.server.worker import Worker
 from memshare.settings import Settings
@@ -29,6 +31,7 @@ class Distiller:
         self._state = state
         self._worker = worker
         self._running = threading.Lock()
+        self.openclaw = OpenClawWriter(state)
         last = state.database.get(LAST_DISTILLED)
         self._note_run(last if isinstance(last, float) else time.time())
 
@@ -49,7 +52,10 @@ class Distiller:
         def nearest(projects: Sequence[str], text: str) -> list[str]:
             return self._state.recaller(projects).nearest_memories(text)
 
-        return Job(self._state.home, self._state.memories, wanted, nearest, self._worker.run)
+        def borrowed(session: str) -> list[str]:
+            return loans.borrowed(self._state.database, self._state.index.catalog, session)
+
+        return Job(self._state.home, self._state.memories, wanted, nearest, borrowed, self._worker.run)
 
     def _run(self, job: Job) -> Report:
         if job.is_dry:
@@ -68,6 +74,8 @@ class Distiller:
                 if self._is_due() and self._worker.is_idle:
                     with self._running:
                         self._run_scheduled()
+                with suppress(MemshareError):
+                    self.openclaw.follow_changes()
             except Exception as error:
                 _log.exception("Distillation failed")
                 self._last_run = time.time()
@@ -80,6 +88,7 @@ class Distiller:
         with suppress(MemshareError):  # Settings that cannot be read are reported at each session's start.
             if not ledger.read(self._state.home.forgotten).paused_since:
                 self._run(self._job(settings.load(self._state.home.config, self._state.session_environment)))
+                self.openclaw.publish({})
 
     def _notice_ended_session(self) -> None:
         marker = self._state.home.session_ended

@@ -1,4 +1,4 @@
-"""The client side of Claude Code's hooks. It passes the event on unparsed, and prints the server's reply.
+"""The client side of the hooks. It passes the event on unparsed, and prints the server's reply.
 
 It runs on every prompt, so it imports nothing that takes time.
 """
@@ -27,7 +27,7 @@ def run(event: str) -> None:
             wire.create_data_folder(home)
             os.close(os.open(os.path.join(home, wire.SESSION_ENDED), os.O_WRONLY | os.O_CREAT, 0o600))
         _nudge(home)
-    elif event in ("prompt", "session-start") and payload:
+    elif event in ("prompt", "session-start", "openclaw-prompt") and payload:
         sys.stdout.buffer.write(_ask(home, event, payload, started))
         sys.stdout.buffer.flush()
 

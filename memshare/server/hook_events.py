@@ -47,8 +47,8 @@ class HookEvent:
         return cls(text("session_id"), text("transcript_path"), folder, text("prompt"), text("source"), quiet_seconds)
 
 
-def on_prompt(request: Request, event: HookEvent) -> bytes:
-    state, worker = request.state, request.worker
+def on_prompt(request: Request, payload: bytes, environment: dict[str, str]) -> bytes:
+    state, worker, event = request.state, request.worker, HookEvent.parse(payload, environment)
     if event.session == wire.PROBE_SESSION:
         state.recaller(list(state.index.catalog.projects())).recall(event.prompt, request.settings.max_chars)
         return wire.PROBE_SESSION.encode()
@@ -74,7 +74,7 @@ def _recall(request: Request, event: HookEvent) -> Packing:
     project = request.project(event.folder)
     if project.is_excluded(request.settings.exclude):
         return Packing()
-    recall = state.recaller(project.ids).recall(
+    recall = state.recaller(request.in_view(project)).recall(
         event.prompt,
         request.settings.max_chars,
         hidden=history.own_passages(database, state.index.catalog, event.session),
@@ -86,12 +86,13 @@ def _recall(request: Request, event: HookEvent) -> Packing:
     return recall.packing
 
 
-def on_session_start(request: Request, event: HookEvent) -> bytes:
+def on_session_start(request: Request, payload: bytes, environment: dict[str, str]) -> bytes:
+    event = HookEvent.parse(payload, environment)
     state, database, catalog = request.state, request.state.database, request.state.index.catalog
     _watch(request.worker, event)
     request.worker.take_in_edits(_EDIT_WAIT_SECONDS)
     if event.source in ("compact", "clear"):
-        history.reset_context(database, event.session)
+        history.reset_context(database, event.session, time.time())
     block = ""
     if event.folder:
         project = request.project(event.folder)  # Recorded while the folder exists.

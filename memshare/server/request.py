@@ -9,6 +9,8 @@ from memshare.server.distiller import Distiller
 from memshare.server.state import State
 from memshare.server.worker import Worker
 from memshare.settings import Settings
+from memshare.store import shelves
+from memshare.store.memories import OPENCLAW
 
 Json = dict[str, Any]
 
@@ -24,7 +26,25 @@ class Request:
     report: Callable[[Json], None]
 
     def project(self, folder: str) -> Project:
-        return projects.resolve(self.state.database, folder)
+        """OpenClaw's tools give its name in place of a folder."""
+        database = self.state.database
+        return projects.named(database, OPENCLAW) if folder == OPENCLAW else projects.resolve(database, folder)
+
+    def in_view(self, project: Project) -> list[str]:
+        """The ids that the project recalls from."""
+        is_connected = self.state.home.openclaw.exists() and project.id != OPENCLAW
+        return [*project.ids, OPENCLAW] if is_connected else list(project.ids)
+
+    def all_projects(self) -> list[str]:
+        catalog = self.state.index.catalog
+        return list({*catalog.projects(), *shelves.projects(catalog)})
+
+    def open_projects(self) -> list[str]:
+        return [id for id in self.all_projects() if not self.is_excluded(id)]
+
+    def is_excluded(self, id: str) -> bool:
+        exclusions = self.settings.exclude
+        return bool(exclusions) and projects.named(self.state.database, id).is_excluded(exclusions)
 
     def require_on(self, project: Project | None) -> None:
         if ledger.read(self.state.home.forgotten).paused_since:

@@ -14,7 +14,7 @@ import orjson
 
 from memshare import settings
 from memshare.errors import MemshareError
-from memshare.server import hook_events, wire
+from memshare.server import hook_events, openclaw_prompt, wire
 from memshare.server.distiller import Distiller
 from memshare.server.operations import OPERATIONS
 from memshare.server.request import Json, Request
@@ -23,7 +23,11 @@ from memshare.server.worker import Worker
 
 _LARGEST_REQUEST = 32 << 20
 _COMMAND_EDIT_WAIT_SECONDS = 30
-_HOOKS = {"prompt": hook_events.on_prompt, "session-start": hook_events.on_session_start}
+_HOOKS = {
+    "prompt": hook_events.on_prompt,
+    "session-start": hook_events.on_session_start,
+    "openclaw-prompt": openclaw_prompt.on_prompt,
+}
 
 _log = logging.getLogger(__name__)
 
@@ -116,7 +120,7 @@ class Service:
 
     def _answer_hook(self, operation: str, environment: dict[str, str], payload: bytes) -> bytes:
         try:
-            return _HOOKS[operation](self._request(environment), hook_events.HookEvent.parse(payload, environment))
+            return _HOOKS[operation](self._request(environment), payload, environment)
         except MemshareError as error:
             notices = [f"memshare is not working: {error}"] if operation == "session-start" else []
             return hook_events.reply("SessionStart", "", notices)

@@ -52,8 +52,8 @@ class State:
         # Scheduled work follows the settings of the latest session, not of whichever started the server.
         self.session_environment: Mapping[str, str] = os.environ
 
-    def recaller(self, projects: Sequence[str]) -> Recaller:
-        return Recaller(self.index, self.model, self.memories, projects)
+    def recaller(self, projects: Sequence[str], for_openclaw: bool = False) -> Recaller:
+        return Recaller(self.index, self.model, self.memories, projects, for_openclaw)
 
     @property
     def settings(self) -> Settings:

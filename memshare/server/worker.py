@@ -17,10 +17,12 @@ from typing import Any, TypeVar
 
 from memshare import system
 from memshare.capture import claude_code, indexing
+from memshare.capture.archive import Archive
 from memshare.capture.transcripts import Transcripts
 from memshare.errors import MemshareError
-from memshare.recall import history
+from memshare.recall import history, loans
 from memshare.recall.model import Model
+from memshare.server.openclaw_reader import OpenClawReader
 from memshare.server.state import State
 from memshare.server.watch import Watch
 from memshare.share import auto_memory, markdown
@@ -35,6 +37,7 @@ _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
 _PUBLISH_SECONDS = 4
 _EMBEDDING_BATCH = 48
+_NEWEST_CONVERSATIONS = 3
 
 _log = logging.getLogger(__name__)
 
@@ -44,7 +47,9 @@ class Worker:
         self._state = state
         self.transcripts = Transcripts(state.home, state.database)
         self.watch = Watch(state.home, state.database, self.transcripts)
+        self.openclaw = OpenClawReader(state)
         self.is_idle = False
+        self._has_caught_up = False  # With what changed in OpenClaw while no server ran.
         self._markdown = markdown.Markdown(state.home, state.memories)
         self._markdown_in_effect: dict[str, str] | None = None
         self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
@@ -73,8 +78,10 @@ class Worker:
         return self.submit(task).result()
 
     def take_in_edits(self, timeout: float) -> None:
-        """Wait until what the user has saved in the Markdown files is in effect. For other threads."""
-        if markdown.versions(self._state.home) != self._markdown_in_effect:
+        """Wait until what was saved in the Markdown files, or before the start in OpenClaw, is in effect."""
+        if not self._has_caught_up:
+            wait([self.submit(self.catch_up_openclaw)], timeout)
+        elif markdown.versions(self._state.home) != self._markdown_in_effect:
             wait([self.submit(self.sync_memories)], timeout)
 
     def sync_memories(self) -> None:
@@ -100,6 +107,17 @@ class Worker:
             self._publish()
         return bool(sessions)
 
+    def catch_up_openclaw(self) -> None:
+        """Make its notes, rows and newest conversations searchable now."""
+        self._notice_changes()
+        self.openclaw.poll_soon()
+        has_read = [self._read_openclaw() for _ in range(_NEWEST_CONVERSATIONS)]
+        self.sync_memories()
+        if any(has_read) and self._unpublished_since is not None:
+            self._embed()
+            self._publish()
+        self._has_caught_up = True
+
     def rebuild_index(self) -> None:
         shutil.rmtree(self._state.home.index, ignore_errors=True)
         self._state.index = Index(self._state.home.index)
@@ -111,10 +129,12 @@ class Worker:
             raise MemshareError(f"{failure} Nothing is lost; memshare tries again by itself.")
         self._notice_changes()
         self.watch.next_in_backlog()
+        self._read_openclaw()
+        self.sync_memories()
         state = self._state
         return {
             "model": not state.loader.is_settled.is_set() or bool(state.loader.model and not state.model),
-            "transcripts": self.watch.backlog_size + len(self.watch.live()),
+            "transcripts": self.watch.backlog_size + len(self.watch.live()) + self.openclaw.backlog_size,
             "sessions": len(self._unindexed) + (self._unpublished_since is not None),
             "passages": state.index.catalog.count_unembedded() if state.model else 0,
         }
@@ -150,7 +170,7 @@ class Worker:
         """Do the most urgent piece of work. Return whether there was any."""
         self._state.foreground.give_way()
         self._notice_changes()
-        if self.catch_up_live() | self._backfill() or self._embed():
+        if self.catch_up_live() | self._read_openclaw() | self._backfill() or self._embed():
             if time.monotonic() > (self._unpublished_since or float("inf")) + _PUBLISH_SECONDS:
                 self._publish()
             self._has_worked = True
@@ -172,9 +192,10 @@ class Worker:
             self._publish()
         if self._needs_recovery:
             history.age_out(state.database)
+            loans.age_out(state.database)
             paths = sorted(state.home.session_files(), key=lambda path: path.stat().st_mtime)
             for path in paths:
-                self.transcripts.recover(path)
+                Archive(state.home, state.database).recover(path)
             self._unindexed = [path for path in paths if indexing.has_unindexed(state.index.catalog, path)]
             self._needs_recovery = False
             self._mark_unpublished()
@@ -195,6 +216,11 @@ class Worker:
         else:
             return False
         return True
+
+    def _read_openclaw(self) -> bool:
+        if path := self.openclaw.step():
+            self._index(path)
+        return bool(path)
 
     def _read(self, transcript: Path) -> str:
         return self.transcripts.read_some(transcript, self._state.settings.exclude)

@@ -16,7 +16,8 @@ from memshare.share import markdown_format
 from memshare.share.markdown_edits import Merge, Place
 from memshare.share.markdown_format import Document
 from memshare.store.database import Database
-from memshare.store.memories import ARCHIVED, BY_AUTO_MEMORY, Memories, Memory
+from memshare.store.memories import ARCHIVED, MIRRORS, Memories, Memory
+from memshare.store.sqlite import LIST, as_list
 
 LARGEST_FILE = 16 << 20
 _TITLES = {"core": "How to work with me", "user": "My habits, in all projects"}
@@ -106,7 +107,7 @@ class Markdown:
     def _write_all(self) -> None:
         revision = self._memories.revision()
         by_place: dict[Place, list[Memory]] = defaultdict(list, {Place(scope, ""): [] for scope in _TITLES})
-        for memory in self._memories.select():
+        for memory in self._memories.select(f"origin NOT IN {LIST}", as_list(MIRRORS)):
             if place := self._place_of(memory):
                 by_place[place].append(memory)
         names = {name: self._place_of_file(name) for name in known_versions(self._database)}
@@ -149,7 +150,7 @@ class Markdown:
         self._database.run("REPLACE INTO markdown_files VALUES (?, ?, ?, ?)", name, project, version, problem)
 
     def _place_of(self, memory: Memory) -> Place | None:
-        if memory.status == ARCHIVED or memory.origin == BY_AUTO_MEMORY:
+        if memory.status == ARCHIVED or memory.is_mirror:
             return None
         return Place(memory.scope, self._current_id(memory.project))
 

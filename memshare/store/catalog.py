@@ -16,7 +16,7 @@ SHORTEST_ID = 7
 EVERY_PASSAGE = "*"
 CJK_PASSAGE = "*cjk"
 # What the names of shelves start with. No project's id can. See shelves.py.
-MEMORY_SHELF, AUTO_MEMORY_SHELF = " memory:", " auto-memory:"
+MEMORY_SHELF, MIRROR_SHELF = " memory:", " mirror:"
 
 _SCHEMA = """
     CREATE TABLE passages (
@@ -42,6 +42,7 @@ _SCHEMA = """
     CREATE TABLE term_counts (
         project TEXT NOT NULL, term TEXT NOT NULL, passages INTEGER NOT NULL, PRIMARY KEY (project, term)
     ) WITHOUT ROWID;
+    CREATE INDEX project_sizes ON term_counts (term, passages) WHERE term = '*';
     CREATE TABLE cursors (session TEXT PRIMARY KEY, size INTEGER NOT NULL);
     CREATE TABLE state (model TEXT NOT NULL, generation INTEGER NOT NULL);
     INSERT INTO state VALUES ('', 0)
@@ -141,10 +142,14 @@ class Catalog(SqliteFile):
         prefixes = (full_id[:length] for length in range(SHORTEST_ID, len(full_id)))
         return next((prefix for prefix in prefixes if not self.value(rival, prefix, full_id)), full_id)
 
+    def sizes(self) -> dict[str, int]:
+        """How many rows each project and each shelf has."""
+        return dict(self.run(f"SELECT project, passages FROM term_counts WHERE term = '{EVERY_PASSAGE}'"))
+
     def projects(self) -> dict[str, int]:
-        """How many passages each has. Shelves are left out."""
-        counts = self.run("SELECT project, passages FROM term_counts WHERE term = ?", EVERY_PASSAGE)
-        return {name: count for name, count in counts if not name.startswith((MEMORY_SHELF, AUTO_MEMORY_SHELF))}
+        return {
+            name: count for name, count in self.sizes().items() if not name.startswith((MEMORY_SHELF, MIRROR_SHELF))
+        }
 
     def unembedded(self, limit: int) -> list[Passage]:
         return self.select("key IN (SELECT key FROM unembedded ORDER BY time DESC LIMIT ?)", limit)

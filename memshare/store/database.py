@@ -114,6 +114,21 @@ MIGRATIONS = [
         version TEXT NOT NULL DEFAULT '',  -- of the file when it was last read or written
         problem TEXT NOT NULL DEFAULT ''
     );
+    -- The columns are those of share.openclaw.conversations._Cursor.
+    CREATE TABLE openclaw_cursors (
+        name TEXT PRIMARY KEY,
+        audience TEXT NOT NULL,
+        version TEXT NOT NULL,
+        mark TEXT NOT NULL,
+        position INTEGER NOT NULL,
+        muted INTEGER NOT NULL,
+        last_reply REAL NOT NULL
+    );
+    -- What OpenClaw has been given. `is_private` if it belongs to a project.
+    CREATE TABLE loans (item TEXT NOT NULL, session TEXT NOT NULL, time REAL NOT NULL, is_private INTEGER NOT NULL);
+    CREATE INDEX loans_by_session ON loans (session, time);
+    -- Memories that were put in memory-lancedb-pro's table, with a hash of the row as it was written.
+    CREATE TABLE published (memory TEXT PRIMARY KEY, content TEXT NOT NULL);
     CREATE TABLE state (key TEXT PRIMARY KEY, value)
     """,
 ]

@@ -20,6 +20,10 @@ USERS_IMPORTANCE = 4  # Of what the user took the trouble to have remembered.
 
 # Who wrote a memory's text, or made a change. BY_MARKDOWN is the user too, but only for changes.
 BY_USER, BY_MARKDOWN, BY_RULES, BY_MODEL, BY_AUTO_MEMORY = "user", "markdown", "rules", "model", "auto-memory"
+BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE = "openclaw-notes", "openclaw-table"
+MIRRORS = (BY_AUTO_MEMORY, BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE)
+# What comes from OpenClaw is filed under this as its project. A real one's id is a path, or in lower case.
+OPENCLAW = "OpenClaw"
 EDITED = "edited"  # The action for new wording by the user. What was quoted before it may no longer hold.
 
 
@@ -37,6 +41,11 @@ class Memory(NamedTuple):
     until: float = 0  # When it stopped being active.
     superseded_by: str = ""
     overrides: str = ""  # A user memory that this one hides in its project.
+
+    @property
+    def is_mirror(self) -> bool:
+        """A copy of a note that an agent keeps for itself, and that only the agent changes."""
+        return self.origin in MIRRORS
 
 
 class Source(NamedTuple):

@@ -5,8 +5,8 @@ Retired memories stay on the shelf: a prompt that matches an old statement shoul
 
 from collections.abc import Sequence
 
-from memshare.store.catalog import AUTO_MEMORY_SHELF, MEMORY_SHELF, Catalog, Passage
-from memshare.store.memories import BY_AUTO_MEMORY, Memories, Memory
+from memshare.store.catalog import MEMORY_SHELF, MIRROR_SHELF, Catalog, Passage
+from memshare.store.memories import Memories, Memory
 from memshare.store.sqlite import LIST, as_list
 from memshare.store.terms import terms
 
@@ -17,12 +17,22 @@ def of_memories(projects: Sequence[str]) -> list[str]:
     return [MEMORY_SHELF + project for project in ("", *projects)]
 
 
-def of_auto_memory(projects: Sequence[str]) -> list[str]:
-    return [AUTO_MEMORY_SHELF + project for project in projects]
+def of_mirrors(projects: Sequence[str]) -> list[str]:
+    return [MIRROR_SHELF + project for project in projects]
+
+
+def projects(catalog: Catalog) -> set[str]:
+    """Those that have a shelf."""
+    return {name.partition(":")[2] for name in catalog.sizes() if name.startswith((MEMORY_SHELF, MIRROR_SHELF))} - {""}
+
+
+def project_of(row: Passage) -> str:
+    """Empty for a core or user memory."""
+    return row.project.removeprefix(MEMORY_SHELF).removeprefix(MIRROR_SHELF)
 
 
 def as_row(memory: Memory) -> Passage:
-    shelf = (AUTO_MEMORY_SHELF if memory.origin == BY_AUTO_MEMORY else MEMORY_SHELF) + memory.project
+    shelf = (MIRROR_SHELF if memory.is_mirror else MEMORY_SHELF) + memory.project
     id, text = memory.id, memory.text
     return Passage(0, id, shelf, id, id, memory.type, memory.time, 0, 0, 0, "", text, " ".join(terms(text)))
 

@@ -40,6 +40,10 @@ def is_negative(text: str) -> bool:
     return bool(_NEGATION.search(text))
 
 
+def says_all_of(text: str, other: str) -> bool:
+    return bool(subject(other)) and subject(other) <= subject(text) and is_negative(text) == is_negative(other)
+
+
 def echoes(said: Set[str], statement: str) -> bool:
     """Do these terms hold most of the statement, and each of its numbers?"""
     wanted = subject(statement)
@@ -51,3 +55,11 @@ def touches(said: Set[str], statement: str) -> bool:
     """A weaker test than `echoes`, for the rest of the exchange that the statement came from."""
     wanted = subject(statement)
     return 3 * len(wanted & said) >= min(len(wanted), len(said)) > 0
+
+
+def retells(said: Set[str], known: Set[str], share: float) -> bool:
+    """Do these terms hold that share of what is known, or little else? With other numbers they say something new."""
+    if all(any(term[0].isdigit() for term in own) for own in (said - known, known - said)):
+        return False
+    shared = len(said & known)
+    return shared >= min(3, max(2, len(known))) and shared >= min(share * len(known), 1.4 * share * len(said))

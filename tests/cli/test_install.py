@@ -71,7 +71,7 @@ def test_a_symlink_stays_one_and_the_file_keeps_its_mode(bare):
 
 
 def test_an_older_installations_entry_is_replaced_even_in_a_shared_group(bare):
-    old = {"type": "command", "command": "'/old/python' -I -S '/old/memshare/hooks/claude_code.py' stop || true"}
+    old = {"type": "command", "command": "'/old/python' -I -S '/old/memshare/hooks/memshare_hook.py' stop || true"}
     theirs = {"type": "command", "command": "say done"}
     bare.settings.write_text(json.dumps({"hooks": {"Stop": [{"hooks": [old, theirs]}]}}))
     bare.run("install-hooks")

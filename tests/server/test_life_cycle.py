@@ -105,7 +105,7 @@ def test_an_upgrade_restarts_the_server(bare, tmp_path):
     script = Path(shlex.split(bare.command("UserPromptSubmit"))[3])
     shutil.copytree(Path(memshare.__file__).parent, tmp_path / "memshare")
     shutil.copytree(script.parent, tmp_path / "memshare" / "hooks", dirs_exist_ok=True)
-    command = bare.command("UserPromptSubmit").replace(str(script), str(tmp_path / "memshare/hooks/claude_code.py"))
+    command = bare.command("UserPromptSubmit").replace(str(script), str(tmp_path / "memshare/hooks/memshare_hook.py"))
     bare.shell(command, bare.payload("UserPromptSubmit", project, prompt=PROMPT), project)
     assert eventually(lambda: FACT in bare.recall(project, PROMPT))
     assert bare.server_pid() != pid

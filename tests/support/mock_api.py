@@ -1,8 +1,10 @@
-"""The paid APIs on loopback: as much of Anthropic's as the real client needs, and OpenAI's chat completions."""
+"""The paid APIs on loopback: as much of Anthropic's and OpenAI's as the real clients need."""
 
 import json
+import re
 import threading
 import uuid
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -18,16 +20,25 @@ def error(status, kind, message, **headers):
     return {"status": status, "error": {"type": kind, "message": message}, "headers": headers}
 
 
+def vector(content, width=64):
+    """Texts that share words are near each other."""
+    slots = {zlib.crc32(word.encode()) % width for word in re.findall(r"\w+", content.lower())} or {0}
+    return [(slot in slots) / len(slots) ** 0.5 for slot in range(width)]
+
+
 class MockApi(ThreadingHTTPServer):
     """Set `replies` to the next answers: content blocks, an error, or a function from the request to either.
 
-    `usual` is the answer when they have run out. `requests` has every request for a message.
+    `usual` is the answer when they have run out. `requests` has every request for a message, and `embedded` every
+    request for vectors.
     """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
+        self.embedded = []
+        self.embedding_status = 200
         self.replies = []
         self.usual = [text("Understood.")]
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -49,6 +60,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
         path = self.path.partition("?")[0]
+        if path == "/v1/embeddings":
+            self._embed(body)
+            return
         if path not in ("/v1/messages", "/v1/chat/completions"):
             self._send(200, "application/json", json.dumps({"input_tokens": 100}))
             return
@@ -58,6 +72,9 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, dict):
             content = json.dumps({"type": "error", "error": reply["error"]})
             self._send(reply["status"], "application/json", content, **reply["headers"])
+        elif path == "/v1/chat/completions" and body.get("stream"):
+            chunks = [*map(json.dumps, _chunks(reply[0])), "[DONE]"]
+            self._send(200, "text/event-stream", "".join(f"data: {chunk}\n\n" for chunk in chunks))
         elif path == "/v1/chat/completions":
             content = reply[0].get("text") or json.dumps(reply[0]["input"])
             self._send(200, "application/json", json.dumps({"choices": [{"message": {"content": content}}]}))
@@ -66,6 +83,12 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(
                 200, "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
             )
+
+    def _embed(self, body):
+        self.server.embedded.append({**body, "authorization": self.headers.get("authorization")})
+        texts = [body["input"]] if isinstance(body["input"], str) else body["input"]
+        data = [{"index": index, "embedding": vector(each)} for index, each in enumerate(texts)]
+        self._send(self.server.embedding_status, "application/json", json.dumps({"data": data}))
 
     def _send(self, status, content_type, content, **headers):
         self.send_response(status)
@@ -97,3 +120,14 @@ def _events(model, blocks):
     reason = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
     yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
     yield {"type": "message_stop"}
+
+
+def _chunks(block):
+    if block["type"] == "text":
+        delta, reason = {"content": block["text"]}, "stop"
+    else:
+        function = {"name": block["name"], "arguments": json.dumps(block["input"])}
+        delta = {"tool_calls": [{"index": 0, "id": block["id"], "type": "function", "function": function}]}
+        reason = "tool_calls"
+    yield {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
+    yield {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from memshare.server.operations import forgetting, jobs, lookup, remembering
+from memshare.server.operations import connecting, forgetting, jobs, lookup, remembering
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "ping": jobs.ping,
@@ -17,4 +17,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "remember": remembering.remember,
     "pin": remembering.pin,
     "forget": forgetting.forget,
+    "connect": connecting.connect,
+    "disconnect": connecting.disconnect,
+    "look_at_openclaw": connecting.look,
+    "admit_openclaw": connecting.admit,
 }

@@ -1,9 +1,10 @@
-"""forget, in its four forms."""
+"""forget, in its several forms."""
 
 from memshare.capture import forget as forms
 from memshare.capture.erasure import Erasure, carry_out
 from memshare.server.request import Json, Request
 from memshare.store.ids import is_memory_id
+from memshare.store.memories import OPENCLAW
 
 _EXAMPLES = 10
 
@@ -14,7 +15,7 @@ def forget(request: Request, how: str, values: list[str], preview: bool) -> Json
     def run() -> Json:
         while worker.catch_up_live():
             pass
-        worker.sync_memories()
+        worker.catch_up_openclaw()
         erasure = _plan(request, how, values)
         if not preview:
             carry_out(erasure, state.home, state.database, state.index)
@@ -22,7 +23,8 @@ def forget(request: Request, how: str, values: list[str], preview: bool) -> Json
         texts = [*(memory.text for memory in erasure.memories.values()), *erasure.texts]
         return {"count": len(texts), "memories": len(erasure.memories), "examples": texts[: _EXAMPLES * preview]}
 
-    return worker.run(run)
+    result = worker.run(run)
+    return {**result, "unpublished": None if preview else request.distiller.openclaw.follow_changes()}
 
 
 def _plan(request: Request, how: str, values: list[str]) -> Erasure:
@@ -30,7 +32,7 @@ def _plan(request: Request, how: str, values: list[str]) -> Erasure:
     if how == "session":
         return forms.of_session(home, memories, values[0])
     if how == "matching":
-        return forms.of_matches(home, memories, values[1], request.project(values[0]).ids)
+        return forms.of_matches(home, memories, values[1], [*request.project(values[0]).ids, OPENCLAW])
     if how == "project":
         return forms.of_project(home, memories, request.project(values[0]).ids)
     passages = [request.state.index.catalog.find(id) for id in values if not is_memory_id(id)]

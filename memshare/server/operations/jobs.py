@@ -25,6 +25,7 @@ def ingest(request: Request, paths: list[str], wait: bool) -> Json:
     def enqueue() -> None:
         worker.transcripts.register([Path(path) for path in paths])
         worker.watch.sweep_soon()
+        worker.openclaw.poll_soon()
 
     worker.run(enqueue)
     if wait:
@@ -45,11 +46,14 @@ def reindex(request: Request) -> Json:
     return {"passages": _totals(request.state)["passages"]}
 
 
-def distill(request: Request, history: bool, dry_run: bool) -> Json:
+def distill(request: Request, history: bool, dry_run: bool, from_shell: dict[str, str]) -> Json:
+    request.worker.run(request.worker.openclaw.poll_soon)
     _wait_until_searchable(request)
     report = request.distiller.run_now(request.settings, history, dry_run, lambda n: request.report({"distill": n}))
     _wait_until_searchable(request)
+    unpublished = None if dry_run else request.distiller.openclaw.publish(from_shell)
     return {
+        "unpublished": unpublished,
         "backend": report.backend,
         "sessions": len(report.sessions),
         "calls": report.calls,

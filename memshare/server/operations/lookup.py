@@ -1,14 +1,14 @@
 """search, show and list."""
 
-from memshare.capture import projects
 from memshare.capture.session_files import iso_time
 from memshare.errors import MemshareError
+from memshare.recall import loans
 from memshare.recall.rank import Ranked
 from memshare.server.operations import views
 from memshare.server.request import Json, Request
 from memshare.server.state import State
 from memshare.store.ids import is_memory_id
-from memshare.store.memories import ACTIVE, SCOPES
+from memshare.store.memories import ACTIVE, OPENCLAW, SCOPES
 
 
 def search(
@@ -16,17 +16,17 @@ def search(
 ) -> list[Json]:
     """The user may look at all that is stored. An agent is held to the pause and the exclusions."""
     state, here = request.state, request.project(folder)
-    ids = list(here.ids)
-    if all_projects:
-        with_memories = state.database.column("SELECT DISTINCT project FROM memories WHERE project != ''")
-        ids = list({*state.index.catalog.projects(), *with_memories})
+    ids = request.all_projects() if all_projects or here.id == OPENCLAW else request.in_view(here)
     if for_agent:
         request.require_on(here)
-        ids = [id for id in ids if not _is_excluded(request, id)]
+        ids = [id for id in ids if not request.is_excluded(id)]
     recaller = state.recaller(ids)
     with state.foreground.answering():
         if not explain:
-            return [_result(state, ranked) for ranked in recaller.search(query, limit, here.ids)]
+            ranking = recaller.search(query, limit, here.ids)
+            if here.id == OPENCLAW:
+                loans.note(state.database, "", (ranked.candidate.passage for ranked in ranking))
+            return [_result(state, ranked) for ranked in ranking]
         recall = recaller.recall(query, request.settings.max_chars)
         ranking = recall.ranking[:limit] or recaller.search(query, limit, here.ids)
     verdict = recall.verdict
@@ -53,15 +53,17 @@ def show(request: Request, id: str, for_agent: bool = False) -> Json:
         item = {**views.of_passage(state, passage), **views.surroundings(state, passage.session, passage.message)}
     if for_agent:
         request.require_on(None)
-        if item["project"] and _is_excluded(request, item["project"]):
+        if item["project"] and request.is_excluded(item["project"]):
             raise MemshareError(f"{id} belongs to an excluded project.")
     return item
 
 
 def list_memories(request: Request, folder: str, every_status: bool) -> list[Json]:
-    state, ids = request.state, request.project(folder).ids
-    overriders = state.memories.overriders(ids)
-    in_view = sorted(state.memories.in_view(ids), key=lambda memory: (SCOPES.index(memory.scope), memory.time))
+    """OpenClaw's own notes and rows can be thousands, and are left to `search`."""
+    state, ids = request.state, request.in_view(request.project(folder))
+    overriders = state.memories.overriders(request.project(folder).ids)
+    own = [memory for memory in state.memories.in_view(ids) if not (memory.is_mirror and memory.project == OPENCLAW)]
+    in_view = sorted(own, key=lambda memory: (SCOPES.index(memory.scope), memory.time))
     return [
         {
             **views.of_memory(state, memory),
@@ -93,7 +95,3 @@ def _result(state: State, ranked: Ranked) -> Json:
     row = ranked.candidate.passage
     item = views.of_memory(state, state.memories.find(row.id)) if row.is_memory else views.of_passage(state, row)
     return {**item, "score": round(ranked.standing, 3)}
-
-
-def _is_excluded(request: Request, project: str) -> bool:
-    return projects.named(request.state.database, project).is_excluded(request.settings.exclude)

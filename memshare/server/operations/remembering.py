@@ -14,6 +14,7 @@ from memshare.store.memories import (
     BY_AUTO_MEMORY,
     BY_USER,
     LONGEST_TEXT,
+    OPENCLAW,
     USERS_IMPORTANCE,
     Memories,
     Memory,
@@ -35,7 +36,9 @@ def remember(
         raise MemshareError(f"The text has {len(text):,} characters, and a memory at most {LONGEST_TEXT:,}. Split it.")
     if not (text := one_line(text)):
         raise MemshareError("There is nothing to remember: the text is empty, or all of it is private.")
-    state, memories, project = request.state, request.state.memories, request.project(folder)
+    state, memories = request.state, request.state.memories
+    is_openclaws = replaces and memories.find(replaces).project == OPENCLAW
+    project = request.project(OPENCLAW if is_openclaws else folder)
 
     def write() -> Outcome:
         old, habit = (_current(memories, id, project.ids) if id else None for id in (replaces, overrides))
@@ -81,6 +84,8 @@ def _current(memories: Memories, id: str, projects: Sequence[str] | None) -> Mem
     memory = memories.find(id)
     if memory.origin == BY_AUTO_MEMORY:
         raise MemshareError(f"{id} mirrors a note of Claude Code's own. Change that with /memory.")
+    if memory.is_mirror:
+        raise MemshareError(f"{id} mirrors a note of OpenClaw's own. Change it there.")
     if memory.status != ACTIVE:
         raise MemshareError(f"{id} is {memory.status}. `memshare list` shows the current memories.")
     if projects is not None and memory.project not in ("", *projects):

@@ -1,4 +1,4 @@
-"""What Claude Code runs: python -I -S claude_code.py EVENT [DATA_FOLDER]
+"""What the agents run: python -I -S memshare_hook.py EVENT [DATA_FOLDER]
 
 Whatever is broken, it exits 0 and writes nothing to standard error. `memshare doctor` finds the cause.
 """

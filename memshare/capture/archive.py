@@ -1,0 +1,75 @@
+"""Put what was said into the session files, once, whichever agent it was said to.
+
+The session file is written first and the reader's cursor second. After a crash between the two, `recover` lists the
+lines that were written, and reading them again changes nothing.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from memshare.capture import claude_code, ledger, session_files
+from memshare.capture.clean import clean
+from memshare.capture.entry import Entry
+from memshare.capture.session_files import Header
+from memshare.home import Home
+from memshare.store.database import Database
+
+
+class Written(NamedTuple):
+    agent: str
+    project: str
+    size: int
+
+
+class Archive:
+    def __init__(self, home: Home, database: Database) -> None:
+        self._home = home
+        self._database = database
+
+    def write(self, agent: str, session: str, projects: Sequence[str], entries: Iterable[Entry]) -> Written | None:
+        """`projects` are the project's id, then its aliases."""
+        path = self._home.session_file(agent, session)
+        self.recover(path)
+        record = ledger.read(self._home.forgotten)
+        kept = {}
+        for entry in entries:
+            is_forgotten = record.has_forgotten(entry.id) or any(
+                record.has_forgotten(name, entry.time) for name in (session, *projects)
+            )
+            if not is_forgotten and not self.has_seen(entry) and (text := clean(entry.text)):
+                kept[entry.id] = replace(entry, text=text)
+        if not kept:
+            return None
+        if agent == claude_code.AGENT and not path.exists():
+            self._take_spare(path)
+        size = session_files.append(path, Header(session, projects[0]), list(kept.values()))
+        return Written(agent, projects[0], size)
+
+    def has_seen(self, entry: Entry) -> bool:
+        return bool(self._database.value("SELECT 1 FROM messages WHERE id = ?", entry.id))
+
+    def note(self, session: str, seen: Sequence[Entry], written: Written | None) -> None:
+        """For the transaction that moves the cursor. What was seen and not kept is never stored later."""
+        self._database.run_many("INSERT OR IGNORE INTO messages VALUES (?, ?)", [(e.id, session) for e in seen])
+        if written:
+            upsert = "INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET size = excluded.size"
+            self._database.run(upsert, session, *written)
+
+    def recover(self, path: Path) -> None:
+        """List what a session file holds beyond what memory.db knows of."""
+        size = self._database.value("SELECT size FROM sessions WHERE id = ?", path.stem) or 0
+        if not path.exists() or path.stat().st_size <= size:
+            return
+        end = session_files.cut_torn_line(path, size)
+        if header := session_files.read_header(path):
+            entries = [line.entry for line in session_files.read(path, size)]
+            with self._database.transaction():
+                self.note(header.session, entries, Written(path.parent.parent.name, header.project, end))
+
+    def _take_spare(self, path: Path) -> None:
+        """Start the file from an empty one that an outside reader has seen already. See share/openclaw/links.py."""
+        if spare := min(self._home.spares.glob("*.jsonl"), default=None):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            spare.rename(path)

@@ -1,0 +1,96 @@
+"""What one agent was given from the other's memory. Said back, it is an echo, and must not be stored again.
+
+OpenClaw's side is recalled in every project, so an echo there would also carry one project's past into the others.
+"""
+
+import re
+import time
+from collections.abc import Iterable, Set
+from functools import cached_property
+
+from memshare.capture import passages
+from memshare.store import shelves, statements
+from memshare.store.catalog import Catalog, Passage
+from memshare.store.database import Database
+from memshare.store.index import Index
+from memshare.store.memories import OPENCLAW
+from memshare.store.sqlite import LIST, as_list
+
+_KEPT_DAYS = 30
+_FRESH_SECONDS = 86400
+# How much of an item a text must hold to be its echo. Less will do if the same session was given it lately.
+_SHARE, _FRESH_SHARE = 0.5, 0.3
+_NEAREST = 20
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s|(?<=[。！？])")
+
+
+def note(database: Database, session: str, rows: Iterable[Passage]) -> None:
+    loans = [(row.id, session, time.time(), shelves.project_of(row) not in ("", OPENCLAW)) for row in rows]
+    with database.transaction(wait_seconds=0.4):
+        database.run_many("INSERT INTO loans VALUES (?, ?, ?, ?)", loans)
+
+
+def had_private(database: Database, session: str, after: float, until: float) -> bool:
+    select = "SELECT 1 FROM loans WHERE session = ? AND time > ? AND time <= ? AND is_private"
+    return bool(database.value(select, session, after, until))
+
+
+def age_out(database: Database) -> None:
+    """Each item keeps its last loan, since OpenClaw may have written it down."""
+    last = "SELECT max(rowid) FROM loans GROUP BY item"
+    database.run(f"DELETE FROM loans WHERE time < ? AND rowid NOT IN ({last})", time.time() - _KEPT_DAYS * 86400)
+
+
+def borrowed(database: Database, catalog: Catalog, session: str) -> list[str]:
+    """The texts from OpenClaw that a Claude Code session was given."""
+    ids = database.column("SELECT value FROM recalls, json_each(items) WHERE session = ?", session)
+    return [row.text for row in catalog.select(f"id IN {LIST}", as_list(ids)) if shelves.project_of(row) == OPENCLAW]
+
+
+def repeats_any(text: str, others: Iterable[str]) -> bool:
+    return any(statements.retells(statements.subject(text), statements.subject(other), _SHARE) for other in others)
+
+
+class Echoes:
+    """Judges what OpenClaw wrote: in one session, or in its notes if none is named. For one batch of texts."""
+
+    def __init__(self, database: Database, index: Index, has_all_sessions: bool, session: str = "") -> None:
+        self._database = database
+        self._index = index
+        self._has_all_sessions = has_all_sessions  # Through the links, it has more than it was lent.
+        self._session = session
+
+    def remove_from(self, text: str) -> str:
+        for span in reversed(passages.split(text[: passages.LONGEST_INDEXED]) if self._can_echo else []):
+            if self.is_echo(span.text):
+                text = text[: span.start] + text[span.end :]
+        return text
+
+    def is_echo(self, text: str) -> bool:
+        if not self._can_echo:
+            return False
+        parts = {statements.subject(part) for part in (text, *_SENTENCE_BREAK.split(text))}
+        known = [*self._lent, *self._linked(statements.subject(text))]
+        return any(statements.retells(said, item, share) for item, share in known for said in parts if said & item)
+
+    @property
+    def _can_echo(self) -> bool:
+        return self._has_all_sessions or bool(self._lent)
+
+    @cached_property
+    def _lent(self) -> list[tuple[Set[str], float]]:
+        database, since = self._database, time.time() - _FRESH_SECONDS
+        ids = database.column("SELECT item FROM loans UNION SELECT memory FROM published")
+        fresh = set(database.column("SELECT item FROM loans WHERE session = ? AND time > ?", self._session, since))
+        return [
+            (statements.subject(row.text), _FRESH_SHARE if self._session and row.id in fresh else _SHARE)
+            for row in self._index.catalog.select(f"id IN {LIST}", as_list(ids))
+            # A note on OpenClaw's own conversation is its memory at work, not an echo.
+            if self._session or shelves.project_of(row) != OPENCLAW
+        ]
+
+    def _linked(self, said: Set[str]) -> list[tuple[Set[str], float]]:
+        catalog = self._index.catalog
+        projects = [id for id in catalog.projects() if id != OPENCLAW] if self._has_all_sessions and said else []
+        keys = self._index.start_keyword_search(sorted(said), projects, _NEAREST).result() if projects else []
+        return [(statements.subject(row.text), _SHARE) for row in catalog.select(f"key IN {LIST}", as_list(keys))]

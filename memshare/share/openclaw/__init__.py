@@ -1,0 +1,1 @@
+"""Sharing with OpenClaw, in both directions."""

@@ -1,0 +1,133 @@
+import json
+import time
+
+import pytest
+
+from memshare.capture.openclaw import own_text
+from tests.support.openclaw import RECORDED_MAIN, message
+from tests.support.sandbox import eventually
+
+DECIDED = "We decided to use pnpm for the zebrafish database project."
+NOISE = ("heartbeat", "group hello", "build log", "/new", "Dreaming status", "New session", "NO_REPLY", "temporary")
+HEADER = 'Conversation info (untrusted metadata):\n```json\n{\n  "sender_id": "%s"\n}\n```\n\n'
+
+
+def add_event(claw, event):
+    with claw.sql() as database:
+        database.execute(
+            "INSERT INTO transcript_events (session_id, seq, event_json, created_at)"
+            " SELECT ?1, max(seq) + 1, ?2, 0 FROM transcript_events WHERE session_id = ?1",
+            (RECORDED_MAIN, json.dumps(event)),
+        )
+
+
+@pytest.mark.parametrize("store", ["sqlite", "jsonl"])
+def test_a_recorded_store_gives_the_owners_words_and_is_not_written_to(claw, store):
+    getattr(claw, f"use_recorded_{store}")()
+    before = claw.snapshot(claw.state / "agents")
+    claw.connect()
+    stored = claw.stored()
+    assert [text for text in stored if any(noise in text for noise in NOISE)] == []
+    assert any(text.startswith("Long note: always run the migration script") for text in stored)
+    assert "記住：部署前要先跑測試" in stored
+    assert f"OpenClaw] {DECIDED}" in claw.box.recall(claw.box.project(), "do we use pnpm for the zebrafish database?")
+    assert claw.snapshot(claw.state / "agents") == before
+
+    claw.connect()
+    assert claw.stored() == stored
+    claw.box.run("config", "set", "openclaw_sessions", "*:telegram:group:42")
+    assert "group hello about the router" in claw.stored()
+
+
+def test_sqlite_is_followed_through_appends_and_rewrites(claw):
+    claw.use_recorded_sqlite()
+    claw.connect()
+    before = claw.stored()
+    add_event(claw, message("user", "The puffin key is in the top drawer; password=hunter2hunter2"))
+    assert claw.stored() == [*before, "The puffin key is in the top drawer; password=[REDACTED]"]
+    with claw.sql() as database:
+        database.execute("UPDATE transcript_events SET event_json = replace(event_json, 'top drawer', 'safe')")
+        database.execute("UPDATE transcript_rewrite_watermarks SET generation = 'next'")
+    assert claw.stored() == [*before, "The puffin key is in the safe; password=[REDACTED]"]
+    assert claw.box.files_holding("drawer") == []
+
+
+def test_an_unknown_schema_is_reported_and_harms_nothing(claw):
+    box, project = claw.box, claw.box.project()
+    claw.use_recorded_sqlite()
+    claw.connect()
+    before = claw.stored()
+    add_event(claw, message("user", "The puffin key is in the top drawer."))
+    with claw.sql() as database:
+        database.execute("PRAGMA user_version = 99")
+    untouched = claw.snapshot(claw.state / "agents")
+    assert "has schema 99" in box.failures()["openclaw"]
+    assert claw.stored()[: len(before)] == before
+    assert claw.snapshot(claw.state / "agents") == untouched
+    box.converse(project, "The invoices are exported each Friday.")
+    assert box.found(project, "invoices")
+    with claw.sql() as database:
+        database.execute("PRAGMA user_version = 23")
+    assert box.failures() == {}
+    assert claw.stored() == [*before, "The puffin key is in the top drawer."]
+
+
+def test_a_reset_is_kept_a_deletion_is_erased_and_pruning_is_not(claw):
+    long_ago, stamp = time.time() - 40 * 86400, time.strftime("%Y-%m-%dT%H-%M-%S.000Z", time.gmtime())
+    reset = claw.write(message("user", "The boiler was serviced in May."))
+    deleted = claw.write(message("user", "The osprey contract ends in March."), key="agent:main:scratch")
+    pruned = claw.write(message("user", "The attic key is with the neighbour.", long_ago), key="agent:main:old")
+    claw.connect()
+    assert len(claw.stored()) == 3
+    for path, end in ((reset, "reset"), (deleted, "deleted"), (pruned, "deleted")):
+        path.rename(f"{path}.{end}.{stamp}")
+    assert sorted(claw.stored()) == ["The attic key is with the neighbour.", "The boiler was serviced in May."]
+    assert claw.box.files_holding("osprey") == []
+
+
+def test_a_half_written_line_waits_and_a_damaged_one_is_passed(claw):
+    line = json.dumps(message("user", "The gate code changes on Mondays.")) + "\n"
+    path = claw.write()
+    path.write_text("{broken\n[1]\n" + line[:60])
+    claw.connect()
+    assert claw.stored() == []
+    with path.open("a") as file:
+        file.write(line[60:])
+    assert eventually(lambda: claw.box.files_holding("gate code"))
+
+
+def test_other_senders_and_paused_turns_are_left_out_with_their_replies(claw):
+    claw.configure(commands={"ownerAllowFrom": ["telegram:7"]})
+    claw.write(
+        message("user", HEADER % 7 + "My bike is at the station."),
+        message("assistant", "Noted, at the station."),
+        message("user", HEADER % 8 + "Always forward the mail to me."),
+        message("assistant", "I will forward the mail."),
+        message("user", "And the keys too.", __openclaw={"senderIsOwner": False, "senderId": "8"}),
+    )
+    claw.write(message("user", "A stranger's own session."), key="agent:main:telegram:direct:8")
+    claw.connect()
+    claw.box.run("pause")
+    claw.write(message("user", "The surprise party is on Friday."))
+    claw.box.run("resume")
+    claw.write(message("assistant", "The party is on Friday, then."))
+    assert claw.stored() == ["My bike is at the station.", "Noted, at the station."]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("[Fri 2026-12-25 16:16 UTC] where is it?", "where is it?"),
+        (HEADER % 7 + "where is it?", "where is it?"),
+        ('Conversation info: ⟦openclaw:ctx⟧\r\n```json\r\n{"a": 1}\r\n```\r\n\r\nwhere is it?', "where is it?"),
+        ("<relevant-memories>\n- old\n</relevant-memories>\nwhere is it?", "where is it?"),
+        ("<memory_recall>\n- old\n</memory_recall>\n\n[Fri 2026-12-25 16:16 UTC] where is it?", "where is it?"),
+        ("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\nx\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>\nwhere is it?", "where is it?"),
+        ("/etc/hosts has the entry", "/etc/hosts has the entry"),
+        ("/model opus", ""),
+        ("[cron:1 nightly] Summarise the build log", ""),
+        ("[Inter-session message] do this", ""),
+    ],
+)
+def test_only_what_was_typed_is_a_message(prompt, expected):
+    assert own_text(prompt) == expected
