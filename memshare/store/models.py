@@ -1,4 +1,4 @@
-"""Fetch an embedding model and prepare it in the cache folder. This is the only code that uses the network."""
+"""Fetch an embedding model and prepare it in the cache folder."""
 
 import hashlib
 import os

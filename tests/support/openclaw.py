@@ -91,6 +91,8 @@ class OpenClaw:
     @contextmanager
     def sql(self):
         with closing(sqlite3.connect(self.database)) as database, database:
+            # The recorded schema's checks use a function that is newer than some Pythons' SQLite.
+            database.execute("PRAGMA ignore_check_constraints = ON")
             yield database
 
     def write(self, *events, key=MAIN_KEY):

@@ -1,22 +1,14 @@
 """Keep a copy of OpenClaw's own notes or rows among the memories, so that they can be recalled."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from memshare.capture import ledger
 from memshare.home import Home
 from memshare.recall.loans import Echoes
+from memshare.share.openclaw.item import Item
 from memshare.store import statements
 from memshare.store.ids import make_id
 from memshare.store.memories import LONGEST_TEXT, OPENCLAW, Memories, Memory
-
-
-class Item(NamedTuple):
-    text: str  # Cleaned.
-    time: float
-    changed: float
-    heading: str = ""
-    type: str = "fact"
 
 
 def update(home: Home, memories: Memories, echoes: Echoes, origin: str, items: Iterable[Item]) -> None:

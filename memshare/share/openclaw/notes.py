@@ -11,7 +11,7 @@ from memshare import files
 from memshare.capture import passages
 from memshare.capture.clean import clean
 from memshare.share.openclaw.connection import reading
-from memshare.share.openclaw.mirror import Item
+from memshare.share.openclaw.item import Item
 
 ALWAYS_LOADED = ("MEMORY.md", "USER.md")
 _LARGEST_FILE = 1_000_000

@@ -18,7 +18,7 @@ from memshare import files
 from memshare.capture.clean import one_line
 from memshare.errors import MemshareError
 from memshare.share.openclaw.config import Config, dig
-from memshare.share.openclaw.mirror import Item
+from memshare.share.openclaw.item import Item
 from memshare.store.memories import LONGEST_TEXT
 
 PLUGIN = "memory-lancedb-pro"

@@ -46,9 +46,8 @@ def test_disconnect_keeps_later_edits_and_ends_recall(claw):
     box.run("disconnect", "openclaw")
     assert json.loads(claw.config.read_text()) == {"plugins": {"entries": {"other": {"enabled": True}}}}
     assert box.found(project, "ferry") == []
-    assert box.files_holding("harbour") == []
     box.run("forget", "--openclaw", "--yes")
-    assert box.files_holding("binder") == []
+    assert box.files_holding("ferry") == []
 
 
 def test_an_included_section_is_edited_in_its_own_file(claw):

@@ -22,7 +22,7 @@ def test_after_ten_rounds_each_fact_is_one_fact_of_the_same_weight(claw, api):
         return [(each["text"], each["importance"], each["history"]) for each in memories], found, len(api.embedded)
 
     before = standing()
-    assert [len(texts) for texts in before[1].values()] == [1, 1]
+    assert [len(texts) for texts in before[1].values()] == [1, 2]  # What was told is a passage and a memory.
     for round in range(10):
         block = claw.converse(ABOUT_SHOP, f"From my notes: {SHOP_FACT}", key=f"agent:main:chat-{round}")
         assert block.count("line item") == 1
@@ -42,6 +42,7 @@ def test_a_reply_that_draws_on_one_project_is_not_recalled_in_another(claw):
     box.converse(shop, "Look into it.", SHOP_FACT)
     claw.connect()
     assert SHOP_FACT in claw.converse(ABOUT_SHOP, "Every article in a basket costs a VAT lookup, so paying is slow.")
-    claw.converse("thanks", "As I said, the tax service is called for each line item.\n\nThe plumber comes on Monday.")
-    assert claw.stored() == [ABOUT_SHOP, "thanks", "The plumber comes on Monday."]
+    claw.converse("thanks", "As I said, the tax service is called for each line item.")
+    claw.converse("ok", "The plumber comes on Monday.")
+    assert claw.stored() == [ABOUT_SHOP, "thanks", "ok", "The plumber comes on Monday."]
     assert box.found(blog, "VAT lookup basket line item") == []

@@ -1,0 +1,11 @@
+from typing import NamedTuple
+
+
+class Item(NamedTuple):
+    """One of OpenClaw's own notes or rows."""
+
+    text: str  # Cleaned.
+    time: float
+    changed: float
+    heading: str = ""
+    type: str = "fact"
