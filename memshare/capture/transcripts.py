@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +17,9 @@ from memshare.store.database import Database
 LONGEST_LINE = 32 << 20
 _BYTES_PER_STEP = 2 << 20
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+# For a session, a function that takes out of a reply what only repeats OpenClaw's memory.
+OwnWords = Callable[[str], Callable[[str], str]]
 
 
 @dataclass
@@ -32,7 +35,8 @@ class _Cursor:
 
 
 class Transcripts:
-    def __init__(self, home: Home, database: Database) -> None:
+    def __init__(self, home: Home, database: Database, own_words: OwnWords = lambda _: str) -> None:
+        self._own_words = own_words
         self._home = home
         self._database = database
         self._archive = Archive(home, database)
@@ -88,12 +92,13 @@ class Transcripts:
         # The shell's `cd` can take a session into an excluded project.
         visited = {entry.folder for entry in entries if entry.folder} if exclusions else set()
         excluded = {folder for folder in visited if projects.resolve(self._database, folder).is_excluded(exclusions)}
+        own_words = self._own_words(cursor.session)
         for entry in entries:
             is_hidden = record.was_paused_at(entry.time) or entry.folder in excluded
             if entry.kind in ("user", "hush"):
                 cursor.muted = is_hidden or entry.kind == "hush"  # The answer would give a hidden prompt away.
             if not (is_hidden or cursor.muted):
-                yield entry
+                yield replace(entry, text=own_words(entry.text)) if entry.kind == "assistant" else entry
 
 
 def _read_entries(file: BinaryIO, cursor: _Cursor) -> Iterator[Entry]:

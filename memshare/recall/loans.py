@@ -5,7 +5,7 @@ OpenClaw's side is recalled in every project, so an echo there would also carry 
 
 import re
 import time
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cached_property
 
 from memshare.capture import passages
@@ -20,6 +20,7 @@ _KEPT_DAYS = 30
 _FRESH_SECONDS = 86400
 # How much of an item a text must hold to be its echo. Less will do if the same session was given it lately.
 _SHARE, _FRESH_SHARE = 0.5, 0.3
+_OWN_WORDS = 0.4
 _NEAREST = 20
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s|(?<=[。！？])")
 
@@ -51,6 +52,28 @@ def repeats_any(text: str, others: Iterable[str]) -> bool:
     return any(statements.retells(statements.subject(text), statements.subject(other), _SHARE) for other in others)
 
 
+def without_repeats(reply: str, others: Sequence[str]) -> str:
+    """For Claude Code. Its replies stay in their project, so a passage that adds something of its own is kept."""
+
+    def is_repeat(text: str) -> bool:
+        said = statements.subject(text)
+        return any(
+            statements.echoes(said, other)
+            and len(said - statements.subject(other)) <= _OWN_WORDS * len(said)
+            and statements.is_negative(text) == statements.is_negative(other)
+            for other in others
+        )
+
+    return _without(reply, is_repeat) if others else reply
+
+
+def _without(text: str, is_unwanted: Callable[[str], bool]) -> str:
+    for span in reversed(passages.split(text[: passages.LONGEST_INDEXED])):
+        if is_unwanted(span.text):
+            text = text[: span.start] + text[span.end :]
+    return text
+
+
 class Echoes:
     """Judges what OpenClaw wrote: in one session, or in its notes if none is named. For one batch of texts."""
 
@@ -61,10 +84,7 @@ class Echoes:
         self._session = session
 
     def remove_from(self, text: str) -> str:
-        for span in reversed(passages.split(text[: passages.LONGEST_INDEXED]) if self._can_echo else []):
-            if self.is_echo(span.text):
-                text = text[: span.start] + text[span.end :]
-        return text
+        return _without(text, self.is_echo) if self._can_echo else text
 
     def is_echo(self, text: str) -> bool:
         if not self._can_echo:

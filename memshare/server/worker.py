@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -45,7 +46,7 @@ _log = logging.getLogger(__name__)
 class Worker:
     def __init__(self, state: State) -> None:
         self._state = state
-        self.transcripts = Transcripts(state.home, state.database)
+        self.transcripts = Transcripts(state.home, state.database, self._own_words)
         self.watch = Watch(state.home, state.database, self.transcripts)
         self.openclaw = OpenClawReader(state)
         self.is_idle = False
@@ -224,6 +225,10 @@ class Worker:
 
     def _read(self, transcript: Path) -> str:
         return self.transcripts.read_some(transcript, self._state.settings.exclude)
+
+    def _own_words(self, session: str) -> Callable[[str], str]:
+        borrowed = loans.borrowed(self._state.database, self._state.index.catalog, session)
+        return partial(loans.without_repeats, others=borrowed)
 
     def _index(self, path: Path) -> None:
         catalog = self._state.index.catalog

@@ -36,6 +36,10 @@ def test_after_ten_rounds_each_fact_is_one_fact_of_the_same_weight(claw, api):
         box.run("distill")
     assert standing() == before
 
+    finding = "The staging database on heron refuses port 5544 because its pgbouncer pool ran out of connections."
+    box.converse(shop, "try it", finding, session=session)
+    assert finding in box.found(shop, "pgbouncer")
+
 
 def test_a_reply_that_draws_on_one_project_is_not_recalled_in_another(claw):
     box, shop, blog = claw.box, claw.box.project("shop"), claw.box.project("blog")
