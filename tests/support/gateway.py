@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import uuid
+from contextlib import contextmanager
 
 from websockets.sync.client import connect
 
@@ -18,7 +19,7 @@ _QUIET = ("DISABLE_BONJOUR", "NO_AUTO_UPDATE", "OFFLINE", "SKIP_CHANNELS")
 
 class Gateway:
     def __init__(self, box, api, package=INSTALLED / "node_modules" / "openclaw"):
-        self._box, self._package, self._process = box, package, None
+        self._box, self._api, self._package, self._process = box, api, package, None
         self.log = box.root / "gateway.log"
         version = json.loads((package / "package.json").read_text())["version"]
         self.keeps_jsonl = [int(part) for part in version.split(".")[:2]] < [2026, 8]
@@ -82,18 +83,21 @@ class Gateway:
             _call(client, "chat.send", {"sessionKey": key, "idempotencyKey": run, "message": message})
             end = _next(client, lambda frame: _has_ended(frame, run))
         assert end["payload"]["state"] == "final", end
+        # JSONL releases say "final" at once of a message that they have only queued behind the last turn.
+        assert eventually(lambda: not self._api.replies and message in self._api.last_sent(), 60)
 
     def call(self, method, **parameters):
         with self._connected() as client:
             return _call(client, method, parameters)
 
+    @contextmanager
     def _connected(self):
-        client = connect(f"ws://127.0.0.1:{self._port}", proxy=None, max_size=None, open_timeout=60, ping_interval=None)
-        _next(client, lambda frame: frame.get("event") == "connect.challenge")
         identity = {"id": "gateway-client", "version": "0", "platform": "linux", "mode": "backend"}
         rights = {"role": "operator", "scopes": ["operator.admin"], "auth": {"token": _TOKEN}}
-        _call(client, "connect", {"minProtocol": 3, "maxProtocol": 4, "client": identity, **rights})
-        return client
+        with connect(f"ws://127.0.0.1:{self._port}", proxy=None, max_size=None, open_timeout=60) as client:
+            _next(client, lambda frame: frame.get("event") == "connect.challenge")
+            _call(client, "connect", {"minProtocol": 3, "maxProtocol": 4, "client": identity, **rights})
+            yield client
 
 
 def _call(client, method, parameters):
