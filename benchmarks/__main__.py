@@ -3,7 +3,7 @@
 import os
 import sys
 
-from benchmarks import baselines, extraction, fit, locomo, quality, speed, trials, with_memories
+from benchmarks import baselines, dreaming, extraction, fit, locomo, quality, speed, trials, with_memories
 from memshare.settings import Settings
 from tests.support.sandbox import CHECKOUT
 
@@ -28,6 +28,8 @@ PARTS = {
     "disk": speed.run_many_captures,
     "memories": with_memories.run,
     "rules": extraction.run,
+    "dreaming": dreaming.simulate,
+    "dream-scale": dreaming.run_at_scale,
     "baselines": baselines.run,
 }
 

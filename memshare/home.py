@@ -6,8 +6,8 @@ from pathlib import Path
 
 from memshare.server import wire
 
-_OWN_FILES = """agents config.toml disabled forgotten.jsonl inbox index logs memories memory.db* openclaw.json
-    server.lock server.pid server.sock session-ended spares start.lock""".split()
+_OWN_FILES = """agents config.toml disabled dreams forgotten.jsonl inbox index logs memories memory.db*
+    openclaw.json server.lock server.pid server.sock session-ended spares start.lock""".split()
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,18 @@ class Home:
     @property
     def memories(self) -> Path:
         return self.root / "memories"
+
+    @property
+    def promoted(self) -> Path:
+        return self.memories / "MEMORY.md"
+
+    @property
+    def dreams(self) -> Path:
+        return self.root / "dreams"
+
+    @property
+    def backups(self) -> Path:
+        return self.dreams / "backup"
 
     @property
     def openclaw(self) -> Path:
@@ -75,6 +87,9 @@ class Home:
 
     def own_files(self) -> list[Path]:
         return [path for pattern in _OWN_FILES for path in self.root.glob(pattern)]
+
+    def dream_pages(self) -> list[Path]:
+        return [path for name in ("DREAMS", "PROPOSAL", "????-??-??") for path in self.dreams.glob(f"{name}.md")]
 
     def is_disabled(self, session: str) -> bool:
         return bool(session) and (self.root / wire.DISABLED / wire.file_name(session)).exists()

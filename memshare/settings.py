@@ -3,7 +3,9 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -45,6 +47,16 @@ class Settings:
     llm_seconds: int = _setting(300, "How long one call to the language model may take.", range(1, 3601))
     daily_calls: int = _setting(30, "The most calls to the language model in a day.", range(100_001))
     daily_chars: int = _setting(500_000, "The most characters sent to it in a day.", range(1_000_000_001))
+    dreaming: bool = _setting(True, "Consolidate the memories each night.")
+    dream_schedule: str = _setting("0 3 * * *", "When to dream: a cron expression, in local time.")
+    light_schedule: str = _setting("", "A schedule of its own for the Light phase.")
+    rem_schedule: str = _setting("", "A schedule of its own for the REM phase.")
+    deep_schedule: str = _setting("", "A schedule of its own for the Deep phase.")
+    promote_score: float = _setting(0.8, "The score that a memory needs to be promoted.")
+    promote_recalls: int = _setting(3, "How many recalls it needs.", range(1, 1001))
+    promote_queries: int = _setting(3, "How many different prompts those must be.", range(1, 1001))
+    max_age_days: int = _setting(180, "Facts that go unused for this long are retired. 0 is never.", range(36_501))
+    persona: str = _setting("", "A file that sets the diary's voice. The default is a connected OpenClaw's SOUL.md.")
 
 
 FIELDS = {setting.name: setting for setting in fields(Settings)}
@@ -89,6 +101,15 @@ def parse(key: str, value: Any, source: str) -> Any:
         wanted = f"a whole number from {limits[0]} to {limits[-1]}"
         if text.isdecimal() and int(text) in limits:
             return int(text)
+    elif isinstance(default, float):
+        wanted = "a number from 0 to 1"
+        with suppress(ValueError):
+            if 0 <= float(text) <= 1:
+                return float(text)
+    elif key.endswith("_schedule") and (text or default):
+        wanted = "a cron expression of five fields, such as `0 3 * * *`"
+        if _is_cron(text):
+            return text
     elif isinstance(default, tuple):
         items, wanted = value.split(",") if isinstance(value, str) else value, "a list of strings"
         if isinstance(items, list) and all(isinstance(item, str) for item in items):
@@ -115,6 +136,15 @@ def save(path: Path, key: str, value: Any) -> None:
     else:
         document[key] = value
     files.replace(path, tomlkit.dumps(document).encode())
+
+
+@lru_cache(maxsize=8)
+def _is_cron(text: str) -> bool:
+    from cronsim import CronSim, CronSimError
+
+    with suppress(CronSimError):
+        return len(text.split()) == 5 and next(CronSim(text, datetime.now()), None) is not None
+    return False
 
 
 @lru_cache(maxsize=1)

@@ -4,6 +4,7 @@ The session file is written first and the reader's cursor second. After a crash 
 lines that were written, and reading them again changes nothing.
 """
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -54,8 +55,8 @@ class Archive:
         """For the transaction that moves the cursor. What was seen and not kept is never stored later."""
         self._database.run_many("INSERT OR IGNORE INTO messages VALUES (?, ?)", [(e.id, session) for e in seen])
         if written:
-            upsert = "INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET size = excluded.size"
-            self._database.run(upsert, session, *written)
+            upsert = "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET size = ?4, grown = ?5"
+            self._database.run(upsert, session, *written, time.time())
 
     def recover(self, path: Path) -> None:
         """List what a session file holds beyond what memory.db knows of."""

@@ -33,7 +33,7 @@ _CLIENT_ECHOES = (
     "This session is being continued from a previous conversation",
 )
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
-_HUSHED_COMMANDS = ("<command-name>/forget</command-name>", "<command-name>/recall</command-name>")
+_HUSHED_COMMANDS = [f"<command-name>/{name}</command-name>" for name in ("forget", "recall", "dreaming")]
 _HUSHED_TOOL = "mcp__memshare__forget"
 
 

@@ -9,7 +9,7 @@ from memshare.capture import indexing, ledger, session_files
 from memshare.capture.entry import Entry
 from memshare.capture.session_files import Line
 from memshare.home import Home
-from memshare.store import shelves, statements, summaries
+from memshare.store import backups, dreams, shelves, statements, summaries
 from memshare.store.database import Database
 from memshare.store.index import Index
 from memshare.store.memories import Memories, Memory
@@ -52,11 +52,14 @@ class Erasure:
 
 
 def carry_out(erasure: Erasure, home: Home, database: Database, index: Index) -> None:
-    """The Markdown files are the caller's to write again."""
+    """The Markdown files, the dreams' pages too, are the caller's to write again."""
     memories = Memories(database)
     messages = [entry.id for entry in erasure.entries]
     wordings = [statements.key(memory.text) for memory in erasure.memories.values()]
     ledger.forget(home.forgotten, [*erasure.names, *messages, *erasure.memories, *wordings])
+    had_backups = backups.drop_all(home)
+    for page in (home.promoted, *home.dream_pages()):
+        page.unlink(missing_ok=True)
     for path, lines in erasure.lines.items():
         session_files.overwrite(path, list(lines.values()))
     passages = index.catalog.column(f"SELECT id FROM passages WHERE message IN {LIST}", as_list(messages))
@@ -65,6 +68,8 @@ def carry_out(erasure: Erasure, home: Home, database: Database, index: Index) ->
         memories.erase_quotes(erasure.quotes)
         memories.erase(list(erasure.memories))
     database.scrub()
+    if had_backups:
+        backups.take(home, database)
     shelves.update(index.catalog, memories)
     indexing.index_again(index.catalog, erasure.lines)
     index.catalog.scrub()
@@ -73,7 +78,9 @@ def carry_out(erasure: Erasure, home: Home, database: Database, index: Index) ->
 
 def _purge_by_products(erasure: Erasure, database: Database, ids: list[str]) -> None:
     """The same session's summary and prompts, and a prompt that recalled the text, are likely to hold a part of it."""
-    places = as_list([*erasure.names, *(path.stem for path in erasure.lines)])
+    names = [*erasure.names, *(path.stem for path in erasure.lines)]
+    places = as_list(names)
+    database.run(f"DELETE FROM matches WHERE session IN {LIST}", places)
     for table in ("recalls", "summaries"):
         database.run(f"DELETE FROM {table} WHERE session IN {LIST} OR project IN {LIST}", places, places)
     database.run(
@@ -83,3 +90,5 @@ def _purge_by_products(erasure: Erasure, database: Database, ids: list[str]) -> 
     database.run(f"DELETE FROM recalls WHERE rowid IN {LIST}", as_list(rows))
     sessions = [each.session for each in summaries.select(database) if any(map(erasure.matches, each.parts.values()))]
     database.run(f"DELETE FROM summaries WHERE session IN {LIST}", as_list(sessions))
+    rows = [row for row, text in database.run("SELECT rowid, text FROM dream_notes") if erasure.matches(text)]
+    dreams.erase(database, [*ids, *names, *sessions], rows)

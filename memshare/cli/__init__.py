@@ -10,6 +10,7 @@ from memshare.cli import (
     config,
     distill,
     doctor,
+    dream,
     forget,
     ingest,
     install,
@@ -27,7 +28,7 @@ from memshare.home import Home
 from memshare.share import markdown
 from memshare.store.database import Database
 
-_ABOUT_MEMORIES = ("search", "show", "remember", "list", "pin", "unpin", "distill", "forget", "status")
+_ABOUT_MEMORIES = ("search", "show", "remember", "list", "pin", "unpin", "distill", "dream", "forget", "status")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -50,6 +51,8 @@ for command in (
     memories.pin,
     memories.unpin,
     distill.distill,
+    dream.dream,
+    dream.promote,
     mcp.mcp,
     forget.forget,
     privacy.pause,

@@ -12,7 +12,7 @@ from memshare.cli.json_file import JsonFile
 from memshare.home import Home, shipped
 
 NAME = "memshare"
-COMMANDS = ("remember", "recall", "forget")
+COMMANDS = ("remember", "recall", "forget", "dreaming")
 _ARGUMENTS = ["-P", "-m", "memshare", "mcp"]
 _MARK = "# Installed by memshare, which leaves this file alone once you change it. "
 

@@ -55,6 +55,8 @@ def _show_all(home: Home, as_json: bool) -> None:
 def _set(home: Home, key: str, text: str) -> None:
     if key == "model" and text.startswith("."):
         text = os.path.abspath(text)
+    if key == "persona" and text:
+        text = os.path.abspath(os.path.expanduser(text))
     value = settings.parse(key, text, "the command")
     if key == "model":
         ensure_model(value)

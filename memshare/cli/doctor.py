@@ -21,7 +21,7 @@ from memshare.home import Home
 from memshare.server import client, wire
 from memshare.share import markdown
 from memshare.store import models
-from memshare.store.database import Database
+from memshare.store.database import DREAM_FAILURE, Database
 
 _REINSTALL = "Run `memshare install-hooks`."
 
@@ -152,6 +152,15 @@ def _check_distill(home: Home) -> str:
     return f"by the rules. {cause}"
 
 
+def _check_dream(home: Home) -> str:
+    if failure := Database(home).get(DREAM_FAILURE):
+        raise MemshareError(f"{failure} `memshare dream --force` tries again now.")
+    wanted = settings.current(home)
+    if wanted.persona and not Path(wanted.persona).expanduser().is_file():
+        raise MemshareError(f"The persona {wanted.persona} is no file. Run `memshare config unset persona`.")
+    return f"at {wanted.dream_schedule}" if wanted.dreaming else "off"
+
+
 def _installed_file(home: Home) -> SettingsFile:
     for file in map(SettingsFile, hook_files(home)):
         if any(file.our_commands(event) for event in claude_settings.EVENTS):
@@ -170,5 +179,6 @@ _CHECKS = {
     "tools": _check_tools,
     "markdown": _check_markdown,
     "distill": _check_distill,
+    "dream": _check_dream,
     "openclaw": openclaw_doctor.check,
 }

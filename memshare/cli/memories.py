@@ -72,6 +72,7 @@ def unpin(id: str, as_json: bool) -> None:
 def byline(memory: dict[str, Any]) -> str:
     notes = [
         memory["pinned"] and "pinned",
+        memory["promoted"] and "promoted",
         memory["status"] != ACTIVE and memory["status"],
         memory["origin"] == "auto-memory" and "Claude Code's own note",
         memory.get("overridden_by") and f"hidden here by {memory['overridden_by']}",

@@ -65,6 +65,8 @@ def show(id: str, as_json: bool) -> None:
     details = [(key, item.get(key)) for key in ("project", "session", "branch", "importance", "overrides")]
     details += [("edited", ", ".join(item["files"])), ("now", item.get("superseded_by"))]
     details += [("replaced", f"{old['id']}: {old['text']}") for old in item.get("supersedes", [])]
+    details += [("concepts", ", ".join(item.get("concepts", [])))]
+    details += [("related", f"{other['id']}: {other['text']}") for other in item.get("related", [])]
     details += [("source", f"{s['speaker']} in {s['session']}: {s['quote']}") for s in item.get("sources", [])]
     details += [("history", _event(event, item["text"])) for event in item.get("history", [])]
     for name, value in details:

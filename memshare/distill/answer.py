@@ -1,7 +1,7 @@
 """What a language model must answer, and how much of its answer is believed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -10,18 +10,26 @@ from memshare.capture.entry import Entry
 from memshare.distill import findings
 from memshare.distill.backend import Failure
 from memshare.distill.findings import Finding
+from memshare.store.memories import HABITS
 
 _MOST_MEMORIES = 20
 _LONGEST_TEXT = 1000
 _LONGEST_SUMMARY_PART = 300
 
 
-class _Closed(BaseModel):
+class Closed(BaseModel):
     # OpenAI's strict mode wants every object closed. An answer with a key too many is still of use.
     model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
 
+    @classmethod
+    def parse(cls, value: object) -> Self:
+        try:
+            return cls.model_validate(value)
+        except ValidationError:
+            raise Failure.malformed() from None
 
-class Proposal(_Closed):
+
+class Proposal(Closed):
     quote: str  # First, so that the rest is written with the evidence in sight.
     text: str
     type: Literal["preference", "feedback", "decision", "fact", "lesson", "reference"]
@@ -32,22 +40,15 @@ class Proposal(_Closed):
     overrides: str
 
 
-class SessionSummary(_Closed):
+class SessionSummary(Closed):
     done: str
     open: str
     next: str
 
 
-class Answer(_Closed):
+class Answer(Closed):
     memories: list[Proposal]
     summary: SessionSummary
-
-    @classmethod
-    def parse(cls, value: object) -> "Answer":
-        try:
-            return cls.model_validate(value)
-        except ValidationError:
-            raise Failure.malformed() from None
 
     def summary_parts(self) -> tuple[str, str, str]:
         done, still_open, next_step = (one_line(text)[:_LONGEST_SUMMARY_PART] for _, text in self.summary)
@@ -63,7 +64,7 @@ class Answer(_Closed):
                 continue
             source, is_from_user = located
             # The assistant reads web pages and files, so what it says must never become the user's standing order.
-            if is_from_user or proposal.type not in ("preference", "feedback"):
+            if is_from_user or proposal.type not in HABITS:
                 yield Finding(
                     text=text,
                     type=proposal.type,

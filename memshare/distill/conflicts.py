@@ -49,6 +49,12 @@ def contradicts(later: str, earlier: str) -> bool:
     return _picks_a_rival(later, new.affirmed, old.affirmed) or _changes_a_value(later, earlier)
 
 
+def jobs_named(text: str) -> frozenset[str]:
+    """A term for each job whose tool the text names."""
+    said = _claim(text).affirmed
+    return frozenset(f"job {number}" for number, (names, _) in enumerate(_RIVALS) if said & names)
+
+
 def agrees(one: str, other: str) -> bool:
     """For statements in the same words: does the first affirm and reject only what the second does?"""
     first, second = _claim(one), _claim(other)

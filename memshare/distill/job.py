@@ -10,10 +10,9 @@ from typing import Any
 
 from memshare.capture import ledger
 from memshare.capture.entry import Entry
-from memshare.distill import answer, claude, prompt, rules, spend
+from memshare.distill import answer, backends, prompt, rules, spend
 from memshare.distill.backend import Backend, Failure
 from memshare.distill.findings import Finding
-from memshare.distill.openai import OpenAi
 from memshare.distill.prompt import Prompt
 from memshare.distill.queue import MODEL, RECENT_DAYS, RULES, Batch, Queue
 from memshare.distill.reconcile import Reconciler
@@ -66,7 +65,7 @@ class Job:
         backend = None
         try:
             if self.settings.llm != "none" and any(self._waiting(MODEL, since, math.inf)):
-                if backend := self._backend():
+                if backend := backends.choose(self._database, self.settings):
                     self._read_by_model(backend, since)
             elif not self.is_dry:
                 spend.clear_back_off(self._database)
@@ -76,17 +75,6 @@ class Job:
                 spend.note_failure(self._database, str(failure))
         self._read_by_rules(since if backend else math.inf)
         return self.report
-
-    def _backend(self) -> Backend | None:
-        if self.settings.llm == "openai":
-            return OpenAi(self.settings)
-        client = claude.Claude(self._database, self.settings)
-        if self.settings.llm == "claude" or client.is_logged_in():
-            return client
-        # To someone who never had it, the rules are how memshare works. To someone who had it, they are an outage.
-        if spend.has_answered(self._database, client.name):
-            raise Failure(claude.NOT_LOGGED_IN if client.program else claude.NOT_FOUND)
-        return None
 
     def _waiting(self, reader: int, since: float, until: float) -> Iterator[Batch]:
         sessions = self._queue.waiting(reader, since, until)

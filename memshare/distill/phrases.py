@@ -74,8 +74,6 @@ EVERYWHERE = _any(
     "(?:所有|任何|每个)的?(?:项目|仓库)|^我(?:更|比较|一直|一般)?(?:喜欢|习惯|偏好)",
 )
 THIS_PROJECT = _any(r"\bthis (?:project|repo|codebase)", "(?:这个?|本)(?:项目|仓库)")
-DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1, "昨天": -1, "今天": 0, "明天": 1, "后天": 2, "後天": 2}
-DAY = _any(r"\b(?:yesterday|today|tomorrow)\b", "[昨今明后後]天")
 RELATIVE_TIME = _any(
     r"\b(?:next|last|this) (?:week|month|year|quarter|\w+day)\b|\bago\b", "[上下本这][个]?(?:周|星期|月)|[去今明]年"
 )

@@ -4,11 +4,11 @@ A memory is in every briefing, so a wrong one costs more than a missed one, whic
 """
 
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date
 
 from memshare.capture import passages
 from memshare.capture.entry import Entry
-from memshare.distill import phrases
+from memshare.distill import dates, phrases
 from memshare.distill.findings import Finding, own_words
 from memshare.store import statements
 from memshare.store.memories import USERS_IMPORTANCE, Source
@@ -63,7 +63,7 @@ def _read_sentence(sentence: str, session: str, entry: Entry) -> Finding | None:
 
 
 def _with_absolute_dates(text: str, said_on: date) -> str:
-    text = phrases.DAY.sub(lambda day: str(said_on + timedelta(phrases.DAYS[day[0].lower()])), text)
+    text = dates.made_absolute(text, said_on)
     return f"{text} ({said_on})" if phrases.RELATIVE_TIME.search(text) else text
 
 

@@ -1,4 +1,4 @@
-"""The MCP server: four tools, each one call to memshare's own server."""
+"""The MCP server: a few tools, each a call to memshare's own server."""
 
 import os
 from typing import Annotated, Any, Literal
@@ -9,6 +9,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from memshare import __version__
+from memshare.dream.status import described
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.recall.render import SOURCES, inert
@@ -60,6 +61,7 @@ def show(id: str) -> str:
     if item.get("superseded_by"):
         lines.append(f"Superseded by {item['superseded_by']}.")
     lines += [f"It replaced: {_line(old)}" for old in item.get("supersedes", [])]
+    lines += [f"Related: {_line(other)}" for other in item.get("related", [])]
     lines += [f"{event['time'][:10]}: {event['action']} ({event['by']})" for event in item.get("history", [])]
     lines += [f"Edited in that turn: {inert(', '.join(item['files']))}"] if item["files"] else []
     lines += [f"{SOURCES[said['speaker']]}: {_excerpt(said['text'])}" for said in item["conversation"]]
@@ -89,6 +91,14 @@ def forget(id: str) -> str:
     """Erase a memory or passage for good, with its history and sources. Only when the user asks."""
     _call("forget", how="ids", values=[id], preview=False)
     return "Forgotten. The agent's own transcripts still have the text; memshare will not read it again."
+
+
+@server.tool(annotations=ToolAnnotations(destructive_hint=False, open_world_hint=False), structured_output=False)
+def dreaming(action: Literal["status", "on", "off"] = "status") -> str:
+    """Show or switch the nightly consolidation of memories. Only when the user asks."""
+    if action != "status":
+        _call("switch_dreaming", on=action == "on")
+    return described(_call("dream_status"))
 
 
 def _call(operation: str, **arguments: Any) -> Any:

@@ -58,13 +58,14 @@ def compose(memories: Memories, catalog: Catalog, projects: Sequence[str], shown
     return Briefing(_OPENING + body + _CLOSING if body else "", items)
 
 
-def _priority(memory: Memory) -> tuple[bool, bool, float]:
-    """Past pins and core, one step of importance is worth a month of age, then two more, then four.
+def _priority(memory: Memory) -> tuple[bool, bool, bool, float]:
+    """Past pins, core and promotion, one step of importance is worth a month of age, then two more, then four.
 
     A habit ages a third as fast as a project's state.
     """
     months = max(0, time.time() - memory.time) / (30 * 86400) / (1 if memory.project else 3)
-    return bool(memory.pinned), memory.scope == "core", memory.importance - math.log2(1 + months)
+    weight = memory.importance - math.log2(1 + months)
+    return bool(memory.pinned), memory.scope == "core", bool(memory.promoted), weight
 
 
 def _left_off(summary: Summary, in_view: Sequence[Memory]) -> str:

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from memshare.capture.clean import clean
+from memshare.recall import matches
 from memshare.recall.recall import Recall
 from memshare.store.catalog import Catalog
 from memshare.store.database import Database
+from memshare.store.memories import Memories
 from memshare.store.sqlite import LIST, as_list
 
 KEPT_DAYS = 30
@@ -61,6 +63,7 @@ def log(database: Database, moment: float, session: str, project: str, prompt: s
     text = clean(prompt)[:_LOGGED_CHARACTERS]
     row = (moment, session, project, text, as_list(recall.packing.injected), len(recall.packing.block), recall.outcome)
     database.run("INSERT INTO recalls VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+    matches.note(Memories(database), moment, session, recall)
 
 
 def age_out(database: Database) -> None:

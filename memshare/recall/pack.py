@@ -10,6 +10,9 @@ from memshare.recall.rank import Ranked
 from memshare.store.catalog import Passage
 
 INJECTED = "injected"
+_IN_CONTEXT = "already in this session's context"
+_BEST_IN_CONTEXT = "the best lines are already in this session's context"
+MATCHED = (INJECTED, _IN_CONTEXT, _BEST_IN_CONTEXT)
 _SCORE_RANGE = 4.5
 _CONSIDERED = 25
 _LEADING = 3
@@ -50,7 +53,7 @@ def pack(
         elif render.length(line := line_of(passage)) > room:
             reason = "no room in the block"
         else:
-            reason = "already in this session's context" if is_in_context(passage) else INJECTED
+            reason = _IN_CONTEXT if is_in_context(passage) else INJECTED
             best_score = ranked.score if best_score is None else best_score
             room -= render.length(line)
             said.append(words)
@@ -58,7 +61,7 @@ def pack(
         packing.reasons[passage.id] = reason
 
     if all(packing.reasons[ranked.candidate.passage.id] != INJECTED for ranked, _ in chosen[:_LEADING]):
-        packing.reasons.update(dict.fromkeys(packing.injected, "the best lines are already in this session's context"))
+        packing.reasons.update(dict.fromkeys(packing.injected, _BEST_IN_CONTEXT))
     injected = packing.injected
     chosen.sort(key=lambda pair: _reading_order(pair[0].candidate.passage))
     packing.rows = [ranked.candidate.passage for ranked, _ in chosen if ranked.candidate.passage.id in injected]

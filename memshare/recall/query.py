@@ -9,7 +9,7 @@ from memshare.store.terms import simplified, terms
 
 _LONGEST_QUERY = 600
 _CLIENT_MARKUP = re.compile(r"</?pasted_content[^>]{0,40}>|\[Image #\d+\]|^\s*/[\w:-]+(?=\s|$)")
-_OUR_COMMAND = re.compile(r"/(?:remember|recall|forget)(?:\s|$)")
+_OUR_COMMAND = re.compile(r"/(?:remember|recall|forget|dreaming)(?:\s|$)")
 _SENTENCE_BREAK = re.compile(r"\n|(?<=[.?!:])\s|(?<=[。？！：])")
 
 # A prompt made only of these words steers the running conversation, and names no subject of its own.

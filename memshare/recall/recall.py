@@ -20,6 +20,7 @@ class Recall:
     ranking: list[Ranked] = field(default_factory=list)
     verdict: gate.Verdict | None = None
     packing: Packing = field(default_factory=Packing)
+    pool: candidates.Pool | None = None  # If the gate opened.
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Recaller:
             verdict = gate.judge(pool, ranking)
             if verdict.is_open:
                 packing = pack(query, ranking, max_chars, is_in_context, self._line)
-                return Recall("recalled" if packing.block else "nothing new to add", ranking, verdict, packing)
+                return Recall("recalled" if packing.block else "nothing new to add", ranking, verdict, packing, pool)
             if result.verdict is None:
                 result = Recall("nothing is relevant enough", ranking, verdict)
         return result

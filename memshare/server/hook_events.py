@@ -17,6 +17,7 @@ from memshare.server import wire
 from memshare.server.request import Request
 from memshare.server.worker import Worker
 from memshare.share import markdown
+from memshare.store import dreams
 from memshare.store.database import FAILURE
 
 LONGEST_PROMPT = 2_000_000
@@ -114,6 +115,9 @@ def _notices(request: Request) -> list[str]:
         notices.append(f"memshare is not working: {failure} `memshare doctor` says more.")
     if request.settings.llm != "none" and (cause := spend.untold_failure(database)):
         notices.append(f"memshare cannot distil new memories: {cause} Recall goes on, and nothing is lost.")
+    if dreams.untold_proposal(database):
+        proposal = home.dreams / "PROPOSAL.md"
+        notices.append(f"memshare held back a dream that would change over half of the memories. See {proposal}.")
     return notices
 
 

@@ -6,6 +6,7 @@ from memshare.capture import ledger, projects
 from memshare.capture.projects import Project
 from memshare.errors import MemshareError
 from memshare.server.distiller import Distiller
+from memshare.server.dreamer import Dreamer
 from memshare.server.state import State
 from memshare.server.worker import Worker
 from memshare.settings import Settings
@@ -22,6 +23,7 @@ class Request:
     state: State
     worker: Worker
     distiller: Distiller
+    dreamer: Dreamer
     settings: Settings
     report: Callable[[Json], None]
 

@@ -16,6 +16,7 @@ from memshare import settings
 from memshare.errors import MemshareError
 from memshare.server import hook_events, openclaw_prompt, wire
 from memshare.server.distiller import Distiller
+from memshare.server.dreamer import Dreamer
 from memshare.server.operations import OPERATIONS
 from memshare.server.request import Json, Request
 from memshare.server.state import State
@@ -38,8 +39,9 @@ class Service:
         self._stamp = stamp
         self._worker = Worker(state)
         self._distiller = Distiller(state, self._worker)
-        self._worker.start()
-        self._distiller.start()
+        self._dreamer = Dreamer(state, self._worker, self._distiller)
+        for thread in (self._worker, self._distiller, self._dreamer):
+            thread.start()
         self._stopping = threading.Event()
         self._listener = socket.socket(socket.AF_UNIX)
         self._handlers = ThreadPoolExecutor(32)
@@ -64,7 +66,8 @@ class Service:
             self._stopping.set()
 
     def _has_been_idle(self) -> bool:
-        if not (self._worker.is_idle and self._distiller.is_idle and self._state.loader.is_settled.is_set()):
+        is_idle = self._worker.is_idle and self._distiller.is_idle and self._dreamer.is_idle
+        if not (is_idle and self._state.loader.is_settled.is_set()):
             return False
         seconds = settings.Settings.idle_seconds
         with suppress(MemshareError):
@@ -131,7 +134,7 @@ class Service:
 
     def _request(self, environment: dict[str, str], report: Callable[[Json], None] = lambda _: None) -> Request:
         wanted = settings.load(self._state.home.config, environment)
-        return Request(self._state, self._worker, self._distiller, wanted, report)
+        return Request(self._state, self._worker, self._distiller, self._dreamer, wanted, report)
 
     def _is_out_of_date(self, stamp: str, environment: dict[str, str]) -> bool:
         if stamp != self._stamp or self._stopping.is_set():

@@ -20,6 +20,7 @@ from memshare import system
 from memshare.capture import claude_code, indexing
 from memshare.capture.archive import Archive
 from memshare.capture.transcripts import Transcripts
+from memshare.dream.pages import Pages
 from memshare.errors import MemshareError
 from memshare.recall import history, loans
 from memshare.recall.model import Model
@@ -52,6 +53,7 @@ class Worker:
         self.is_idle = False
         self._has_caught_up = False  # With what changed in OpenClaw while no server ran.
         self._markdown = markdown.Markdown(state.home, state.memories)
+        self._pages = Pages(state.home, state.memories)
         self._markdown_in_effect: dict[str, str] | None = None
         self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._unindexed: list[Path] = []  # Newest last.
@@ -92,6 +94,7 @@ class Worker:
             self._embed()
             self._publish()
         self._markdown_in_effect = markdown.known_versions(self._state.database)
+        self._pages.sync()
 
     def mirror_auto_memory(self) -> None:
         auto_memory.mirror(self._state.home, self._state.memories, self._state.settings.exclude)

@@ -14,6 +14,8 @@ MACHINE = "machine"  # A random name for this installation, in each event of a m
 CLAUDE_PROGRAM = "claude_program"  # Where a command last saw `claude`. The server's own PATH may be bare.
 CLAUDE_CONFIG = "claude_config"  # CLAUDE_CONFIG_DIR, if the user sets it.
 LAST_DISTILLED = "last_distilled"
+DREAM_REVISION = "dream_revision"  # Grows when the diary has to be drawn again.
+DREAM_FAILURE = "dream_failure"
 BACK_OFF = "back_off"  # JSON: why the language model failed, how often, and whether the user was told.
 
 MIGRATIONS = [
@@ -29,9 +31,9 @@ MIGRATIONS = [
         muted INTEGER NOT NULL DEFAULT 0,  -- the rest of this turn is not to be stored
         skipped_lines INTEGER NOT NULL DEFAULT 0
     );
-    -- `size` is how much of the session file is listed in `messages`.
+    -- `size` is how much of the session file is listed in `messages`. `grown` is when that last rose.
     CREATE TABLE sessions (
-        id TEXT PRIMARY KEY, agent TEXT NOT NULL, project TEXT NOT NULL, size INTEGER NOT NULL
+        id TEXT PRIMARY KEY, agent TEXT NOT NULL, project TEXT NOT NULL, size INTEGER NOT NULL, grown REAL NOT NULL
     );
     -- Every message that was seen, kept or not. A fork lists the messages that it inherited.
     CREATE TABLE messages (
@@ -71,7 +73,9 @@ MIGRATIONS = [
         status TEXT NOT NULL,
         until REAL NOT NULL,
         superseded_by TEXT NOT NULL,
-        overrides TEXT NOT NULL
+        overrides TEXT NOT NULL,
+        promoted REAL NOT NULL,
+        stale REAL NOT NULL
     );
     CREATE INDEX memories_by_project ON memories (project);
     CREATE INDEX overriding_memories ON memories (overrides) WHERE overrides != '';
@@ -129,6 +133,27 @@ MIGRATIONS = [
     CREATE INDEX loans_by_session ON loans (session, time);
     -- Memories that were put in memory-lancedb-pro's table, with a hash of the row as it was written.
     CREATE TABLE published (memory TEXT PRIMARY KEY, content TEXT NOT NULL);
+    -- Each time that a prompt matched a memory. See recall.matches.
+    CREATE TABLE matches (
+        memory TEXT NOT NULL,
+        time REAL NOT NULL,
+        session TEXT NOT NULL,
+        query TEXT NOT NULL,
+        relevance REAL NOT NULL,
+        PRIMARY KEY (memory, time)
+    ) WITHOUT ROWID;
+    -- The columns are those of store.dreams.Dream, Note and Links. The lists are JSON.
+    CREATE TABLE dreams (
+        number INTEGER PRIMARY KEY,
+        time REAL NOT NULL,
+        phases TEXT NOT NULL,
+        outcome TEXT NOT NULL,
+        revision INTEGER NOT NULL,
+        last_event INTEGER NOT NULL
+    );
+    CREATE TABLE dream_notes (dream INTEGER NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL, about TEXT NOT NULL);
+    CREATE INDEX notes_by_dream ON dream_notes (dream);
+    CREATE TABLE links (memory TEXT PRIMARY KEY, concepts TEXT NOT NULL, related TEXT NOT NULL);
     CREATE TABLE state (key TEXT PRIMARY KEY, value)
     """,
 ]

@@ -14,6 +14,7 @@ from memshare.store.sqlite import LIST, as_list
 
 SCOPES = ("core", "user", "project")  # Widest first.
 TYPES = ("preference", "feedback", "decision", "fact", "lesson", "reference")
+HABITS = ("preference", "feedback")  # The types that say how to work.
 ACTIVE, SUPERSEDED, ARCHIVED = "active", "superseded", "archived"
 LONGEST_TEXT = 10_000
 USERS_IMPORTANCE = 4  # Of what the user took the trouble to have remembered.
@@ -21,6 +22,7 @@ USERS_IMPORTANCE = 4  # Of what the user took the trouble to have remembered.
 # Who wrote a memory's text, or made a change. BY_MARKDOWN is the user too, but only for changes.
 BY_USER, BY_MARKDOWN, BY_RULES, BY_MODEL, BY_AUTO_MEMORY = "user", "markdown", "rules", "model", "auto-memory"
 BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE = "openclaw-notes", "openclaw-table"
+BY_DREAM, BY_RECALL = "dream", "recall"  # Only for changes.
 MIRRORS = (BY_AUTO_MEMORY, BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE)
 # What comes from OpenClaw is filed under this as its project. A real one's id is a path, or in lower case.
 OPENCLAW = "OpenClaw"
@@ -41,6 +43,8 @@ class Memory(NamedTuple):
     until: float = 0  # When it stopped being active.
     superseded_by: str = ""
     overrides: str = ""  # A user memory that this one hides in its project.
+    promoted: float = 0  # When a dream promoted it.
+    stale: float = 0  # When a dream marked it, for the next one to archive. It is active until then.
 
     @property
     def is_mirror(self) -> bool:
@@ -126,13 +130,16 @@ class Memories:
             self.database.run("DELETE FROM shown WHERE item = ?", memory.id)
         if not changes and not source:
             return memory
+        if memory.stale and actor != BY_DREAM and action != "undone":
+            changes["stale"] = 0
         return self._record(memory._replace(**changes), action, actor, changes, source)
 
     def erase(self, ids: Sequence[str]) -> None:
         """Leave only an event with no text, which tells the index and the Markdown files to let go."""
         with self.database.transaction():
             self.database.run(f"DELETE FROM memories WHERE id IN {LIST}", as_list(ids))
-            self.database.run(f"DELETE FROM memory_events WHERE memory IN {LIST}", as_list(ids))
+            for table in ("memory_events", "matches", "links"):
+                self.database.run(f"DELETE FROM {table} WHERE memory IN {LIST}", as_list(ids))
             for id in ids:
                 self._log(id, "forgotten", BY_USER, {}, None)
 

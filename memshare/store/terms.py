@@ -9,9 +9,9 @@ from typing import Any
 import opencc
 import Stemmer
 
-_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-_LETTERS = rf"[^\W_{_CJK}]+"
-_TOKEN = re.compile(rf"([{_CJK}]+)|({_LETTERS}(?:[_-]+{_LETTERS})*(?:\+\+|(?<=\b[CcFf])#)?)")
+CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+_LETTERS = rf"[^\W_{CJK}]+"
+_TOKEN = re.compile(rf"([{CJK}]+)|({_LETTERS}(?:[_-]+{_LETTERS})*(?:\+\+|(?<=\b[CcFf])#)?)")
 _WORD_BREAK = re.compile(r"[_-]+|(?<=[a-z\d])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 64
 
@@ -42,7 +42,7 @@ def terms(text: str) -> list[str]:
 
 
 def is_cjk(term: str) -> bool:
-    return bool(re.match(f"[{_CJK}]", term))
+    return bool(re.match(f"[{CJK}]", term))
 
 
 def simplified(text: str) -> str:

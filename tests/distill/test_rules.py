@@ -39,8 +39,9 @@ def test_a_plain_instruction_or_decision_is_kept_word_for_word(text, type, scope
     [
         ("Please remember that staging listens on port 5544.", "staging listens on port 5544."),
         ("请记住：测试环境的端口是5544。", "测试环境的端口是5544。"),
-        ("Remember: the freeze starts tomorrow.", "the freeze starts 2026-05-04."),
-        ("Remember that the audit is next week.", "the audit is next week. (2026-05-03)"),
+        ("Remember: the freeze starts tomorrow.", "the freeze starts on 2026-05-04."),
+        ("Remember that the audit is next week.", "the audit is in the week of 2026-05-04."),
+        ("Remember that the audit is next quarter.", "the audit is next quarter. (2026-05-03)"),
     ],
 )
 def test_a_request_to_remember_keeps_the_statement_with_an_absolute_date(said, kept):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from memshare.server.operations import connecting, forgetting, jobs, lookup, remembering
+from memshare.server.operations import connecting, dreaming, forgetting, jobs, lookup, remembering
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "ping": jobs.ping,
@@ -11,6 +11,12 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "ingest": jobs.ingest,
     "reindex": jobs.reindex,
     "distill": jobs.distill,
+    "dream": dreaming.dream,
+    "accept_dream": dreaming.accept,
+    "undo_dream": dreaming.undo,
+    "dream_status": dreaming.status,
+    "switch_dreaming": dreaming.switch,
+    "promote": dreaming.promote,
     "search": lookup.search,
     "show": lookup.show,
     "list": lookup.list_memories,

@@ -1,5 +1,6 @@
 """search, show and list."""
 
+from memshare.capture import projects
 from memshare.capture.session_files import iso_time
 from memshare.errors import MemshareError
 from memshare.recall import loans
@@ -7,6 +8,7 @@ from memshare.recall.rank import Ranked
 from memshare.server.operations import views
 from memshare.server.request import Json, Request
 from memshare.server.state import State
+from memshare.store import dreams
 from memshare.store.ids import is_memory_id
 from memshare.store.memories import ACTIVE, OPENCLAW, SCOPES
 
@@ -79,8 +81,17 @@ def _show_memory(state: State, id: str) -> Json:
     events = state.memories.events("memory = ?", memory.id)
     sources = list({event.source.message: event.source for event in events if event.source}.values())
     session, message = (sources[0].session, sources[0].message) if sources else ("", "")
+    links = dreams.links(state.database, "memory = ?", memory.id).get(memory.id, dreams.Links([], []))
+    # Either may have been retired or moved to another project since the link was drawn.
+    related = [
+        other
+        for other in state.memories.get(links.related).values()
+        if other.status == ACTIVE and other.project in ("", *projects.named(state.database, memory.project).ids)
+    ]
     return {
         **views.of_memory(state, memory),
+        "concepts": links.concepts,
+        "related": [views.of_memory(state, other) for other in related],
         "supersedes": [views.of_memory(state, old) for old in state.memories.select("superseded_by = ?", memory.id)],
         "history": [views.of_event(state, event) for event in events],
         "sources": [

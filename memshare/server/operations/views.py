@@ -5,10 +5,11 @@ from memshare.capture.session_files import iso_time
 from memshare.server.request import Json
 from memshare.server.state import State
 from memshare.store.catalog import Passage
-from memshare.store.memories import Event, Memory
+from memshare.store.memories import ACTIVE, Event, Memory
 
 _SURROUNDING_MESSAGES = 2
 _TIMES, _IDS = ("time", "until"), ("superseded_by", "overrides")
+_FLAGS = ("pinned", "promoted", "stale")
 
 
 def of_passage(state: State, passage: Passage) -> Json:
@@ -24,7 +25,10 @@ def of_passage(state: State, passage: Passage) -> Json:
 
 
 def of_memory(state: State, memory: Memory) -> Json:
-    return {"id": state.index.catalog.short_id(memory.id), "kind": "memory", **_fields(state, memory._asdict())}
+    fields = _fields(state, memory._asdict())
+    if fields.pop("stale") and memory.status == ACTIVE:
+        fields["status"] = "stale"
+    return {"id": state.index.catalog.short_id(memory.id), "kind": "memory", **fields}
 
 
 def of_event(state: State, event: Event) -> Json:
@@ -69,4 +73,4 @@ def _fields(state: State, values: Json) -> Json:
             shown[name] = value and state.index.catalog.short_id(value)
         elif name != "id":
             shown[name] = value
-    return {name: bool(value) if name == "pinned" else value or None for name, value in shown.items()}
+    return {name: bool(value) if name in _FLAGS else value or None for name, value in shown.items()}

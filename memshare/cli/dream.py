@@ -1,0 +1,113 @@
+from typing import Any
+
+import click
+
+from memshare import settings
+from memshare.cli.output import count, json_option, local_time, progress, say, say_dim, say_json
+from memshare.distill import claude
+from memshare.dream.headings import HEADINGS
+from memshare.dream.status import described
+from memshare.home import Home
+from memshare.server import client
+from memshare.store.database import Database
+
+_LISTED = 20
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["status", "on", "off", "undo", "accept"]), required=False)
+@click.option("--force", is_flag=True, help="Do not wait for 24 hours and 5 sessions since the last dream.")
+@click.option("--dry-run", is_flag=True, help="Print the changes. Call no language model, and write nothing.")
+@json_option
+def dream(action: str | None, force: bool, dry_run: bool, as_json: bool) -> None:
+    """Consolidate the memories now. The server does this each night.
+
+    \b
+    status   the schedule, the gates, the policy and the last result
+    on, off  switch the nightly run
+    undo     reverse the last dream that changed a memory
+    accept   go ahead with a dream that was held back for changing too much
+    """
+    if action and (force or dry_run):
+        raise click.UsageError(f"--force and --dry-run do not go with {action}.")
+    home = Home.from_environment()
+    if action in ("status", "on", "off"):
+        if action != "status":
+            client.call(home, "switch_dreaming", on=action == "on")
+        status = client.call(home, "dream_status")
+        say_json(status) if as_json else say(described(status))
+    elif action == "undo":
+        result = client.call(home, "undo_dream")
+        say_json(result) if as_json else _say_undone(result)
+    else:
+        claude.note_client(Database(home))
+        with progress() as bar:
+            bar.add_task("Dreaming", total=None)
+            result = (
+                client.call(home, "accept_dream")
+                if action
+                else client.call(home, "dream", force=force, dry_run=dry_run)
+            )
+        say_json(result) if as_json else _say_dream(result, home, dry_run)
+
+
+@click.command()
+@click.option("--apply", is_flag=True, help="Promote those that pass every gate.")
+@json_option
+def promote(apply: bool, as_json: bool) -> None:
+    """List the memories that prompts have recalled lately, with how near each is to promotion."""
+    home = Home.from_environment()
+    candidates = client.call(home, "promote", apply=apply)
+    if as_json:
+        say_json(candidates)
+        return
+    if not candidates:
+        say("There are no candidates. A memory becomes one when a prompt recalls it.")
+    wanted = settings.current(home)
+    for each in candidates:
+        needs = {
+            "score": f"a score of {wanted.promote_score}",
+            "recalls": count(wanted.promote_recalls, "recall"),
+            "queries": count(wanted.promote_queries, "different prompt"),
+            "statement": "to be a whole statement",
+            "current": "not to be stale",
+        }
+        verdict = "promoted" if each["promoted"] else "ready: --apply promotes it"
+        verdict = f"needs {', '.join(needs[gate] for gate in each['misses'])}" if each["misses"] else verdict
+        uses = f"{count(each['recalls'], 'recall')} by {count(each['queries'], 'prompt')}"
+        say_dim(f"{each['id']} · score {each['score']:.2f} · {uses} · {verdict}")
+        say(each["text"])
+        say_dim(", ".join(f"{name} {value:.2f}" for name, value in each["signals"].items()) + "\n")
+
+
+def _say_dream(result: dict[str, Any], home: Home, dry_run: bool) -> None:
+    if result["obstacle"]:
+        say(f"No dream is due. {result['obstacle']} --force dreams anyway.")
+    if result["outcome"] == "skipped":
+        return
+    notes = [*result["changes"], *result["notes"]]
+    for note in (note for note in notes if note["kind"] == "diary"):
+        say(note["text"] + "\n")
+    for kind, heading in HEADINGS.items():
+        if texts := [note["text"] for note in notes if note["kind"] == kind]:
+            shown = texts if dry_run else texts[:_LISTED]
+            say_dim(heading)
+            say(
+                "".join(f"  {text}\n" for text in shown)
+                + f"  and {len(texts) - len(shown):,} more\n" * (shown != texts)
+            )
+    changes = count(len(result["changes"]), "change")
+    if dry_run:
+        say(f"A dream would {'propose' if result['outcome'] == 'proposed' else 'make'} {changes}. Nothing was written.")
+    elif result["outcome"] == "proposed":
+        say(f"Held back {changes}. They are listed in {home.dreams / 'PROPOSAL.md'}.")
+    elif result["outcome"] == "quiet":
+        say("Nothing is new since the last dream, and nothing was changed.")
+    else:
+        say(f"Made {changes}. The diary is {home.dreams / 'DREAMS.md'}.")
+
+
+def _say_undone(result: dict[str, Any]) -> None:
+    say(f"Reversed {count(result['reversed'], 'change')} of the dream of {local_time(result['time'])}.")
+    if result["left"]:
+        say(f"{count(result['left'], 'more was', 'more were')} left, since those memories have changed since.")

@@ -1,0 +1,1 @@
+"""Nightly consolidation: the phases plan changes on a snapshot, and the safeguards commit them."""

@@ -1,0 +1,98 @@
+"""One dream, from the snapshot to the commit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from memshare.capture import ledger
+from memshare.capture.clean import clean
+from memshare.distill import backends, spend
+from memshare.dream import deep, light, narrator, promotion, reflection, rem, safeguards, schedule
+from memshare.dream.narrator import Narration
+from memshare.dream.night import SUPERSEDED, Night
+from memshare.dream.safeguards import WARNING, Verdict
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.recall import matches
+from memshare.settings import Settings
+from memshare.store import dreams
+from memshare.store.dreams import Note
+from memshare.store.memories import Memories
+
+
+class Overtaken(MemshareError):
+    """Something was forgotten during the dream, whose notes may hold it."""
+
+
+@dataclass
+class Job:
+    home: Home
+    memories: Memories
+    settings: Settings
+    commit: Callable[[Callable[[], Any]], Any]  # Runs a write where no other can run at the same time.
+    give_way: Callable[[], None]
+    persona: Path | None = None
+    is_asked_for: bool = False  # By the user, who need not wait out the language model's back-off.
+    is_dry: bool = False
+
+    def dream(self, phases: Sequence[str] = schedule.PHASES, accepted: Sequence[Note] = ()) -> Verdict:
+        night, forgotten = self._begin(phases)
+        if "light" in phases:
+            light.run(night)
+        narration = Narration()
+        if "rem" in phases:
+            rem.run(night)
+        if night.has_news and {"rem", "deep"} & set(phases):
+            narration = self._narrate(night)
+            night.notes += narration.diary
+            night.notes += (narration.reflection or reflection.plain(night)) if "rem" in phases else []
+            if narration.warning:
+                night.notes.append(Note(WARNING, f"{narration.warning} This entry is the plain account."))
+        if "deep" in phases:
+            earlier = [(note.about[0], note.about[1]) for note in accepted if note.kind == SUPERSEDED]
+            deep.run(night, [*narration.contradictions, *earlier])
+        return self._end(night, forgotten, " ".join(phases), accepted)
+
+    def promote(self) -> tuple[list[promotion.Candidate], Verdict]:
+        night, forgotten = self._begin(())
+        found = promotion.candidates(night)
+        promotion.promote(night)
+        return found, self._end(night, forgotten, "promote") if night.changes else Verdict(dreams.QUIET, [])
+
+    def _begin(self, phases: Sequence[str]) -> tuple[Night, float]:
+        forgotten = ledger.revision(self.home.forgotten)
+        since = min((schedule.last_run(self.memories.database, phase) for phase in phases), default=0)
+        return Night(self.memories, self.settings, since, self.give_way), forgotten
+
+    def _end(self, night: Night, forgotten: float, phases: str, accepted: Sequence[Note] = ()) -> Verdict:
+        def write() -> Verdict:
+            if ledger.revision(self.home.forgotten) != forgotten:
+                raise Overtaken("Something was forgotten during the dream, so it changed nothing. Run it again.")
+            matches.age_out(night.database)
+            return safeguards.commit(night, self.home, phases, accepted)
+
+        verdict: Verdict = safeguards.judge(night, accepted) if self.is_dry else self.commit(write)
+        return verdict
+
+    def _narrate(self, night: Night) -> Narration:
+        if self.is_dry or self.settings.llm == "none":
+            return Narration()
+        if not self.is_asked_for and (last := spend.back_off(night.database)) and last.until > night.now:
+            return Narration(warning=last.cause)
+        try:
+            backend = backends.choose(night.database, self.settings)
+            return narrator.narrate(night, backend, self._read_persona()) if backend else Narration()
+        except MemshareError as error:
+            return Narration(warning=str(error))
+
+    def _read_persona(self) -> str:
+        if not self.persona:
+            return ""
+        try:
+            with self.persona.open(encoding="utf-8-sig") as file:
+                # Cleaned before it is cut, since a cut could leave a secret that no rule knows any more.
+                return clean(file.read(50 * narrator.LONGEST_PERSONA))[: narrator.LONGEST_PERSONA]
+        except (OSError, UnicodeDecodeError) as error:
+            cause = getattr(error, "strerror", "it is not UTF-8")
+            raise MemshareError(f"The persona in {self.persona} cannot be read: {cause}.") from None

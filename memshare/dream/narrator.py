@@ -1,0 +1,110 @@
+"""A dream's one call to a language model: the diary paragraph, the reflection, and a second look for contradictions."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+import orjson
+
+from memshare.capture.clean import one_line
+from memshare.distill import spend
+from memshare.distill.answer import Closed
+from memshare.distill.backend import Backend, Failure
+from memshare.dream.night import Night, shortened
+from memshare.dream.reflection import PARTS
+from memshare.recall.render import project_name
+from memshare.store.dreams import Note
+from memshare.store.terms import CJK
+
+DIARY = "diary"
+INSTRUCTIONS = Path(__file__).with_name("instructions.md").read_text("utf-8")
+LONGEST_PERSONA = 2000
+_WORDS = range(80, 181)
+_CHARACTERS_PER_WORD = 1.6
+_MOST_SUMMARIES = 8
+_LONGEST_PART = 400
+_OUT_OF_CHARACTER = re.compile(
+    r"\bdream|\b(?:as|am|'m) an? (?:AI|language model)\b|[梦夢]|作[为為].{0,3}(?:AI|人工智能)", re.I
+)
+
+
+class _Answer(Closed):
+    diary: str
+    went_well: str
+    corrections: str
+    ways_of_working: str
+    watch_next: str
+    contradictions: list[list[str]]
+
+
+@dataclass
+class Narration:
+    diary: list[Note] = field(default_factory=list)
+    reflection: list[Note] = field(default_factory=list)
+    contradictions: list[tuple[str, str]] = field(default_factory=list)
+    warning: str | None = None
+
+
+def narrate(night: Night, backend: Backend, persona: str) -> Narration:
+    database, settings = night.database, night.settings
+    text, labels, about = _fragments(night, backend.batch_characters - len(persona))
+    text += f"VOICE\n{_line({'voice': persona})}" * bool(persona)
+    spent, size = spend.today(database), len(INSTRUCTIONS) + len(text)
+    if spent.calls >= settings.daily_calls or spent.characters + size > settings.daily_chars:
+        raise Failure("The daily cap (daily_calls, daily_chars) is reached.")
+    call = spend.note_call(database, backend.name, size)
+    answer = _Answer.parse(backend.ask(INSTRUCTIONS, text, _Answer.model_json_schema()))
+    spend.note_answer(database, call)
+
+    paragraph = _paragraph(one_line(answer.diary), text)
+    parts = {part: shortened(one_line(getattr(answer, part)), _LONGEST_PART) for part in PARTS}
+    pairs = [pair for pair in answer.contradictions if len(pair) == 2 and all(label in labels for label in pair)]
+    return Narration(
+        [Note(DIARY, paragraph, about)] if paragraph else [],
+        [Note(part, words, about) for part, words in parts.items() if words],
+        [(labels[one], labels[other]) for one, other in pairs if one.partition(".")[0] == other.partition(".")[0]],
+        None if paragraph else "The language model's paragraph was too short or out of character.",
+    )
+
+
+def _fragments(night: Night, room: int) -> tuple[str, dict[str, str], tuple[str, ...]]:
+    """The text, the memory behind each label, and the ids of all that went into it."""
+    summaries = night.summaries[: min(_MOST_SUMMARIES, room // 2000)]
+    text = "SESSIONS\n" + "".join(_line({"project": project_name(s.project), **s.parts}) for s in summaries) + "NOTES\n"
+    labels = {}
+    for group, ids in enumerate(night.groups or [[id] for id in night.active if night.is_fresh(id)], start=1):
+        for place, memory in enumerate(filter(None, map(night.active.get, ids)), start=1):
+            note = {
+                "label": f"{group}.{place}",
+                "project": project_name(memory.project),
+                "date": str(date.fromtimestamp(memory.time)),
+                "type": memory.type,
+                "times_said": len(night.past[memory.id].times_said),
+                "text": shortened(memory.text, _LONGEST_PART),
+            }
+            if len(text) + len(line := _line(note)) <= room:
+                text += line
+                labels[f"{group}.{place}"] = memory.id
+    return text, labels, (*labels.values(), *(summary.session for summary in summaries))
+
+
+def _paragraph(text: str, fragments: str) -> str:
+    """Cut to length at the end of a sentence. Empty if it will not do."""
+    kept = ""
+    for sentence in re.split(r"(?<=[.!?])(?=\s)|(?<=[。！？])", text):
+        if _count_words(kept + sentence) > _WORDS[-1]:
+            break
+        kept += sentence
+    # The user's own work may be about dreams, or about AI.
+    slips = [slip for slip in _OUT_OF_CHARACTER.findall(kept) if slip.lower() not in fragments.lower()]
+    return kept if _count_words(kept) in _WORDS and not slips else ""
+
+
+def _count_words(text: str) -> int:
+    spaced, characters = re.subn(f"[{CJK}]", " ", text)
+    return sum(any(map(str.isalnum, word)) for word in spaced.split()) + round(characters / _CHARACTERS_PER_WORD)
+
+
+def _line(fields: object) -> str:
+    return orjson.dumps(fields).decode() + "\n"

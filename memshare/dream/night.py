@@ -1,0 +1,150 @@
+"""A dream's working copy of the memories. The phases change it, and nothing is written until all have run."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from memshare.capture import projects
+from memshare.dream.neighbours import Neighbours
+from memshare.recall import matches
+from memshare.recall.matches import Match
+from memshare.settings import Settings
+from memshare.store import summaries
+from memshare.store.dreams import Links, Note
+from memshare.store.memories import ACTIVE, BY_DREAM, BY_MARKDOWN, BY_USER, Memories, Memory
+from memshare.store.summaries import Summary
+
+DAY = 86400
+MERGED, SUPERSEDED, DATED, MARKED, CLEARED = "merged", "superseded", "dated", "marked", "cleared"
+ARCHIVED, PROMOTED, LAPSED, UNDONE = "archived", "promoted", "lapsed", "undone"
+CHANGES = (MERGED, SUPERSEDED, DATED, PROMOTED, LAPSED, MARKED, CLEARED, ARCHIVED)
+REWRITES = (MERGED, SUPERSEDED, DATED, ARCHIVED)
+_LONGEST_QUOTE = 200
+
+
+class Change(NamedTuple):
+    note: Note
+    fields: dict[str, Any]
+
+    @property
+    def memory(self) -> str:
+        return self.note.about[0]
+
+
+@dataclass
+class Past:
+    """What a memory's history says, as far as a dream cares."""
+
+    times_said: set[object] = field(default_factory=set)  # By the user.
+    changed: float = 0  # By anything but a dream or a recall.
+    edited: float = 0  # By the user.
+    was_restored: bool = False  # The last that the user did was to bring it back.
+    was_merged: bool = False
+
+
+@dataclass
+class Night:
+    memories: Memories
+    settings: Settings
+    since: float  # When the last dream was.
+    give_way: Callable[[], None] = lambda: None  # To prompts.
+
+    def __post_init__(self) -> None:
+        self.database = self.memories.database
+        self.now, self.revision = time.time(), self.memories.revision()
+        self._project_ids: dict[str, str | None] = {"": ""}
+        everything = {memory.id: memory for memory in self.memories.select()}
+        self.active = {
+            id: memory._replace(project=project)
+            for id, memory in everything.items()
+            if memory.status == ACTIVE and not memory.is_mirror
+            if (project := self.project_id(memory.project)) is not None
+        }
+        self.entries = len(self.active)
+        self.past = self._read_history()
+        self.matches = matches.by_memory(self.database)
+        for id in (id for id, past in self.past.items() if past.was_merged and id in everything):
+            self.pass_on_matches(id, self.memories.latest(everything[id]).id)
+        self.changes: list[Change] = []
+        self.notes: list[Note] = []
+        self.groups: list[list[str]] = []  # Of related memories, each around one that is new or was recalled.
+        self.links: dict[str, Links] = {}  # Those that have changed.
+
+    def project_id(self, stored: str) -> str | None:
+        """The name that a project has now. None if it is excluded."""
+        if stored not in self._project_ids:
+            project = projects.named(self.database, stored)
+            self._project_ids[stored] = None if project.is_excluded(self.settings.exclude) else project.id
+        return self._project_ids[stored]
+
+    def each(self) -> Iterator[Memory]:
+        """The active memories, oldest first, each as it is when its turn comes."""
+        for id in sorted(self.active, key=lambda id: (self.active[id].time, id)):
+            self.give_way()
+            if id in self.active:
+                yield self.active[id]
+
+    def change(self, memory: Memory, action: str, why: str, others: Sequence[Memory] = (), **fields: Any) -> None:
+        about = (memory.id, *(other.id for other in others))
+        self.changes.append(Change(Note(action, f"{quoted(memory)}: {why}", about), fields))
+        self.active[memory.id] = self.active[memory.id]._replace(**fields)
+        if self.active[memory.id].status != ACTIVE:
+            del self.active[memory.id]
+
+    def remark(self, kind: str, text: str, about: Iterable[Memory]) -> None:
+        self.notes.append(Note(kind, text, tuple(memory.id for memory in about)))
+
+    def recalls(self, id: str, since: float = 0) -> list[Match]:
+        return [match for match in self.matches.get(id, ()) if match.is_recall and match.time > since]
+
+    def pass_on_matches(self, id: str, heir: str) -> None:
+        """A prompt that matched both counts once."""
+        both = sorted([*self.matches.get(id, ()), *self.matches.get(heir, ())], key=lambda m: (m.time, m.relevance))
+        self.matches[heir] = list({match.time: match for match in both}.values())
+
+    def is_fresh(self, id: str) -> bool:
+        return self.past[id].changed > self.since or bool(self.recalls(id, self.since))
+
+    def may_retire(self, memory: Memory) -> bool:
+        is_users = memory.pinned or memory.scope == "core" or memory.origin == BY_USER
+        return not (is_users or self.past[memory.id].was_restored)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.each())
+
+    @cached_property
+    def summaries(self) -> list[Summary]:
+        """Of the sessions since the last dream, newest first."""
+        found = summaries.select(self.database, "time > ? ORDER BY time DESC", max(self.since, self.now - 7 * DAY))
+        return [summary for summary in found if self.project_id(summary.project) is not None]
+
+    @cached_property
+    def has_news(self) -> bool:
+        return bool(self.summaries) or any(map(self.is_fresh, self.active))
+
+    def _read_history(self) -> defaultdict[str, Past]:
+        history: defaultdict[str, Past] = defaultdict(Past)
+        select = "SELECT number, memory, time, action, actor, speaker, message FROM memory_events ORDER BY number"
+        for number, id, moment, action, actor, speaker, message in self.database.run(select):
+            past, is_users = history[id], actor in (BY_USER, BY_MARKDOWN)
+            if actor == BY_DREAM or action == UNDONE:
+                past.was_merged = action == MERGED
+                past.was_restored = past.was_restored or (action == UNDONE and is_users)
+            elif action != "recalled":
+                past.changed, past.was_restored = moment, action == "moved"
+                past.edited = moment if is_users else past.edited
+                if action in ("added", "reinforced", "refined") and (is_users or speaker == "user"):
+                    past.times_said.add(message or number)
+        return history
+
+
+def quoted(memory: Memory) -> str:
+    return f"“{shortened(memory.text)}” ({memory.id[:10]})"
+
+
+def shortened(text: str, length: int = _LONGEST_QUOTE) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

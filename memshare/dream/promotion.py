@@ -1,0 +1,103 @@
+"""Which memories have earned a place at the head of the briefing. Only real prompts earn it."""
+
+import math
+import re
+from dataclasses import dataclass
+from datetime import date
+from statistics import fmean
+
+from memshare.dream import concepts
+from memshare.dream.night import DAY, LAPSED, PROMOTED, Night
+from memshare.store import statements
+from memshare.store.memories import Memory
+
+# The weights and the signals' formulas are those of OpenClaw's Dreaming.
+WEIGHTS = {
+    "relevance": 0.30,
+    "frequency": 0.24,
+    "diversity": 0.15,
+    "recency": 0.15,
+    "consolidation": 0.10,
+    "concepts": 0.06,
+}
+_HALF_LIFE_DAYS = 14
+_WINDOW_DAYS = 30
+_LAPSE_DAYS = 60
+_PROGRAMS = (
+    "bash brew cargo cat cd chmod cp curl docker echo export find gh git go grep kubectl ls make mkdir mv node npm npx"
+    " pip pnpm pytest python python3 rm sh ssh sudo tail terraform uv yarn"
+)
+_COMMAND = re.compile(rf"`?(?:\$ |\./|(?:{_PROGRAMS.replace(' ', '|')})(?: |$))")
+_PROSE = re.compile(
+    r"\b(?:the|is|are|was|has|must|should|needs?|fails?|only|not|because|when|before|after)\b|[^\0-\x7f]"
+)
+_FRAGMENT = re.compile(r"(?:[:,，：、…(]|\.\.\.|\b(?:an|and|because|but|or|that|the))\s*$|\bscore=\d|^\W*HEARTBEAT")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    memory: Memory
+    signals: dict[str, float]
+    recalls: int
+    queries: int
+    misses: list[str]  # The gates that it does not pass.
+
+    @property
+    def score(self) -> float:
+        return _score(self.signals)
+
+
+def candidates(night: Night) -> list[Candidate]:
+    """The memories that were recalled lately and are not promoted yet, best first."""
+    found = [_judge(night, memory) for memory in night.each() if not memory.promoted]
+    return sorted(filter(None, found), key=lambda candidate: -candidate.score)
+
+
+def promote(night: Night) -> None:
+    for each in candidates(night):
+        if not each.misses:
+            why = f"score {each.score:.2f}, from {each.recalls} recalls by {each.queries} different prompts"
+            night.change(each.memory, PROMOTED, why, promoted=night.now)
+
+
+def let_lapse(night: Night) -> None:
+    """Or the briefing would open with last year's work for good."""
+    start = night.now - _LAPSE_DAYS * DAY
+    for memory in night.each():
+        if 0 < memory.promoted < start and not night.recalls(memory.id, start):
+            night.change(memory, LAPSED, f"not recalled for {_LAPSE_DAYS} days; it stays a memory", promoted=0)
+
+
+def _judge(night: Night, memory: Memory) -> Candidate | None:
+    if not (recalls := night.recalls(memory.id, night.now - _WINDOW_DAYS * DAY)):
+        return None
+    queries = len({recall.query for recall in recalls})
+    days = sorted({date.fromtimestamp(recall.time) for recall in recalls})
+    spread = 0.55 * min(1, math.log(len(days), 5)) + 0.45 * min(1, (days[-1] - days[0]).days / 7)
+    signals = {
+        "relevance": fmean(recall.relevance for recall in recalls),
+        "frequency": math.log(1 + len(recalls), 11),
+        "diversity": queries / 5,
+        "recency": 0.5 ** (max(0, night.now - recalls[-1].time) / DAY / _HALF_LIFE_DAYS),
+        "consolidation": spread if len(days) > 1 else 0.2,
+        "concepts": len(concepts.tags(memory.text, {})) / concepts.MOST,
+    }
+    signals = {name: min(1.0, value) for name, value in signals.items()}
+    gates = {
+        "score": _score(signals) >= night.settings.promote_score,
+        "recalls": len(recalls) >= night.settings.promote_recalls,
+        "queries": queries >= night.settings.promote_queries,
+        "statement": _is_statement(memory.text),
+        "current": not memory.stale,
+    }
+    return Candidate(memory, signals, len(recalls), queries, [name for name, is_met in gates.items() if not is_met])
+
+
+def _score(signals: dict[str, float]) -> float:
+    return sum(WEIGHTS[name] * value for name, value in signals.items())
+
+
+def _is_statement(text: str) -> bool:
+    """A bare command or half a sentence can match many prompts, and tells a new session nothing."""
+    is_command = _COMMAND.match(text) and not _PROSE.search(text)
+    return bool(statements.subject(text)) and not is_command and not _FRAGMENT.search(text)

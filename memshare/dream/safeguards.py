@@ -1,0 +1,105 @@
+"""Committing a dream whole or not at all, holding back one that would change too much, and undoing one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memshare.dream.night import CHANGES, LAPSED, PROMOTED, REWRITES, UNDONE, Change, Night
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.store import backups, dreams
+from memshare.store.dreams import Dream, Note
+from memshare.store.memories import ACTIVE, BY_DREAM, BY_USER, Event, Memories, replay
+
+WARNING = "warning"
+WARNED_SHARE, BLOCKED_SHARE = 0.3, 0.5
+
+
+class Verdict(NamedTuple):
+    outcome: str
+    notes: list[Note]  # The changes first.
+
+
+def judge(night: Night, accepted: Sequence[Note] = ()) -> Verdict:
+    """`accepted` is a proposal that the user has agreed to."""
+    agreed = {(note.kind, note.about[0]) for note in accepted if note.kind in REWRITES}
+    rewritten = {(change.note.kind, change.memory) for change in night.changes if change.note.kind in REWRITES}
+    count = len({id for _, id in rewritten - agreed})
+    notes = [*(change.note for change in night.changes), *night.notes]
+    extent = f"{count:,} of {night.entries:,} memories"
+    if count > BLOCKED_SHARE * night.entries:
+        advice = "Nothing was changed. `memshare dream accept` goes ahead."
+        return Verdict(dreams.PROPOSED, [*notes, Note(WARNING, f"This would rewrite or remove {extent}. {advice}")])
+    if count > WARNED_SHARE * night.entries:
+        notes.append(Note(WARNING, f"This rewrites or removes {extent}. `memshare dream undo` reverses it."))
+    return Verdict(dreams.DONE if notes else dreams.QUIET, notes)
+
+
+def commit(night: Night, home: Home, phases: str, accepted: Sequence[Note] = ()) -> Verdict:
+    """Only for the thread that writes the memories."""
+    memories, database = night.memories, night.database
+    _drop_overtaken(night)
+    verdict = judge(night, accepted)
+    changes = night.changes if verdict.outcome == dreams.DONE else []
+    if changes:
+        backups.take(home, database)
+    with database.transaction():
+        revision = memories.revision()
+        for change in changes:
+            [memory] = memories.get([change.memory]).values()
+            memories.change(memory, change.note.kind, BY_DREAM, **change.fields)
+        if verdict.outcome != dreams.PROPOSED:
+            dreams.save_links(database, night.links)
+        dreams.save(
+            database, Dream(0, night.now, phases, verdict.outcome, revision, memories.revision()), verdict.notes
+        )
+    return verdict
+
+
+def undo(memories: Memories, home: Home) -> tuple[Dream, int, int]:
+    """Reverse the last dream that changed anything. Return it, and how many changes were reversed and were left."""
+    database = memories.database
+    if not (found := dreams.select(database, "outcome = ? AND last_event > revision", dreams.DONE)):
+        raise MemshareError("No dream is left that changed a memory, so there is nothing to undo.")
+    dream = found[0]
+    events = memories.events("number > ? AND number <= ?", dream.revision, dream.last_event)
+    backups.take(home, database)
+    with database.transaction():
+        count = sum(_reverse(memories, event) for event in reversed(events))
+        dreams.mark_undone(database, dream)
+    return dream, count, len(events) - count
+
+
+def proposal(memories: Memories) -> list[Note]:
+    last = next((dream for dream in dreams.select(memories.database) if dream.outcome != dreams.QUIET), None)
+    if not last or last.outcome != dreams.PROPOSED:
+        raise MemshareError("The last dream held nothing back, so there is nothing to accept.")
+    return dreams.notes_of(memories.database, last)
+
+
+def _drop_overtaken(night: Night) -> None:
+    """What was said, edited or recalled while the dream ran wins. The next dream looks at it again."""
+    changed = night.memories.changed_since(night.revision)
+    recalled = set(night.database.column("SELECT memory FROM matches WHERE time >= ?", night.now))
+
+    def is_overtaken(change: Change) -> bool:
+        return bool(changed.intersection(change.note.about)) or ("stale" in change.fields and change.memory in recalled)
+
+    night.changes = [change for change in night.changes if not is_overtaken(change)]
+    night.links = {id: links for id, links in night.links.items() if id not in changed}
+
+
+def _reverse(memories: Memories, event: Event) -> bool:
+    """Unless that would take back something that has happened since."""
+    history = memories.events("memory = ?", event.memory)
+    [memory] = memories.get([event.memory]).values()
+    later = [each for each in history if each.number > event.number and each.action not in (*CHANGES, UNDONE)]
+    was_overwritten = any(each.changes.keys() & event.changes.keys() for each in later)
+    heirs = memories.get([event.changes.get("superseded_by", "")]).values()
+    is_same = all(getattr(memory, name) == value for name, value in event.changes.items())
+    if was_overwritten or not is_same or any(heir.status != ACTIVE for heir in heirs):
+        return False
+    before = replay(each for each in history if each.number < event.number)[event.memory]
+    # What the user has brought back is safe from later dreams. A promotion can be earned again.
+    actor = BY_DREAM if event.action in (PROMOTED, LAPSED) else BY_USER
+    memories.change(memory, UNDONE, actor, **{name: getattr(before, name) for name in event.changes})
+    return True

@@ -1,0 +1,79 @@
+"""When a dream is due, and the gates that it must then pass."""
+
+import time
+from datetime import datetime
+from typing import NamedTuple
+
+from cronsim import CronSim
+
+from memshare.settings import Settings
+from memshare.store import dreams
+from memshare.store.database import Database
+
+PHASES = ("light", "rem", "deep")
+HOURS, SESSIONS = 24, 5
+# Last night's dream began a moment after its time, and the clocks may have gone forward since.
+_SLACK_HOURS = 1.1
+_ON_TIME_SECONDS = 300
+_HANDLED = "dream_handled:"
+
+
+class Gates(NamedTuple):
+    hours: float | None  # Since the last dream. None before the first.
+    sessions: int
+
+    @property
+    def has_rested(self) -> bool:
+        return self.hours is None or self.hours >= HOURS
+
+    @property
+    def obstacle(self) -> str | None:
+        if not self.has_rested:
+            return f"The last dream was {int(self.hours or 0)} of {HOURS} hours ago."
+        return f"{self.sessions} of the {SESSIONS} new sessions are there." if self.sessions < SESSIONS else None
+
+
+def expression(settings: Settings, phase: str) -> str:
+    return str(getattr(settings, f"{phase}_schedule") or settings.dream_schedule)
+
+
+def next_time(settings: Settings, phase: str) -> float:
+    return next(CronSim(expression(settings, phase), datetime.now())).timestamp()
+
+
+def last_run(database: Database, phase: str) -> float:
+    dream = dreams.last(database, phase)
+    return dream.time if dream else 0
+
+
+def gates(database: Database, phase: str = "deep") -> Gates:
+    last = last_run(database, phase)
+    sessions = database.value("SELECT count(*) FROM sessions WHERE grown > ?", last)
+    return Gates(abs(time.time() - last) / 3600 if last else None, sessions)
+
+
+def due(database: Database, settings: Settings) -> list[str]:
+    """The phases to run now. The caller says when they are `handled`."""
+    return [phase for phase in PHASES if _is_due(database, settings, phase)]
+
+
+def handled(database: Database, phase: str) -> None:
+    database.put(_HANDLED + phase, time.time())
+
+
+def _is_due(database: Database, settings: Settings, phase: str) -> bool:
+    now, last_handled = time.time(), database.get(_HANDLED + phase)
+    if not isinstance(last_handled, float) or last_handled > now:
+        handled(database, phase)
+        return False
+    slot = next(CronSim(expression(settings, phase), datetime.now(), reverse=True)).timestamp()
+    if slot <= last_handled:
+        return False
+    found, is_on_time = gates(database, phase), now - slot < _ON_TIME_SECONDS
+    has_own_schedule = bool(getattr(settings, f"{phase}_schedule"))
+    has_rested = found.has_rested or has_own_schedule or (is_on_time and (found.hours or 0) > HOURS - _SLACK_HOURS)
+    # A missed night waits for its 24 hours. Otherwise, starting work earlier than the day before would skip it.
+    if found.sessions < SESSIONS or (is_on_time and not has_rested):
+        handled(database, phase)
+        return False
+    return has_rested

@@ -1,0 +1,29 @@
+"""The state of dreaming in words, for the terminal and for `/dreaming`."""
+
+from datetime import datetime
+from typing import Any
+
+
+def described(status: dict[str, Any]) -> str:
+    policy, last = status["policy"], status["last"]
+    plans = {phase: f"{each['cron']}, next at {_local(each['next'])}" for phase, each in status["schedule"].items()}
+    is_one_plan = len(set(plans.values())) == 1
+    rows = {
+        "dreaming": ("on" if status["on"] else "off") + ", running now" * status["running"],
+        **({"schedule": plans["deep"]} if is_one_plan else plans),
+        "gates": status["gates"]["obstacle"] or "open",
+        "promotes": f"at a score of {policy['promote_score']}, {policy['promote_recalls']} recalls "
+        f"and {policy['promote_queries']} different prompts",
+        "retires": f"after {policy['max_age_days']} days unused" if policy["max_age_days"] else "nothing for its age",
+        "last": status["failure"] or (_last(last) if last else "none yet"),
+    }
+    return "\n".join(f"{name:9} {value}" for name, value in rows.items())
+
+
+def _last(dream: dict[str, Any]) -> str:
+    changes = ", ".join(f"{count:,} {kind}" for kind, count in dream["changes"].items() if count)
+    return f"{_local(dream['time'])}, {dream['outcome']}: {changes or 'no change'}"
+
+
+def _local(iso_time: str) -> str:
+    return f"{datetime.fromisoformat(iso_time).astimezone():%Y-%m-%d %H:%M}"

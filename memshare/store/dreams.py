@@ -1,0 +1,95 @@
+"""What each dream did and why, and the links that it drew between memories."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import orjson
+
+from memshare.store.database import DREAM_REVISION, Database
+from memshare.store.sqlite import LIST, as_list
+
+DONE, QUIET, PROPOSED, UNDONE = "done", "quiet", "proposed", "undone"
+_KEPT = 366
+_TOLD = "told_of_proposal"
+
+
+class Dream(NamedTuple):
+    number: int
+    time: float
+    phases: str  # Names, with spaces between.
+    outcome: str
+    # Its changes are the events after `revision`, up to `last_event`.
+    revision: int
+    last_event: int
+
+
+class Note(NamedTuple):
+    """A line of the diary. It is erased when anything that it is about is forgotten."""
+
+    kind: str
+    text: str
+    about: tuple[str, ...] = ()  # Ids of memories and sessions. For a change, the changed memory is first.
+
+
+class Links(NamedTuple):
+    concepts: list[str]
+    related: list[str]
+
+
+def select(database: Database, condition: str = "1", *parameters: object) -> list[Dream]:
+    """Newest first."""
+    rows = database.run(f"SELECT * FROM dreams WHERE {condition} ORDER BY number DESC", *parameters)
+    return [Dream(*row) for row in rows]
+
+
+def last(database: Database, phase: str = "") -> Dream | None:
+    return next((dream for dream in select(database) if not phase or phase in dream.phases.split()), None)
+
+
+def untold_proposal(database: Database) -> bool:
+    """Is a dream being held back? True only the first time that it is asked for a run of them."""
+    is_held = database.column("SELECT outcome FROM dreams ORDER BY number DESC LIMIT 1") == [PROPOSED]
+    if is_held == bool(database.get(_TOLD)):
+        return False
+    database.put(_TOLD, is_held)
+    return is_held
+
+
+def save(database: Database, dream: Dream, notes: Iterable[Note]) -> None:
+    number = database.value("INSERT INTO dreams VALUES (NULL, ?, ?, ?, ?, ?) RETURNING number", *dream[1:])
+    rows = [(number, note.kind, note.text, as_list(note.about)) for note in notes]
+    database.run_many("INSERT INTO dream_notes VALUES (?, ?, ?, ?)", rows)
+    database.run("DELETE FROM dreams WHERE number <= ?", number - _KEPT)
+    database.run("DELETE FROM dream_notes WHERE dream <= ?", number - _KEPT)
+    _note_change(database)
+
+
+def mark_undone(database: Database, dream: Dream) -> None:
+    database.run("UPDATE dreams SET outcome = ? WHERE number = ?", UNDONE, dream.number)
+    _note_change(database)
+
+
+def notes_of(database: Database, dream: Dream) -> list[Note]:
+    rows = database.run("SELECT kind, text, about FROM dream_notes WHERE dream = ? ORDER BY rowid", dream.number)
+    return [Note(kind, text, tuple(orjson.loads(about))) for kind, text, about in rows]
+
+
+def erase(database: Database, ids: Sequence[str], rows: Iterable[int]) -> None:
+    """The notes about these memories and sessions, and those in these rows."""
+    is_about = f"EXISTS (SELECT 1 FROM json_each(about) WHERE value IN {LIST})"
+    database.run(f"DELETE FROM dream_notes WHERE {is_about} OR rowid IN {LIST}", as_list(ids), as_list(rows))
+    _note_change(database)
+
+
+def links(database: Database, condition: str = "1", *parameters: object) -> dict[str, Links]:
+    rows = database.run(f"SELECT * FROM links WHERE {condition}", *parameters)
+    return {memory: Links(orjson.loads(concepts), orjson.loads(related)) for memory, concepts, related in rows}
+
+
+def save_links(database: Database, changed: Mapping[str, Links]) -> None:
+    rows = [(memory, as_list(each.concepts), as_list(each.related)) for memory, each in changed.items()]
+    database.run_many("REPLACE INTO links VALUES (?, ?, ?)", rows)
+
+
+def _note_change(database: Database) -> None:
+    database.put(DREAM_REVISION, int(str(database.get(DREAM_REVISION) or 0)) + 1)
