@@ -1,6 +1,5 @@
 """python -m benchmarks [PART...]: reproduce the figures in docs/benchmarks.md. Everything runs in scratch homes."""
 
-import os
 import sys
 
 from benchmarks import baselines, dreaming, extraction, fit, locomo, quality, speed, trials, with_memories
@@ -36,7 +35,6 @@ PARTS = {
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
         sys.exit(f"There is no part {unknown.pop()!r}. The parts are {', '.join(PARTS)}.")
-    os.environ.update(LANCEDB_LOG="error", OPENBLAS_NUM_THREADS="1")
     for name in sys.argv[1:] or PARTS:
         print(f"\n== {name}", flush=True)
         PARTS[name]()

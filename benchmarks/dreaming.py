@@ -20,7 +20,7 @@ import time_machine
 from benchmarks import speed
 from memshare.capture import session_files
 from memshare.home import Home
-from memshare.recall import briefing, render
+from memshare.recall import briefing, matches, render
 from memshare.settings import Settings
 from memshare.store.database import Database
 from memshare.store.ids import make_id
@@ -31,6 +31,7 @@ from tests.support.mock_api import MockApi, tool
 from tests.support.sandbox import CACHE, Sandbox
 
 CASES = json.loads((Path(__file__).parent / "cases" / "dream.json").read_text())
+NEEDED = [*CASES["needed"], *CASES["held_out"]]  # Relevance was scaled with the first in sight.
 _START = datetime(2026, 3, 2)
 _DAYS, _QUIET_DAYS = 60, 7
 
@@ -59,12 +60,12 @@ def _live(shop: InProcess, clock: time_machine.Traveller, generator: random.Rand
     for day in range(_DAYS - _QUIET_DAYS):
         clock.move_to((_START + timedelta(day, hours=9)).timestamp())
         for statement in said[day]:
-            shop.converse("shop", statement, "Understood.")
+            shop.converse("shop", statement, "Understood.", wait=False)
         for prompt in [*asked[day], *generator.sample(CASES["chores"], 5)]:
             session = f"{day}-{generator.random()}"
             longest_briefing = max(longest_briefing, render.length(shop.briefing("shop", session)))
             shop.recall("shop", prompt, session)
-            shop.converse("shop", prompt, "Done.")
+            shop.converse("shop", prompt, "Done.", wait=False)
             clock.shift(timedelta(minutes=20))
         shop.distill()
         clock.move_to((_START + timedelta(day + 1, hours=3, seconds=20)).timestamp())
@@ -81,7 +82,7 @@ def _live(shop: InProcess, clock: time_machine.Traveller, generator: random.Rand
 def _script(generator: random.Random) -> tuple[dict[int, list[str]], dict[int, list[str]]]:
     """By day, what is said and what is asked. A needed memory is asked about seven times in one week."""
     said, asked = defaultdict(list), defaultdict(list)
-    for case in CASES["needed"]:
+    for case in NEEDED:
         first = generator.randrange(40)
         said[first].append(case["text"])
         for prompt in case["prompts"]:
@@ -100,7 +101,7 @@ def _stand_in(request: dict) -> list[dict]:
     if "NEW MESSAGES" not in answers.prompt_of(request):
         parts = dict.fromkeys(["diary", "went_well", "corrections", "ways_of_working", "watch_next"], "")
         return [tool("StructuredOutput", contradictions=[], **parts)]
-    types = {case["text"]: case["type"] for case in (*CASES["needed"], *CASES["rare"])}
+    types = {case["text"]: case["type"] for case in (*NEEDED, *CASES["rare"])}
     messages = answers.new_messages(request)
     made = [answers.memory(text, type=types.get(text, "fact")) for text in messages[:1] if "Understood." in messages]
     return answers.answer(*made)(request)
@@ -109,13 +110,18 @@ def _stand_in(request: dict) -> list[dict]:
 def _report(shop: InProcess, promoted: set[str], longest_briefing: int, quiet: list[str]) -> None:
     stored = {memory.text for memory in shop.memories.select()}
     active = {memory.text for memory in shop.memories.select("status = ?", ACTIVE)}
-    needed, junk = {case["text"] for case in CASES["needed"]}, stored & set(CASES["junk"])
+    needed, junk = {case["text"] for case in NEEDED}, stored & set(CASES["junk"])
     current = needed | {case["text"] for case in CASES["rare"]} | {new for _, new in CASES["changed"]}
     current |= {text for text in stored if text.startswith("Supplier")}
     outdated = {old for old, _ in CASES["changed"]} | {text for text in stored if " until " in text}
-    print(
-        f"  needed memories promoted: {len(needed & promoted)} of {len(needed)}", *needed - promoted, sep="\n    not: "
-    )
+    for name in ("needed", "held_out"):
+        print(
+            f"  {name} memories promoted: {sum(case['text'] in promoted for case in CASES[name])} of {len(CASES[name])}"
+        )
+    for memory in shop.memories.select():
+        if memory.text in needed - promoted:
+            recalls = sum(match.is_recall for match in matches.by_memory(shop.state.database).get(memory.id, ()))
+            print(f"    not promoted, with {recalls} recalls: {memory.text}")
     print(f"  junk promoted: {len(junk & promoted)} of {len(junk)}; anything else: {len(promoted - needed - junk)}")
     print(f"  current facts lost: {len(current - active)} of {len(current)}")
     print(f"  outdated facts retired: {len(outdated - active)} of {len(outdated)}")

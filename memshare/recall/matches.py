@@ -29,7 +29,7 @@ class Match(NamedTuple):
 
 
 def note(memories: Memories, moment: float, session: str, recall: Recall) -> None:
-    """The gate is a logistic regression, so its verdict on one memory alone is a relevance from 0 to 1."""
+    """Relevance is the gate's verdict on one memory alone: 0.5 if it just opens, and near 1 from a score of 2 on."""
     if not (pool := recall.pool):
         return
     query = hashlib.sha256(" ".join(sorted(set(terms(pool.query.text)))).encode()).hexdigest()[:12]
@@ -40,7 +40,7 @@ def note(memories: Memories, moment: float, session: str, recall: Recall) -> Non
     }
     with memories.database.transaction():
         for id, memory in memories.get(scores).items():
-            relevance = (1 + math.tanh(scores[id] / 2)) / 2
+            relevance = (1 + math.tanh(scores[id])) / 2
             memories.database.run("REPLACE INTO matches VALUES (?, ?, ?, ?, ?)", id, moment, session, query, relevance)
             memories.change(memory, "recalled", BY_RECALL, stale=0)
 

@@ -47,12 +47,11 @@ class InProcess:
     def call(self, operation, **arguments):
         return OPERATIONS[operation](self._request(), **arguments)
 
-    def converse(self, project, *turns):
-        """Write a session, and wait until it can be recalled."""
+    def converse(self, project, *turns, wait=True):
         session = str(uuid.uuid4())
         path = self.root / "transcripts" / f"{session}.jsonl"
         transcript.append(path, *transcript.conversation(self.folder(project), session, *turns))
-        self.call("ingest", paths=[str(path)], wait=True)
+        self.call("ingest", paths=[str(path)], wait=wait)
         return session
 
     def distill(self):
