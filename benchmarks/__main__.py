@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import baselines, dreaming, extraction, fit, locomo, quality, speed, trials, with_memories
+from benchmarks import baselines, dreaming, extraction, fit, locomo, quality, speed, sync, trials, with_memories
 from memshare.settings import Settings
 from tests.support.sandbox import CHECKOUT
 
@@ -29,6 +29,7 @@ PARTS = {
     "rules": extraction.run,
     "dreaming": dreaming.simulate,
     "dream-scale": dreaming.run_at_scale,
+    "sync": sync.run,
     "baselines": baselines.run,
 }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memshare.server import wire
 
-_OWN_FILES = """agents config.toml disabled dreams forgotten.jsonl inbox index logs memories memory.db*
+_OWN_FILES = """agents config.toml disabled dreams forgotten.jsonl hub.json inbox index logs memories memory.db*
     openclaw.json server.lock server.pid server.sock session-ended spares start.lock""".split()
 
 
@@ -32,6 +32,10 @@ class Home:
     @property
     def forgotten(self) -> Path:
         return self.root / "forgotten.jsonl"
+
+    @property
+    def hub(self) -> Path:
+        return self.root / "hub.json"
 
     @property
     def index(self) -> Path:

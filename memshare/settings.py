@@ -47,6 +47,7 @@ class Settings:
     llm_seconds: int = _setting(300, "How long one call to the language model may take.", range(1, 3601))
     daily_calls: int = _setting(30, "The most calls to the language model in a day.", range(100_001))
     daily_chars: int = _setting(500_000, "The most characters sent to it in a day.", range(1_000_000_001))
+    sync_conversations: bool = _setting(False, "Sync conversations too, and not only memories and summaries.")
     dreaming: bool = _setting(True, "Consolidate the memories each night.")
     dream_schedule: str = _setting("0 3 * * *", "When to dream: a cron expression, in local time.")
     light_schedule: str = _setting("", "A schedule of its own for the Light phase.")

@@ -28,6 +28,7 @@ class Erasure:
     patterns: list[re.Pattern[str]] = field(default_factory=list)  # Logged prompts, summaries and quotes that go too.
     memories: dict[str, Memory] = field(default_factory=dict)
     quotes: list[int] = field(default_factory=list)  # Events of memories that stay, whose quotes go.
+    summaries: list[str] = field(default_factory=list)  # Sessions whose summaries go, besides those that lose a line.
 
     def blank(self, paths: Iterable[Path], choose: Callable[[Entry], Spans]) -> "Erasure":
         """`choose` sees each line as it is stored. What it picks is blanked on top of what was picked before."""
@@ -47,16 +48,28 @@ class Erasure:
     def entries(self) -> list[Entry]:
         return [line.entry for lines in self.lines.values() for line in lines.values()]
 
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.lines or self.memories or self.quotes or self.summaries)
+
     def matches(self, text: str) -> bool:
         return any(pattern.search(text) for pattern in self.patterns)
 
 
-def carry_out(erasure: Erasure, home: Home, database: Database, index: Index) -> None:
-    """The Markdown files, the dreams' pages too, are the caller's to write again."""
+def carry_out(erasure: Erasure, home: Home, database: Database, index: Index, is_news: bool = True) -> None:
+    """The Markdown files, the dreams' pages too, are the caller's to write again.
+
+    What another machine forgot is no news, and keeps the time at which it did.
+    """
     memories = Memories(database)
     messages = [entry.id for entry in erasure.entries]
     wordings = [statements.key(memory.text) for memory in erasure.memories.values()]
-    ledger.forget(home.forgotten, [*erasure.names, *messages, *erasure.memories, *wordings])
+    summarised = _doomed_summaries(erasure, database)
+    quoted = database.column(f"SELECT id FROM memory_events WHERE number IN {LIST}", as_list(erasure.quotes))
+    names = [*erasure.names, *messages, *erasure.memories, *wordings]
+    names += [*map(ledger.summary_name, summarised), *map(ledger.quote_name, quoted)]
+    record = ledger.read(home.forgotten)
+    ledger.forget(home.forgotten, [name for name in names if is_news or not record.has_forgotten(name)])
     had_backups = backups.drop_all(home)
     for page in (home.promoted, *home.dream_pages()):
         page.unlink(missing_ok=True)
@@ -64,7 +77,7 @@ def carry_out(erasure: Erasure, home: Home, database: Database, index: Index) ->
         session_files.overwrite(path, list(lines.values()))
     passages = index.catalog.column(f"SELECT id FROM passages WHERE message IN {LIST}", as_list(messages))
     with database.transaction():
-        _purge_by_products(erasure, database, [*passages, *erasure.memories])
+        _purge_by_products(erasure, database, [*passages, *erasure.memories], summarised)
         memories.erase_quotes(erasure.quotes)
         memories.erase(list(erasure.memories))
     database.scrub()
@@ -76,19 +89,29 @@ def carry_out(erasure: Erasure, home: Home, database: Database, index: Index) ->
     index.publish()
 
 
-def _purge_by_products(erasure: Erasure, database: Database, ids: list[str]) -> None:
+def _places(erasure: Erasure) -> list[str]:
+    return [*erasure.names, *(path.stem for path in erasure.lines)]
+
+
+def _doomed_summaries(erasure: Erasure, database: Database) -> list[str]:
+    places = {*_places(erasure), *erasure.summaries}
+    return [
+        each.session
+        for each in summaries.select(database)
+        if places & {each.session, each.project} or any(map(erasure.matches, each.parts.values()))
+    ]
+
+
+def _purge_by_products(erasure: Erasure, database: Database, ids: list[str], summarised: list[str]) -> None:
     """The same session's summary and prompts, and a prompt that recalled the text, are likely to hold a part of it."""
-    names = [*erasure.names, *(path.stem for path in erasure.lines)]
-    places = as_list(names)
+    places = as_list(_places(erasure))
+    database.run(f"DELETE FROM summaries WHERE session IN {LIST}", as_list(summarised))
     database.run(f"DELETE FROM matches WHERE session IN {LIST}", places)
-    for table in ("recalls", "summaries"):
-        database.run(f"DELETE FROM {table} WHERE session IN {LIST} OR project IN {LIST}", places, places)
+    database.run(f"DELETE FROM recalls WHERE session IN {LIST} OR project IN {LIST}", places, places)
     database.run(
         f"DELETE FROM recalls WHERE EXISTS (SELECT 1 FROM json_each(items) WHERE value IN {LIST})", as_list(ids)
     )
     rows = [row for row, prompt in database.run("SELECT rowid, prompt FROM recalls") if erasure.matches(prompt)]
     database.run(f"DELETE FROM recalls WHERE rowid IN {LIST}", as_list(rows))
-    sessions = [each.session for each in summaries.select(database) if any(map(erasure.matches, each.parts.values()))]
-    database.run(f"DELETE FROM summaries WHERE session IN {LIST}", as_list(sessions))
     rows = [row for row, text in database.run("SELECT rowid, text FROM dream_notes") if erasure.matches(text)]
-    dreams.erase(database, [*ids, *names, *sessions], rows)
+    dreams.erase(database, [*ids, *_places(erasure), *summarised], rows)

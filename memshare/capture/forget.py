@@ -3,16 +3,18 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
-from memshare.capture import passages, projects, session_files
+from memshare.capture import ledger, passages, projects, session_files
 from memshare.capture.entry import Entry
 from memshare.capture.erasure import Erasure, Spans
+from memshare.capture.ledger import Ledger
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.store import statements
+from memshare.store import statements, summaries
 from memshare.store.catalog import Passage
-from memshare.store.memories import Memories, Memory
+from memshare.store.memories import BY_USER, Memories, Memory
 from memshare.store.sqlite import LIST, as_list
 
 # A passage shorter than this, such as "Yes, do that", is no more the same statement elsewhere than a word is.
@@ -107,6 +109,40 @@ def of_project(home: Home, memories: Memories, projects: Sequence[str]) -> Erasu
     own = {memory.id: memory for memory in memories.in_view(projects) if memory.project}
     erasure = Erasure(names=list(projects), memories=own).blank(_files_of(home, projects), _whole)
     return _add_derived_memories(erasure, memories)
+
+
+def of_ledger(home: Home, memories: Memories) -> Erasure:
+    """What is still here of all that the ledger names, once it has taken in another machine's forgets."""
+    record, erasure, database = ledger.read(home.forgotten), Erasure(), memories.database
+
+    @cache
+    def ids_of(project: str) -> Sequence[str]:
+        return projects.named(database, project).ids
+
+    for session, agent, project in database.run("SELECT id, agent, project FROM sessions"):
+        names = [name for name in (session, *ids_of(project)) if record.has_forgotten(name)]
+        messages = set(
+            filter(record.has_forgotten, database.column("SELECT id FROM messages WHERE session = ?", session))
+        )
+        if (names or messages) and (path := home.session_file(agent, session)).exists():
+            erasure.blank([path], partial(_named_in, record, names, messages))
+    for memory in (memory for memory in memories.select() if not memory.is_mirror):
+        # What the user wrote is erased only by its id. A wrong clock could make it seem to be from before the forget.
+        names = [] if memory.origin == BY_USER else [statements.key(memory.text), *ids_of(memory.project)]
+        if record.has_forgotten(memory.id) or any(record.has_forgotten(name, memory.time) for name in names if name):
+            erasure.memories[memory.id] = memory
+            if not any(record.has_forgotten(id, memory.time) for id in ids_of(memory.project) if id):
+                _add_memory(erasure, home, memories, memory)
+    quoted = database.run("SELECT number, id FROM memory_events WHERE quote != ''")
+    erasure.quotes += [number for number, id in quoted if record.has_forgotten(ledger.quote_name(id))]
+    for each in summaries.select(database):
+        if record.has_forgotten(ledger.summary_name(each.session), each.time):
+            erasure.summaries.append(each.session)
+    return erasure
+
+
+def _named_in(record: Ledger, names: Sequence[str], messages: Collection[str], entry: Entry) -> Spans:
+    return _whole(entry) * (entry.id in messages or any(record.has_forgotten(name, entry.time) for name in names))
 
 
 def _add_matching_memories(erasure: Erasure, memories: Memories, candidates: Sequence[Memory]) -> Erasure:

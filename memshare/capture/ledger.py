@@ -21,10 +21,17 @@ from memshare import files
 class Ledger:
     pauses: list[tuple[float, float]] = field(default_factory=list)
     forgotten: dict[str, float] = field(default_factory=dict)  # The hash of a message, session or project, and when.
+    local: set[str] = field(default_factory=set)  # Those that mean nothing on another machine.
 
     @property
     def paused_since(self) -> float | None:
         return self.pauses[-1][0] if self.pauses and self.pauses[-1][1] == math.inf else None
+
+    @property
+    def shared_mark(self) -> str:
+        """Changes when something is forgotten that may be in the hub."""
+        moments = [moment for hash, moment in self.forgotten.items() if hash not in self.local]
+        return f"{len(moments)} {math.fsum(moments)}"
 
     def was_paused_at(self, moment: float) -> bool:
         return any(start <= moment <= end for start, end in self.pauses)
@@ -40,7 +47,7 @@ def read(path: Path) -> Ledger:
 
 def revision(path: Path) -> float:
     """A value that changes whenever something is forgotten."""
-    return max(read(path).forgotten.values(), default=0)
+    return math.fsum(read(path).forgotten.values())
 
 
 def pause(path: Path) -> None:
@@ -51,17 +58,41 @@ def resume(path: Path) -> None:
     _append(path, [{"event": "resume"}])
 
 
-def forget(path: Path, names: Iterable[str]) -> None:
-    _append(path, [{"event": "forget", "hash": _hash(name)} for name in names])
+def forget(path: Path, names: Iterable[str], is_local: bool = False) -> None:
+    """A project that is named by its path is another project on another machine."""
+    _append(path, [_forgetting(_hash(name), time.time(), is_local or name.startswith("/")) for name in names])
+
+
+def adopt(path: Path, forgotten: Iterable[tuple[str, float, bool]], pauses: Iterable[tuple[float, float]]) -> None:
+    """Add what another ledger has and this one lacks."""
+    known = read(path)
+    events = [_forgetting(*each) for each in forgotten if each[1] > known.forgotten.get(each[0], -math.inf)]
+    events += [
+        {"event": "paused", "time": start, "end": end} for start, end in pauses if (start, end) not in known.pauses
+    ]
+    if events:
+        _append(path, events)
+
+
+def quote_name(event: str) -> str:
+    return f"quote {event}"
+
+
+def summary_name(session: str) -> str:
+    return f"summary {session}"
+
+
+def _forgetting(hash: str, moment: float, is_local: bool) -> dict[str, object]:
+    return {"event": "forget", "hash": hash, "time": moment, **({"local": True} if is_local else {})}
 
 
 def _hash(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
-def _append(path: Path, events: list[dict[str, str]]) -> None:
+def _append(path: Path, events: list[dict[str, object]]) -> None:
     is_torn = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
-    lines = [orjson.dumps({**event, "time": time.time()}) + b"\n" for event in events]
+    lines = [orjson.dumps({"time": time.time(), **event}) + b"\n" for event in events]
     files.append(path, b"\n" * is_torn + b"".join(lines))
 
 
@@ -72,7 +103,10 @@ def _read(path: Path, version: object) -> Ledger:
         with suppress(orjson.JSONDecodeError):  # A crash tore this line, so its command never reported success.
             event = orjson.loads(line)
             if event["event"] == "forget":
-                ledger.forgotten[event["hash"]] = event["time"]
+                ledger.forgotten[event["hash"]] = max(event["time"], ledger.forgotten.get(event["hash"], 0))
+                (ledger.local.add if event.get("local") else ledger.local.discard)(event["hash"])
+            elif event["event"] == "paused":
+                ledger.pauses.insert(0, (event["time"], event["end"]))
             elif event["event"] == "pause" and ledger.paused_since is None:
                 ledger.pauses.append((event["time"], math.inf))
             elif event["event"] == "resume" and ledger.paused_since is not None:

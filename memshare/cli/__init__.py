@@ -21,6 +21,8 @@ from memshare.cli import (
     search,
     server,
     status,
+    sync,
+    team,
 )
 from memshare.cli.output import harmless, warn
 from memshare.errors import MemshareError
@@ -53,6 +55,10 @@ for command in (
     distill.distill,
     dream.dream,
     dream.promote,
+    sync.sync,
+    sync.export,
+    sync.import_file,
+    team.team,
     mcp.mcp,
     forget.forget,
     privacy.pause,

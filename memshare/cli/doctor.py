@@ -161,6 +161,14 @@ def _check_dream(home: Home) -> str:
     return f"at {wanted.dream_schedule}" if wanted.dreaming else "off"
 
 
+def _check_sync(home: Home) -> str:
+    if not (sync := status.syncing(home, Database(home))):
+        return "no hub"
+    if sync["failure"]:
+        raise MemshareError(f"{sync['failure']} `memshare sync` tries again now.")
+    return " ".join([sync["hub"], *(f"{table} is not whole yet." for table in sync["waiting"])])
+
+
 def _installed_file(home: Home) -> SettingsFile:
     for file in map(SettingsFile, hook_files(home)):
         if any(file.our_commands(event) for event in claude_settings.EVENTS):
@@ -180,5 +188,6 @@ _CHECKS = {
     "markdown": _check_markdown,
     "distill": _check_distill,
     "dream": _check_dream,
+    "sync": _check_sync,
     "openclaw": openclaw_doctor.check,
 }

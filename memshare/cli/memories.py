@@ -75,6 +75,7 @@ def byline(memory: dict[str, Any]) -> str:
         memory["promoted"] and "promoted",
         memory["status"] != ACTIVE and memory["status"],
         memory["origin"] == "auto-memory" and "Claude Code's own note",
+        memory["origin"] == "team" and "the team's",
         memory.get("overridden_by") and f"hidden here by {memory['overridden_by']}",
     ]
     date = local_time(memory["time"])[:10]

@@ -4,11 +4,13 @@ from contextlib import suppress
 from typing import Any
 
 import click
+import orjson
 
 from memshare import __version__, settings
 from memshare.capture import ledger
+from memshare.capture.session_files import iso_time
 from memshare.capture.transcripts import Transcripts
-from memshare.cli.output import count, json_option, say, say_json
+from memshare.cli.output import count, json_option, local_time, say, say_json
 from memshare.distill import spend
 from memshare.distill.queue import MODEL, RECENT_DAYS, RULES, Queue
 from memshare.errors import MemshareError
@@ -16,10 +18,11 @@ from memshare.home import Home
 from memshare.server import client
 from memshare.settings import Settings
 from memshare.share import markdown
+from memshare.share.machines import address
 from memshare.share.openclaw import connection
 from memshare.store import models
 from memshare.store.catalog import Catalog
-from memshare.store.database import FAILURE, Database
+from memshare.store.database import FAILURE, LAST_SYNC, SYNC_FAILURE, Database
 from memshare.store.memories import ACTIVE
 
 
@@ -52,6 +55,7 @@ def status(as_json: bool) -> None:
         if report["server"]
         else "not running; the next prompt starts it",
         "openclaw": report["openclaw"]["state"] if report["openclaw"] else "not connected",
+        "sync": _last_sync(report["sync"]) if report["sync"] else "no hub",
         "data": report["home"],
     }
     for name, value in rows.items():
@@ -92,8 +96,27 @@ def gather(home: Home) -> dict[str, Any]:
         "distill": _distilling(home, database, wanted),
         "model": {"name": model, "ready": is_ready},
         "openclaw": link and {"state": link.state, "publishes": link.publishes, "links_sessions": link.links_sessions},
+        "sync": syncing(home, database),
         "server": {"pid": pid} if pid else None,
     }
+
+
+def syncing(home: Home, database: Database) -> dict[str, Any] | None:
+    if not (hub := address.read(home)):
+        return None
+    last = orjson.loads(str(database.get(LAST_SYNC) or "{}"))
+    return {
+        "hub": hub.uri,
+        "last": iso_time(last["time"]) if last else None,
+        "machines": last.get("machines"),
+        "waiting": last.get("waiting", []),
+        "failure": database.get(SYNC_FAILURE),
+    }
+
+
+def _last_sync(sync: dict[str, Any]) -> str:
+    last = f"last at {local_time(sync['last'])}, {count(sync['machines'], 'machine')}" if sync["last"] else "not yet"
+    return f"{sync['hub']}; {last}" + (f". {sync['failure']}" if sync["failure"] else "")
 
 
 def _distilling(home: Home, database: Database, wanted: Settings) -> dict[str, Any]:

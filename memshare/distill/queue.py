@@ -1,5 +1,6 @@
 """Which lines of the session files have been distilled, and by what."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -46,13 +47,17 @@ class Queue:
     def fill(self) -> None:
         """List the lines that were captured since the last time."""
         queued = "coalesce((SELECT stop FROM distill_queue WHERE session = id ORDER BY start DESC LIMIT 1), 0)"
-        select = f"SELECT id, agent, {queued} AS queued FROM sessions WHERE size > queued"
-        for session, agent, start in self._database.run(select):
-            path = self._home.session_file(agent, session)
-            lines = session_files.read(path, start) if path.exists() else ()
-            rows = [(session, line.start, line.end, line.entry.time) for line in lines]
-            with self._database.transaction():
-                self._database.run_many("INSERT OR IGNORE INTO distill_queue VALUES (?, ?, ?, ?, 0, 0)", rows)
+        for session, agent in self._database.run(f"SELECT id, agent FROM sessions WHERE size > {queued}"):
+            self.add_read(agent, session, {})
+
+    def add_read(self, agent: str, session: str, readers: Mapping[str, int]) -> None:
+        """List a session's new lines, with what has read each message on the machine that it came from."""
+        path = self._home.session_file(agent, session)
+        start = self._database.value("SELECT max(stop) FROM distill_queue WHERE session = ?", session) or 0
+        lines = session_files.read(path, start) if path.exists() else ()
+        rows = [(session, line.start, line.end, line.entry.time, readers.get(line.entry.id, 0)) for line in lines]
+        with self._database.transaction():
+            self._database.run_many("INSERT OR IGNORE INTO distill_queue VALUES (?, ?, ?, ?, ?, 0)", rows)
 
     def waiting(self, reader: int, since: float, until: float) -> list[str]:
         """Sessions, newest first. One that a model has failed on goes last, so that it holds up no other."""

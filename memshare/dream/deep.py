@@ -55,7 +55,8 @@ def _make_dates_absolute(night: Night) -> None:
 def _retire(night: Night) -> None:
     # A project that is set aside does not age, or coming back to it would find nothing.
     last_used = {"": 0.0}
-    for stored, moment in night.database.run("SELECT project, max(grown) FROM sessions GROUP BY project"):
+    here, anywhere = "SELECT project, grown AS time FROM sessions", "SELECT project, time FROM summaries"
+    for stored, moment in night.database.run(f"SELECT project, max(time) FROM ({here} UNION {anywhere}) GROUP BY 1"):
         for project in ("", night.project_id(stored) or ""):
             last_used[project] = max(moment, last_used.get(project, 0))
     for memory in night.each():

@@ -128,7 +128,7 @@ class Night:
 
     def _read_history(self) -> defaultdict[str, Past]:
         history: defaultdict[str, Past] = defaultdict(Past)
-        select = "SELECT number, memory, time, action, actor, speaker, message FROM memory_events ORDER BY number"
+        select = "SELECT number, memory, time, action, actor, speaker, message FROM memory_events ORDER BY clock"
         for number, id, moment, action, actor, speaker, message in self.database.run(select):
             past, is_users = history[id], actor in (BY_USER, BY_MARKDOWN)
             if actor == BY_DREAM or action == UNDONE:

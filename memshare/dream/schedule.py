@@ -29,8 +29,8 @@ class Gates(NamedTuple):
     @property
     def obstacle(self) -> str | None:
         if not self.has_rested:
-            return f"The last dream was {int(self.hours or 0)} of {HOURS} hours ago."
-        return f"{self.sessions} of the {SESSIONS} new sessions are there." if self.sessions < SESSIONS else None
+            return f"Only {int(self.hours or 0)} of {HOURS} hours have passed since the last dream."
+        return f"There have been only {self.sessions} of {SESSIONS} new sessions." if self.sessions < SESSIONS else None
 
 
 def expression(settings: Settings, phase: str) -> str:

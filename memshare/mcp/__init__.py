@@ -114,7 +114,9 @@ def _call(operation: str, **arguments: Any) -> Any:
 
 def _line(item: dict[str, Any], names_project: bool = False) -> str:
     """In the form of a recalled line, so that capture knows it if the assistant quotes it."""
-    label = SOURCES[item["speaker"]] if item["kind"] == "passage" else item["type"]
+    label = (
+        SOURCES[item["speaker"]] if item["kind"] == "passage" else "team " * (item["origin"] == "team") + item["type"]
+    )
     if item.get("status", "active") != "active":
         label += f", {item['status']}"
     place = f"({inert(item['project'])}) " if item["project"] and (names_project or item["project"] == OPENCLAW) else ""

@@ -13,11 +13,11 @@ _SOURCES = f"""
     SELECT memory, session, message, quote, is_edited FROM (
         SELECT *, EXISTS (
             SELECT 1 FROM memory_events later
-            WHERE later.memory = event.memory AND later.number > event.number AND later.action = '{EDITED}'
+            WHERE later.memory = event.memory AND later.clock > event.clock AND later.action = '{EDITED}'
         ) AS is_edited
         FROM memory_events event WHERE session IN {LIST}
-    ) JOIN memories ON id = memory
-    WHERE status != '{ACTIVE}' OR is_edited OR message IN {LIST} OR id IN {LIST}
+    ) JOIN memories ON memories.id = memory
+    WHERE status != '{ACTIVE}' OR is_edited OR message IN {LIST} OR memory IN {LIST}
 """
 
 

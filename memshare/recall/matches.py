@@ -41,7 +41,8 @@ def note(memories: Memories, moment: float, session: str, recall: Recall) -> Non
     with memories.database.transaction():
         for id, memory in memories.get(scores).items():
             relevance = (1 + math.tanh(scores[id])) / 2
-            memories.database.run("REPLACE INTO matches VALUES (?, ?, ?, ?, ?)", id, moment, session, query, relevance)
+            values = id, moment, session, query, relevance
+            memories.database.run("REPLACE INTO matches VALUES (NULL, ?, ?, ?, ?, ?)", *values)
             memories.change(memory, "recalled", BY_RECALL, stale=0)
 
 

@@ -8,6 +8,7 @@ from memshare.errors import MemshareError
 from memshare.server.distiller import Distiller
 from memshare.server.dreamer import Dreamer
 from memshare.server.state import State
+from memshare.server.syncer import Syncer
 from memshare.server.worker import Worker
 from memshare.settings import Settings
 from memshare.store import shelves
@@ -24,6 +25,7 @@ class Request:
     worker: Worker
     distiller: Distiller
     dreamer: Dreamer
+    syncer: Syncer
     settings: Settings
     report: Callable[[Json], None]
 

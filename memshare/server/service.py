@@ -20,6 +20,7 @@ from memshare.server.dreamer import Dreamer
 from memshare.server.operations import OPERATIONS
 from memshare.server.request import Json, Request
 from memshare.server.state import State
+from memshare.server.syncer import Syncer
 from memshare.server.worker import Worker
 
 _LARGEST_REQUEST = 32 << 20
@@ -40,7 +41,9 @@ class Service:
         self._worker = Worker(state)
         self._distiller = Distiller(state, self._worker)
         self._dreamer = Dreamer(state, self._worker, self._distiller)
-        for thread in (self._worker, self._distiller, self._dreamer):
+        self._syncer = Syncer(state, self._worker)
+        self._threads = self._worker, self._distiller, self._dreamer, self._syncer
+        for thread in self._threads:
             thread.start()
         self._stopping = threading.Event()
         self._listener = socket.socket(socket.AF_UNIX)
@@ -66,8 +69,7 @@ class Service:
             self._stopping.set()
 
     def _has_been_idle(self) -> bool:
-        is_idle = self._worker.is_idle and self._distiller.is_idle and self._dreamer.is_idle
-        if not (is_idle and self._state.loader.is_settled.is_set()):
+        if not (all(thread.is_idle for thread in self._threads) and self._state.loader.is_settled.is_set()):
             return False
         seconds = settings.Settings.idle_seconds
         with suppress(MemshareError):
@@ -134,7 +136,7 @@ class Service:
 
     def _request(self, environment: dict[str, str], report: Callable[[Json], None] = lambda _: None) -> Request:
         wanted = settings.load(self._state.home.config, environment)
-        return Request(self._state, self._worker, self._distiller, self._dreamer, wanted, report)
+        return Request(self._state, *self._threads, wanted, report)
 
     def _is_out_of_date(self, stamp: str, environment: dict[str, str]) -> bool:
         if stamp != self._stamp or self._stopping.is_set():

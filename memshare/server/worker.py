@@ -10,7 +10,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
@@ -27,7 +27,7 @@ from memshare.recall.model import Model
 from memshare.server.openclaw_reader import OpenClawReader
 from memshare.server.state import State
 from memshare.server.watch import Watch
-from memshare.share import auto_memory, markdown
+from memshare.share import auto_memory, markdown, team
 from memshare.store import shelves, vectors
 from memshare.store.catalog import Passage
 from memshare.store.database import FAILURE
@@ -84,12 +84,13 @@ class Worker:
         """Wait until what was saved in the Markdown files, or before the start in OpenClaw, is in effect."""
         if not self._has_caught_up:
             wait([self.submit(self.catch_up_openclaw)], timeout)
-        elif markdown.versions(self._state.home) != self._markdown_in_effect:
+        elif markdown.versions(self._state.home) != self._markdown_in_effect or team.has_edits(self._state.database):
             wait([self.submit(self.sync_memories)], timeout)
 
     def sync_memories(self) -> None:
         """Make the Markdown files, memory.db and the index agree."""
         self._markdown.sync()
+        team.sync(self._state.home, self._state.memories)
         if shelves.update(self._state.index.catalog, self._state.memories):
             self._embed()
             self._publish()
@@ -121,6 +122,9 @@ class Worker:
             self._embed()
             self._publish()
         self._has_caught_up = True
+
+    def index_soon(self, session_files: Iterable[Path]) -> None:
+        self._unindexed += session_files
 
     def rebuild_index(self) -> None:
         shutil.rmtree(self._state.home.index, ignore_errors=True)

@@ -48,8 +48,10 @@ def known_versions(database: Database) -> dict[str, str]:
 
 
 def problems(home: Home, database: Database) -> list[str]:
-    select = "SELECT name, problem FROM markdown_files WHERE problem != ''"
-    return [f"{home.memories / name} {problem}" for name, problem in database.run(select)]
+    """With the user's own files, and with those of their teams."""
+    own = database.run("SELECT name, problem FROM markdown_files WHERE problem != ''")
+    teams = database.column("SELECT problem FROM teams WHERE problem != ''")
+    return [*(f"{home.memories / name} {problem}" for name, problem in own), *teams]
 
 
 class Markdown:
@@ -194,10 +196,7 @@ def _parse(content: bytes) -> Document:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         text = "\0"
-    if "\0" in text:
-        raise MemshareError("is not UTF-8 text, so nothing was changed. Save it as UTF-8.")
+    markdown_format.refuse_if_unsound(text)
     if not text.strip():
         raise MemshareError(_EMPTY)
-    if re.search(r"^<{7} ", text, re.MULTILINE):
-        raise MemshareError("has merge conflict markers, so nothing was changed. Resolve them.")
     return markdown_format.parse(text)

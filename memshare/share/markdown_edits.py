@@ -75,9 +75,9 @@ class Merge:
     def _as_written(self, revision: int | None) -> dict[str, Memory]:
         """Later edits by hand count as written, since an editor that saves twice has the first in its copy."""
         changed = self.memories.changed_since(revision) if revision is not None else set()
-        condition = f"memory IN {LIST} AND (number <= ? OR actor = '{BY_MARKDOWN}')"
+        condition = f"memory IN {LIST} AND (number <= ? OR (actor = '{BY_MARKDOWN}' AND machine = ?))"
         then = {id: memory for id, memory in self._now.items() if id not in changed}
-        then.update(replay(self.memories.events(condition, as_list(changed), revision)))
+        then.update(replay(self.memories.events(condition, as_list(changed), revision, self.memories.machine())))
         return {id: memory for id, memory in then.items() if self.place_of(memory) == self.place}
 
     def _take(self, bullet: Bullet) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
+from memshare.errors import MemshareError
 from memshare.store.memories import ACTIVE, TYPES, Memory
 
 ID_LENGTH = 10
@@ -55,8 +56,16 @@ def render(title: str, memories: Iterable[Memory], revision: int) -> str:
     return head + "".join(f"\n## {heading}\n\n{''.join(lines)}" for heading, lines in sections.items() if lines)
 
 
-def parse(content: str) -> Document:
-    """A paragraph counts as a bullet: whatever the user writes here is meant to be kept."""
+def refuse_if_unsound(content: str) -> None:
+    """The message follows the file's name."""
+    if "\0" in content:
+        raise MemshareError("is not UTF-8 text, so nothing was changed. Save it as UTF-8.")
+    if re.search(r"^<{7} ", content, re.MULTILINE):
+        raise MemshareError("has merge conflict markers, so nothing was changed. Resolve them.")
+
+
+def parse(content: str, with_paragraphs: bool = True) -> Document:
+    """By default a paragraph counts as a bullet: whatever the user writes in their own file is meant to be kept."""
     content = re.sub("\r\n?", "\n", content)
     revision = _REVISION.search(content)
     document = Document(int(revision[1]) if revision else None)
@@ -64,12 +73,14 @@ def parse(content: str) -> Document:
     items: list[tuple[str, list[str]]] = []
     is_open = False
     for line in _OTHER_COMMENT.sub("", content).split("\n"):
-        if match := _HEADING.match(line):
-            heading, is_open = match[1].strip("#: ").lower(), False
-        elif not line.strip() or _RULE.fullmatch(line):
+        marker = _BULLET.match(line)
+        is_wanted = with_paragraphs or marker or (is_open and line[:1].isspace())
+        if title := _HEADING.match(line):
+            heading, is_open = title[1].strip("#: ").lower(), False
+        elif not line.strip() or _RULE.fullmatch(line) or not is_wanted:
             is_open = False
-        elif (match := _BULLET.match(line)) or not is_open:
-            items.append((heading, [line[match.end() if match else 0 :]]))
+        elif marker or not is_open:
+            items.append((heading, [line[marker.end() if marker else 0 :]]))
             is_open = True
         elif line[0].isspace() or not _OUR_COMMENT.search(items[-1][1][-1]):
             items[-1][1].append(line)

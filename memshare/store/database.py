@@ -16,6 +16,9 @@ CLAUDE_CONFIG = "claude_config"  # CLAUDE_CONFIG_DIR, if the user sets it.
 LAST_DISTILLED = "last_distilled"
 DREAM_REVISION = "dream_revision"  # Grows when the diary has to be drawn again.
 DREAM_FAILURE = "dream_failure"
+LAST_SYNC = "last_sync"  # JSON: when it was, and what it found.
+SYNC_PROGRESS = "sync_progress"
+SYNC_FAILURE = "sync_failure"
 BACK_OFF = "back_off"  # JSON: why the language model failed, how often, and whether the user was told.
 
 MIGRATIONS = [
@@ -87,6 +90,8 @@ MIGRATIONS = [
         action TEXT NOT NULL,
         actor TEXT NOT NULL,
         changes TEXT NOT NULL,  -- a JSON object of the columns of `memories` that it set
+        id TEXT NOT NULL UNIQUE,
+        clock INTEGER NOT NULL,
         session TEXT, message TEXT, speaker TEXT, quote TEXT, said REAL
     );
     CREATE INDEX events_by_memory ON memory_events (memory);
@@ -135,13 +140,14 @@ MIGRATIONS = [
     CREATE TABLE published (memory TEXT PRIMARY KEY, content TEXT NOT NULL);
     -- Each time that a prompt matched a memory. See recall.matches.
     CREATE TABLE matches (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
         memory TEXT NOT NULL,
         time REAL NOT NULL,
         session TEXT NOT NULL,
         query TEXT NOT NULL,
         relevance REAL NOT NULL,
-        PRIMARY KEY (memory, time)
-    ) WITHOUT ROWID;
+        UNIQUE (memory, time)
+    );
     -- The columns are those of store.dreams.Dream, Note and Links. The lists are JSON.
     CREATE TABLE dreams (
         number INTEGER PRIMARY KEY,
@@ -154,6 +160,16 @@ MIGRATIONS = [
     CREATE TABLE dream_notes (dream INTEGER NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL, about TEXT NOT NULL);
     CREATE INDEX notes_by_dream ON dream_notes (dream);
     CREATE TABLE links (memory TEXT PRIMARY KEY, concepts TEXT NOT NULL, related TEXT NOT NULL);
+    -- The keys of the records that the hub is known to hold, and in whose table.
+    CREATE TABLE hub_items (key TEXT PRIMARY KEY, writer TEXT NOT NULL) WITHOUT ROWID;
+    -- The team files that the user has opted in to, each with its version and the memories' when it was last read.
+    CREATE TABLE teams (
+        project TEXT PRIMARY KEY,
+        path TEXT NOT NULL,
+        version TEXT NOT NULL DEFAULT '',
+        revision INTEGER NOT NULL DEFAULT 0,
+        problem TEXT NOT NULL DEFAULT ''
+    );
     CREATE TABLE state (key TEXT PRIMARY KEY, value)
     """,
 ]

@@ -22,11 +22,14 @@ USERS_IMPORTANCE = 4  # Of what the user took the trouble to have remembered.
 # Who wrote a memory's text, or made a change. BY_MARKDOWN is the user too, but only for changes.
 BY_USER, BY_MARKDOWN, BY_RULES, BY_MODEL, BY_AUTO_MEMORY = "user", "markdown", "rules", "model", "auto-memory"
 BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE = "openclaw-notes", "openclaw-table"
-BY_DREAM, BY_RECALL = "dream", "recall"  # Only for changes.
-MIRRORS = (BY_AUTO_MEMORY, BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE)
+BY_TEAM, BY_IMPORT = "team", "import"
+BY_DREAM, BY_RECALL, BY_SYNC = "dream", "recall", "sync"  # Only for changes.
+MIRRORS = (BY_AUTO_MEMORY, BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE, BY_TEAM)
 # What comes from OpenClaw is filed under this as its project. A real one's id is a path, or in lower case.
 OPENCLAW = "OpenClaw"
 EDITED = "edited"  # The action for new wording by the user. What was quoted before it may no longer hold.
+# Each is changed as one, or two machines' changes could add up to what neither made.
+_TOGETHER = (("scope", "project"), ("status", "until", "superseded_by"))
 
 
 class Memory(NamedTuple):
@@ -48,7 +51,7 @@ class Memory(NamedTuple):
 
     @property
     def is_mirror(self) -> bool:
-        """A copy of a note that an agent keeps for itself, and that only the agent changes."""
+        """A copy of a note that an agent or the team keeps, and that only they change."""
         return self.origin in MIRRORS
 
 
@@ -68,7 +71,14 @@ class Event(NamedTuple):
     action: str
     actor: str
     changes: dict[str, Any]
+    id: str
+    clock: int  # The time in milliseconds, or more: it is above that of every event of the memory that its writer knew.
     source: Source | None
+
+    @property
+    def order(self) -> tuple[bool, int, str]:
+        """The same on every machine, whatever their clocks say."""
+        return self.action != "added", self.clock, self.id
 
 
 def default_type(scope: str) -> str:
@@ -111,7 +121,7 @@ class Memories:
     def before_edits(self, memories: Iterable[Memory]) -> list[Memory]:
         """The wordings that the user has changed, as if each had been superseded then."""
         edited = f"memory IN (SELECT memory FROM memory_events WHERE memory IN {LIST} AND action = '{EDITED}')"
-        events = self.events(edited, as_list(memory.id for memory in memories))
+        events = sorted(self.events(edited, as_list(memory.id for memory in memories)), key=lambda event: event.order)
         return [
             replay(e for e in events[:number] if e.memory == event.memory)[event.memory]._replace(
                 status=SUPERSEDED, until=event.time
@@ -132,7 +142,22 @@ class Memories:
             return memory
         if memory.stale and actor != BY_DREAM and action != "undone":
             changes["stale"] = 0
+        for names in (names for names in _TOGETHER if changes.keys() & names):
+            changes = {name: getattr(memory, name) for name in names} | changes
         return self._record(memory._replace(**changes), action, actor, changes, source)
+
+    def receive(self, events: Sequence[Event]) -> list[Event]:
+        """Add events from elsewhere, and return those that were new. Of two changes to a field, the later wins."""
+        known = set(
+            self.database.column(f"SELECT id FROM memory_events WHERE id IN {LIST}", as_list(e.id for e in events))
+        )
+        new = list({event.id: event for event in events if event.id not in known}.values())
+        with self.database.transaction():
+            for event in new:
+                self._insert(event)
+            for memory in replay(self.events(f"memory IN {LIST}", as_list({event.memory for event in new}))).values():
+                self._put(memory)
+        return new
 
     def erase(self, ids: Sequence[str]) -> None:
         """Leave only an event with no text, which tells the index and the Markdown files to let go."""
@@ -148,7 +173,7 @@ class Memories:
 
     def events(self, condition: str = "1", *parameters: object) -> list[Event]:
         rows = self.database.run(f"SELECT * FROM memory_events WHERE {condition} ORDER BY number", *parameters)
-        return [Event._make([*row[:6], orjson.loads(row[6]), Source(*row[7:]) if row[7] else None]) for row in rows]
+        return [Event._make([*row[:6], orjson.loads(row[6]), *row[7:9], row[9] and Source(*row[9:])]) for row in rows]
 
     def revision(self) -> int:
         """The number of the last event. It only ever grows."""
@@ -157,25 +182,37 @@ class Memories:
     def changed_since(self, revision: int) -> set[str]:
         return set(self.database.column("SELECT memory FROM memory_events WHERE number > ?", revision))
 
+    def machine(self) -> str:
+        with self.database.transaction():
+            if not (name := self.database.get(MACHINE)):
+                self.database.put(MACHINE, name := secrets.token_hex(6))
+        return str(name)
+
     def _record(
         self, memory: Memory, action: str, actor: str, changes: dict[str, Any], source: Source | None
     ) -> Memory:
         with self.database.transaction():
-            self.database.run(f"REPLACE INTO memories VALUES ({', '.join('?' * len(memory))})", *memory)
+            self._put(memory)
             self._log(memory.id, action, actor, changes, source)
         return memory
 
+    def _put(self, memory: Memory) -> None:
+        self.database.run(f"REPLACE INTO memories VALUES ({', '.join('?' * len(memory))})", *memory)
+
     def _log(self, id: str, action: str, actor: str, changes: dict[str, Any], source: Source | None) -> None:
-        if not (machine := self.database.get(MACHINE)):
-            self.database.put(MACHINE, machine := secrets.token_hex(6))
-        row = (id, machine, time.time(), action, actor, orjson.dumps(changes).decode(), *(source or [None] * 5))
+        now, last = time.time(), self.database.value("SELECT max(clock) FROM memory_events WHERE memory = ?", id)
+        clock = max(int(now * 1000), (last or 0) + 1)
+        self._insert(Event(0, id, self.machine(), now, action, actor, changes, secrets.token_hex(10), clock, source))
+
+    def _insert(self, event: Event) -> None:
+        row = (*event[1:6], orjson.dumps(event.changes).decode(), event.id, event.clock, *(event.source or [None] * 5))
         self.database.run(f"INSERT INTO memory_events VALUES (NULL{', ?' * len(row)})", *row)
 
 
 def replay(events: Iterable[Event]) -> dict[str, Memory]:
-    """The memories as these events alone would have left them."""
+    """The memories as these events alone would have left them. Of two machines that added one, the first counts."""
     fields: dict[str, dict[str, Any]] = {}
-    for event in events:
-        if event.action == "added" or event.memory in fields:
+    for event in sorted(events, key=lambda event: event.order):
+        if (event.action == "added") != (event.memory in fields):
             fields.setdefault(event.memory, {}).update(event.changes)
     return {id: Memory(id, **values) for id, values in fields.items()}

@@ -6,7 +6,7 @@ Retired memories stay on the shelf: a prompt that matches an old statement shoul
 from collections.abc import Sequence
 
 from memshare.store.catalog import MEMORY_SHELF, MIRROR_SHELF, Catalog, Passage
-from memshare.store.memories import Memories, Memory
+from memshare.store.memories import BY_TEAM, Memories, Memory
 from memshare.store.sqlite import LIST, as_list
 from memshare.store.terms import terms
 
@@ -32,9 +32,10 @@ def project_of(row: Passage) -> str:
 
 
 def as_row(memory: Memory) -> Passage:
-    shelf = (MIRROR_SHELF if memory.is_mirror else MEMORY_SHELF) + memory.project
-    id, text = memory.id, memory.text
-    return Passage(0, id, shelf, id, id, memory.type, memory.time, 0, 0, 0, "", text, " ".join(terms(text)))
+    is_teams = memory.origin == BY_TEAM  # No agent loads these itself.
+    shelf = (MIRROR_SHELF if memory.is_mirror and not is_teams else MEMORY_SHELF) + memory.project
+    id, text, kind = memory.id, memory.text, "team " * is_teams + memory.type
+    return Passage(0, id, shelf, id, id, kind, memory.time, 0, 0, 0, "", text, " ".join(terms(text)))
 
 
 def update(catalog: Catalog, memories: Memories) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memshare.store.database import Database
+from memshare.store.memories import BY_MODEL
 from memshare.store.sqlite import LIST, as_list
 
 
@@ -31,6 +32,18 @@ def of_session(database: Database, session: str) -> Summary | None:
 
 def last(database: Database, projects: Sequence[str]) -> Summary | None:
     return next(iter(select(database, f"project IN {LIST} ORDER BY time DESC LIMIT 1", as_list(projects))), None)
+
+
+def receive(database: Database, summary: Summary) -> bool:
+    """From another machine. Return whether it was taken, which does not depend on the order of arrival."""
+
+    def claim(each: Summary) -> tuple[object, ...]:
+        return each.time, each.origin == BY_MODEL, each.done, each.open, each.next
+
+    earlier = of_session(database, summary.session)
+    if is_taken := not earlier or claim(summary) > claim(earlier):
+        save(database, summary)
+    return is_taken
 
 
 def save(database: Database, summary: Summary) -> None:

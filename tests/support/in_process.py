@@ -13,6 +13,7 @@ from memshare.server.model_loader import ModelLoader
 from memshare.server.operations import OPERATIONS
 from memshare.server.request import Request
 from memshare.server.state import State
+from memshare.server.syncer import Syncer
 from memshare.server.worker import Worker
 from tests.support import transcript
 
@@ -28,6 +29,7 @@ class InProcess:
         self.worker = Worker(self.state)
         self.distiller = Distiller(self.state, self.worker)
         self.dreamer = Dreamer(self.state, self.worker, self.distiller)
+        self.syncer = Syncer(self.state, self.worker)
 
     def __enter__(self):
         self.worker.start()
@@ -73,4 +75,5 @@ class InProcess:
         return reply
 
     def _request(self):
-        return Request(self.state, self.worker, self.distiller, self.dreamer, self.state.settings, lambda _: None)
+        threads = self.worker, self.distiller, self.dreamer, self.syncer
+        return Request(self.state, *threads, self.state.settings, lambda _: None)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from memshare.server.operations import connecting, dreaming, forgetting, jobs, lookup, remembering
+from memshare.server.operations import connecting, dreaming, forgetting, jobs, lookup, remembering, sharing
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "ping": jobs.ping,
@@ -23,6 +23,10 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "remember": remembering.remember,
     "pin": remembering.pin,
     "forget": forgetting.forget,
+    "sync": sharing.sync,
+    "stop_syncing": sharing.stop_syncing,
+    "import": sharing.import_file,
+    "team": sharing.manage_team,
     "connect": connecting.connect,
     "disconnect": connecting.disconnect,
     "look_at_openclaw": connecting.look,

@@ -29,7 +29,7 @@ def ingest(request: Request, paths: list[str], wait: bool) -> Json:
 
     worker.run(enqueue)
     if wait:
-        _wait_until_searchable(request)
+        wait_until_searchable(request)
         worker.run(worker.mirror_auto_memory)
     after = _totals(request.state)
     return {
@@ -42,15 +42,15 @@ def ingest(request: Request, paths: list[str], wait: bool) -> Json:
 
 def reindex(request: Request) -> Json:
     request.worker.run(request.worker.rebuild_index)
-    _wait_until_searchable(request)
+    wait_until_searchable(request)
     return {"passages": _totals(request.state)["passages"]}
 
 
 def distill(request: Request, history: bool, dry_run: bool, from_shell: dict[str, str]) -> Json:
     request.worker.run(request.worker.openclaw.poll_soon)
-    _wait_until_searchable(request)
+    wait_until_searchable(request)
     report = request.distiller.run_now(request.settings, history, dry_run, lambda n: request.report({"distill": n}))
-    _wait_until_searchable(request)
+    wait_until_searchable(request)
     unpublished = None if dry_run else request.distiller.openclaw.publish(from_shell)
     return {
         "unpublished": unpublished,
@@ -65,7 +65,7 @@ def distill(request: Request, history: bool, dry_run: bool, from_shell: dict[str
     }
 
 
-def _wait_until_searchable(request: Request) -> None:
+def wait_until_searchable(request: Request) -> None:
     while any((pending := request.worker.run(request.worker.pending)).values()):
         request.report(pending)
         time.sleep(0.2)

@@ -78,7 +78,7 @@ def list_memories(request: Request, folder: str, every_status: bool) -> list[Jso
 
 def _show_memory(state: State, id: str) -> Json:
     memory = state.memories.find(id)
-    events = state.memories.events("memory = ?", memory.id)
+    events = sorted(state.memories.events("memory = ?", memory.id), key=lambda event: event.order)
     sources = list({event.source.message: event.source for event in events if event.source}.values())
     session, message = (sources[0].session, sources[0].message) if sources else ("", "")
     links = dreams.links(state.database, "memory = ?", memory.id).get(memory.id, dreams.Links([], []))

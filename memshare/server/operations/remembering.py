@@ -12,6 +12,7 @@ from memshare.server.request import Json, Request
 from memshare.store.memories import (
     ACTIVE,
     BY_AUTO_MEMORY,
+    BY_TEAM,
     BY_USER,
     LONGEST_TEXT,
     OPENCLAW,
@@ -41,7 +42,7 @@ def remember(
     project = request.project(OPENCLAW if is_openclaws else folder)
 
     def write() -> Outcome:
-        old, habit = (_current(memories, id, project.ids) if id else None for id in (replaces, overrides))
+        old, habit = (current(memories, id, project.ids) if id else None for id in (replaces, overrides))
         chosen_scope = scope or (old.scope if old else "project")
         if habit and (chosen_scope, habit.scope) != ("project", "user"):
             raise MemshareError("Only a project memory can override, and only a user memory. Try --replaces.")
@@ -72,7 +73,7 @@ def pin(request: Request, id: str, pinned: bool) -> Json:
     memories = request.state.memories
 
     def write() -> Memory:
-        memory = _current(memories, id, None) if pinned else memories.find(id)
+        memory = current(memories, id, None) if pinned else memories.find(id)
         memory = memories.change(memory, "pinned" if pinned else "unpinned", BY_USER, pinned=pinned)
         request.worker.sync_memories()
         return memory
@@ -80,10 +81,12 @@ def pin(request: Request, id: str, pinned: bool) -> Json:
     return views.of_memory(request.state, request.worker.run(write))
 
 
-def _current(memories: Memories, id: str, projects: Sequence[str] | None) -> Memory:
+def current(memories: Memories, id: str, projects: Sequence[str] | None) -> Memory:
     memory = memories.find(id)
     if memory.origin == BY_AUTO_MEMORY:
         raise MemshareError(f"{id} mirrors a note of Claude Code's own. Change that with /memory.")
+    if memory.origin == BY_TEAM:
+        raise MemshareError(f"{id} is the team's. Change it in TEAM_MEMORY.md.")
     if memory.is_mirror:
         raise MemshareError(f"{id} mirrors a note of OpenClaw's own. Change it there.")
     if memory.status != ACTIVE:

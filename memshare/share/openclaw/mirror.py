@@ -29,7 +29,7 @@ def update(home: Home, memories: Memories, echoes: Echoes, origin: str, items: I
         else:
             wanted[id] = Memory(id, text[:LONGEST_TEXT], "project", OPENCLAW, item.type, item.time, origin)
     if refused:
-        ledger.forget(home.forgotten, refused)
+        ledger.forget(home.forgotten, refused, is_local=True)
     with memories.database.transaction():
         memories.erase([id for id in known if id not in wanted])
         for id in (id for id in wanted if id not in known):

@@ -27,7 +27,8 @@ _CATEGORIES = {
     "decision": ("decision", "events"),
 }
 _FIRST_SAID_TO_OPENCLAW = f"""
-    SELECT memory FROM memory_events JOIN sessions ON id = session WHERE action = 'added' AND agent = '{openclaw.AGENT}'
+    SELECT memory FROM memory_events JOIN sessions ON sessions.id = session
+    WHERE action = 'added' AND agent = '{openclaw.AGENT}'
 """
 
 

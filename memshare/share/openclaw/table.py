@@ -45,6 +45,10 @@ class Row:
         return id if id and self.id == row_id(id) else ""
 
     @property
+    def type(self) -> str:
+        return self.category if self.category in _TYPES else "fact"
+
+    @property
     def is_current(self) -> bool:
         """By the plugin's own rules. A `user:` scope is about someone who writes to the agent, not about its owner."""
         facts, now = self.metadata, time.time() * 1000
@@ -108,11 +112,12 @@ def opened(folder: Path) -> Iterator[Any]:
 
 
 def rows(table: Any) -> list[Row]:
-    return [
-        Row(id or "", text or "", category or "", scope or "", _seconds(moment), _metadata(metadata))
-        for found in table.search().select(_COLUMNS).limit(None).to_list()
-        for id, text, category, scope, moment, metadata in [map(found.get, _COLUMNS)]
-    ]
+    return list(map(row_of, table.search().select(_COLUMNS).limit(None).to_list()))
+
+
+def row_of(columns: dict[str, Any]) -> Row:
+    id, text, category, scope, moment, metadata = map(columns.get, _COLUMNS)
+    return Row(id or "", text or "", category or "", scope or "", _seconds(moment), _metadata(metadata))
 
 
 def items(folder: Path) -> list[Item]:
@@ -120,10 +125,7 @@ def items(folder: Path) -> list[Item]:
         return []
     with opened(folder) as table:
         theirs = [row for row in rows(table) if row.is_current and MARK not in row.metadata]
-    return [
-        Item(_cleaned(row.text), row.time, row.time, type=row.category if row.category in _TYPES else "fact")
-        for row in theirs
-    ]
+    return [Item(_cleaned(row.text), row.time, row.time, type=row.type) for row in theirs]
 
 
 @contextmanager
@@ -162,9 +164,9 @@ def _cleaned(text: str) -> str:
     return one_line(text[: 10 * LONGEST_TEXT])
 
 
-def _metadata(text: str | None) -> dict[str, Any]:
+def _metadata(text: Any) -> dict[str, Any]:
     try:
-        return dig(orjson.loads(text or "{}"), dict)
+        return text if isinstance(text, dict) else dig(orjson.loads(text or "{}"), dict)
     except orjson.JSONDecodeError:
         return {}
 

@@ -1,0 +1,127 @@
+"""sync, import and team."""
+
+from pathlib import Path
+
+from memshare.capture import ledger
+from memshare.capture.clean import one_line
+from memshare.errors import MemshareError
+from memshare.server.operations.jobs import wait_until_searchable
+from memshare.server.operations.remembering import current
+from memshare.server.request import Json, Request
+from memshare.share import imports, team, team_file
+from memshare.share.machines import address
+from memshare.share.machines.address import Address
+from memshare.share.machines.hub import Hub
+from memshare.share.markdown_format import ID_LENGTH
+from memshare.store import statements
+from memshare.store.database import LAST_SYNC, SYNC_FAILURE
+from memshare.store.memories import ACTIVE, BY_TEAM, Memory
+
+_COUNTED = ("memories", "summaries", "messages", "forgotten")
+
+
+def sync(request: Request, uri: str, variables: dict[str, str]) -> Json:
+    state, hub = request.state, Address(uri, variables)
+    request.require_on(None)
+    with request.syncer.running:
+        if hub != address.read(state.home):
+            Hub(hub).generations()  # A mistyped hub does not take the place of one that works.
+            address.save(state.home, hub)
+        try:
+            report, counts = request.syncer.run_now(hub, request.settings)
+        except MemshareError as error:
+            state.database.put(SYNC_FAILURE, str(error))
+            raise MemshareError(f"{error} Nothing is lost; memshare tries again by itself.") from None
+    wait_until_searchable(request)
+    received = {name: counts[name] for name in _COUNTED}
+    return {
+        "hub": uri,
+        "machines": report.machines,
+        "sent": report.sent,
+        "received": received,
+        "waiting": report.waiting,
+    }
+
+
+def stop_syncing(request: Request) -> None:
+    with request.syncer.running:
+        request.state.home.hub.unlink(missing_ok=True)
+        for key in (LAST_SYNC, SYNC_FAILURE):
+            request.state.database.put(key, None)
+
+
+def import_file(request: Request, path: str, folder: str, scope: str | None) -> Json:
+    state, content, project = request.state, imports.read(Path(path)), request.project(folder)
+    scope = scope or content.scope
+    request.require_on(project if content.statements and scope == "project" else None)
+    incoming = request.syncer.incoming(request.settings)
+
+    def write() -> None:
+        incoming.take(content.records)
+        record = ledger.read(state.home.forgotten)
+        incoming.counts["memories"] += imports.add(state.memories, record, content.statements, scope, project.ids)
+
+    request.syncer.take_in(incoming, write)
+    wait_until_searchable(request)
+    return {name: incoming.counts[name] for name in _COUNTED}
+
+
+def manage_team(request: Request, folder: str, action: str | None, ids: list[str]) -> Json:
+    state, project = request.state, request.project(folder)
+    path = team_file.checkout_of(project.folder) / team_file.NAME
+
+    def write() -> None:
+        if action in ("join", "leave"):
+            team.leave(state.memories, project.ids)
+        if action == "join":
+            request.require_on(project)
+            team.join(state.database, project.id, path)
+        elif action == "share":
+            _share(request, path, [current(state.memories, id, project.ids) for id in ids])
+        elif action == "unshare":
+            team_file.update(path, [], [_shared_id(request, path, id) for id in ids])
+        request.worker.sync_memories()
+
+    request.worker.run(write)
+    joined = next(filter(None, (team.joined(state.database, id) for id in project.ids)), None)
+    lines = team_file.lines(team_file.read(path)) if action != "leave" else []
+    listed = [
+        {"id": line.id or None, "text": line.text, "type": line.type, "outdated": _is_outdated(request, line)}
+        for line in lines
+    ]
+    return {"file": str(path), "joined": joined and str(joined), "memories": listed}
+
+
+def _share(request: Request, path: Path, chosen: list[Memory]) -> None:
+    for memory in chosen:
+        if memory.scope != "project" or memory.project not in request.project(str(path.parent)).ids:
+            raise MemshareError(f"{memory.id[:7]} is a {memory.scope} memory. Only a project's own can be shared.")
+    # The rules for secrets may have grown since it was stored.
+    lines = [team_file.Line(memory.id[:ID_LENGTH], one_line(memory.text), memory.type) for memory in chosen]
+    replaced = [
+        line.id
+        for line in team_file.lines(team_file.read(path))
+        if (own := _own(request, line)) and request.state.memories.latest(own) in chosen
+    ]
+    team_file.update(path, list({line.id: line for line in lines}.values()), replaced)
+
+
+def _shared_id(request: Request, path: Path, id: str) -> str:
+    """By the id in the file, or the one under which a teammate's line is recalled here."""
+    lines, prefix = team_file.lines(team_file.read(path)), id.strip("[] ").lower()
+    mirrored = request.state.memories.select("origin = ? AND id >= ? AND id < ?", BY_TEAM, prefix, prefix + "~")
+    texts = {memory.text for memory in mirrored}
+    found = {line.id for line in lines if line.id and (line.id.startswith(prefix[:ID_LENGTH]) or line.text in texts)}
+    if len(prefix) < 4 or len(found) != 1:
+        raise MemshareError(f"{id!r} names no one line of {path}. `memshare team` lists them; or edit the file.")
+    return found.pop()
+
+
+def _own(request: Request, line: team_file.Line) -> Memory | None:
+    found = request.state.memories.select("id >= ? AND id < ?", line.id, line.id + "~") if line.id else []
+    return found[0] if found else None
+
+
+def _is_outdated(request: Request, line: team_file.Line) -> bool:
+    own = _own(request, line)
+    return bool(own and (own.status != ACTIVE or statements.key(own.text) != statements.key(line.text)))

@@ -1,0 +1,63 @@
+"""The export file: a header, then one record on each line."""
+
+import time
+from collections.abc import Iterator
+
+import orjson
+
+from memshare.capture.clean import clean, one_line
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.share.machines import records
+from memshare.share.machines.outgoing import Outgoing
+from memshare.share.machines.records import FORMAT, Record
+from memshare.store.memories import Memories
+
+_HEADER, _END = "memshare-export", "end"
+
+
+def lines(home: Home, memories: Memories) -> Iterator[bytes]:
+    yield orjson.dumps({"record": _HEADER, "version": FORMAT, "time": time.time()}) + b"\n"
+    for record in Outgoing(home, memories).for_export():
+        yield record.model_dump_json().encode() + b"\n"
+    yield orjson.dumps({"record": _END}) + b"\n"
+
+
+def is_export(text: str) -> bool:
+    return _fields(text.lstrip().partition("\n")[0]).get("record") == _HEADER
+
+
+def parse(text: str) -> list[Record]:
+    """All of it is checked before any is used."""
+    [(_, header), *numbered] = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if (version := _fields(header).get("version")) != FORMAT:
+        raise MemshareError(f"has format {version!r}, and this memshare reads {FORMAT}. Upgrade memshare.")
+    is_whole = bool(numbered) and _fields(numbered[-1][1]).get("record") == _END
+    found = []
+    for number, line in numbered[:-1] if is_whole else numbered:
+        try:
+            found.append(_masked(records.parse(line)))
+        except MemshareError as error:
+            raise MemshareError(f"has a bad line {number} ({error}). Correct or remove it.") from None
+    if not is_whole:
+        raise MemshareError(f'is cut short: its last line is not {{"record":"{_END}"}}. Copy it again.')
+    return found
+
+
+def _fields(line: str) -> dict[str, object]:
+    try:
+        return fields if isinstance(fields := orjson.loads(line), dict) else {}
+    except orjson.JSONDecodeError:
+        return {}
+
+
+def _masked(record: Record) -> Record:
+    """The file may have been written by hand. Messages are masked as they are stored."""
+    if isinstance(record, records.Event):
+        if "text" in record.changes:
+            record.changes["text"] = one_line(record.changes["text"]) or "[REDACTED]"
+        if record.source:
+            record.source.quote = clean(record.source.quote)
+    elif isinstance(record, records.Summary):
+        record.done, record.open, record.next = map(one_line, (record.done, record.open, record.next))
+    return record

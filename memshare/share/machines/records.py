@@ -1,0 +1,164 @@
+"""What travels between machines. docs/files.md describes each kind, and they are part of the public surface."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
+from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
+
+from memshare.errors import MemshareError
+from memshare.store.memories import LONGEST_TEXT
+
+FORMAT = 1
+_Time = Annotated[float, Field(ge=0, le=2e11)]
+_Name = Annotated[str, Field(min_length=1, max_length=300)]
+_MemoryId = Annotated[str, Field(pattern="^m[0-9a-v]{25}$")]
+
+
+class Changes(TypedDict, total=False):
+    text: Annotated[str, Field(min_length=1, max_length=2 * LONGEST_TEXT)]  # Masks and dates can lengthen it.
+    scope: Literal["core", "user", "project"]
+    project: str
+    type: Literal["preference", "feedback", "decision", "fact", "lesson", "reference"]
+    time: _Time
+    origin: Literal["user", "rules", "model", "import"]
+    importance: Annotated[int, Field(ge=1, le=5)]
+    pinned: bool
+    status: Literal["active", "superseded", "archived"]
+    until: _Time
+    superseded_by: str
+    overrides: str
+    promoted: _Time
+    stale: _Time
+
+
+class Quote(BaseModel):
+    session: _Name
+    message: _Name
+    speaker: Literal["user", "assistant", "plan"]
+    quote: str
+    said: _Time
+
+
+class Event(BaseModel):
+    record: Literal["event"] = "event"
+    id: _Name
+    memory: _MemoryId
+    machine: _Name
+    clock: Annotated[int, Field(ge=0, lt=1 << 53)]
+    time: _Time
+    action: _Name
+    actor: _Name
+    changes: Changes
+    source: Quote | None = None
+
+    @property
+    def key(self) -> str:
+        return f"event {self.id}"
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        missing = {"text", "scope", "project", "type", "time", "origin"} - self.changes.keys()
+        if self.action == "added" and missing:
+            raise ValueError(f"a new memory needs its {min(missing)}")
+        return self
+
+
+class Summary(BaseModel):
+    record: Literal["summary"] = "summary"
+    session: _Name
+    project: str
+    time: _Time
+    origin: _Name
+    done: str
+    open: str
+    next: str
+
+    @property
+    def key(self) -> str:
+        return f"summary {self.session} {self.time} {self.origin}"
+
+
+class Match(BaseModel):
+    record: Literal["match"] = "match"
+    memory: _MemoryId
+    time: _Time
+    session: str
+    query: _Name
+    relevance: Annotated[float, Field(ge=0, le=1)]
+
+    @property
+    def key(self) -> str:
+        return f"match {self.memory} {self.time}"
+
+
+class Message(BaseModel):
+    record: Literal["message"] = "message"
+    agent: Literal["claude-code", "openclaw"]
+    session: _Name
+    project: Annotated[str, Field(min_length=1)]
+    id: _Name
+    kind: Literal["user", "assistant", "plan", "edit"]
+    text: str
+    time: _Time
+    branch: str = ""
+    read_by: Literal[0, 1, 2] = 0  # As in distill.queue.
+
+    @property
+    def key(self) -> str:
+        return f"message {self.id}"
+
+
+class Alias(BaseModel):
+    record: Literal["alias"] = "alias"
+    project: str
+    alias: Annotated[str, Field(min_length=1)]
+
+    @property
+    def key(self) -> str:
+        return f"alias {self.project} {self.alias}"
+
+
+class Forgotten(BaseModel):
+    record: Literal["forgotten"] = "forgotten"
+    hash: _Name
+    time: _Time
+    is_local: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"forgotten {self.hash} {self.time}"
+
+
+class Pause(BaseModel):
+    record: Literal["pause"] = "pause"
+    start: _Time
+    end: _Time
+
+
+class Disabled(BaseModel):
+    record: Literal["disabled"] = "disabled"
+    session: _Name
+
+
+Synced = Event | Summary | Match | Message | Alias | Forgotten
+Record = Synced | Pause | Disabled  # The last two are about one machine's transcripts.
+_ANY: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])
+
+
+def parse(line: str | bytes) -> Record:
+    try:
+        return _ANY.validate_json(line)
+    except ValidationError as error:
+        [first, *_] = error.errors(include_input=False)
+        place = ".".join(map(str, first["loc"][1:]))
+        raise MemshareError(f"{place}: {first['msg']}" if place else first["msg"][:200]) from None
+
+
+def rename_projects(record: Record, rename: Callable[[str], str]) -> None:
+    if isinstance(record, Event) and "project" in record.changes:
+        record.changes["project"] = rename(record.changes["project"])
+    if isinstance(record, Summary | Message | Alias):
+        record.project = rename(record.project)
+    if isinstance(record, Alias):
+        record.alias = rename(record.alias)

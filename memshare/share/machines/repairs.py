@@ -1,0 +1,83 @@
+"""Put right what two machines did at once. Each machine comes to the same repair, so making it twice does no harm."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from memshare.capture import projects
+from memshare.store import statements
+from memshare.store.memories import ACTIVE, BY_SYNC, BY_USER, SUPERSEDED, Event, Memories, Memory
+from memshare.store.sqlite import LIST, as_list
+
+
+def run(memories: Memories, arrived: Sequence[Event]) -> None:
+    retired = sorted({event.memory for event in arrived if event.changes.get("superseded_by")})
+    for id in retired:
+        _choose_one_heir(memories, id)
+    _merge_twins(memories, [event for event in arrived if event.action == "added"])
+    for id in retired:
+        _break_circle(memories, id)
+
+
+def _choose_one_heir(memories: Memories, id: str) -> None:
+    """Each machine replaced the memory with a version of its own. The later one stays current."""
+    events = memories.events("memory = ? AND action = 'superseded'", id)
+    if len({event.machine for event in events}) > 1:
+        found = memories.get(event.changes.get("superseded_by", "") for event in events).values()
+        heirs = sorted(found, key=lambda memory: (memory.time, memory.id))
+        for loser in heirs[:-1]:
+            if loser.project == heirs[-1].project:
+                _retire(memories, loser.id, heirs[-1].id, "superseded")
+
+
+def _merge_twins(memories: Memories, added: Sequence[Event]) -> None:
+    """The same statement was stored on each machine, or each made a memory of the same words."""
+    new = [memory for memory in memories.get(event.memory for event in added).values() if memory.status == ACTIVE]
+    pairs = [pair for group in _same_wording(memories, new) for pair in _with_first(group)]
+    for event in (event for event in added if event.source and event.source.quote):
+        assert event.source
+        same_source = "session = ? AND message = ? AND quote = ? AND action = 'added' AND machine != ?"
+        for other in memories.events(same_source, *event.source[:2], event.source.quote, event.machine):
+            both = list(memories.get([event.memory, other.memory]).values())
+            subjects = [statements.subject(each.text) for each in both]
+            if len(both) == 2 and statements.retells(subjects[0], subjects[1], share=0.6):
+                pairs += _with_first(both)
+    for loser, keeper in pairs:
+        _retire(memories, loser.id, keeper.id, "merged")
+
+
+def _same_wording(memories: Memories, new: Sequence[Memory]) -> Iterable[list[Memory]]:
+    wordings = {statements.key(memory.text) for memory in new}
+    groups = defaultdict(list)
+    for project in {memory.project for memory in new}:
+        ids = projects.named(memories.database, project).ids if project else [""]
+        for memory in memories.select(f"project IN {LIST} AND status = ?", as_list(ids), ACTIVE):
+            if (wording := statements.key(memory.text)) in wordings and not memory.is_mirror:
+                groups[project, memory.scope, wording].append(memory)
+    return groups.values()
+
+
+def _with_first(twins: Iterable[Memory]) -> list[tuple[Memory, Memory]]:
+    keeper, *others = sorted(twins, key=lambda memory: (memory.origin != BY_USER, -memory.time, memory.id))
+    return [(other, keeper) for other in others]
+
+
+def _retire(memories: Memories, id: str, heir_id: str, action: str) -> None:
+    """Not one that was retired before: someone has brought it back on purpose."""
+    found = memories.get([id, heir_id])
+    memory, heir = found[id], found[heir_id]
+    was_retired = any(event.changes.get("status", ACTIVE) != ACTIVE for event in memories.events("memory = ?", id))
+    if not was_retired and memories.latest(heir).id != id:
+        until = max(memory.time, heir.time)
+        memories.change(memory, action, BY_SYNC, status=SUPERSEDED, superseded_by=heir_id, until=until)
+        memories.change(heir, "pinned", BY_SYNC, pinned=bool(heir.pinned or memory.pinned))
+
+
+def _break_circle(memories: Memories, id: str) -> None:
+    """One machine replaced A with B, and the other B with A, which would leave neither."""
+    line: dict[str, Memory] = {}
+    while id not in line and (found := memories.select("id = ? AND status = ?", id, SUPERSEDED)):
+        line[id], id = found[0], found[0].superseded_by
+    if id in line:
+        circle = list(line.values())[list(line).index(id) :]
+        latest = max(circle, key=lambda memory: (memory.time, memory.id))
+        memories.change(latest, "restored", BY_SYNC, status=ACTIVE, superseded_by="", until=0)

@@ -1,0 +1,173 @@
+"""One sync: read what is new in each machine's table, then add what the hub lacks to our own.
+
+`hub_items` lists the records that the hub is known to hold. A record that is sent or read twice does no harm, so
+progress is saved only after the step that made it.
+"""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import orjson
+
+from memshare.capture import ledger
+from memshare.errors import MemshareError
+from memshare.settings import Settings
+from memshare.share.machines import records
+from memshare.share.machines.address import Address
+from memshare.share.machines.hub import Hub, Row, Unreadable, name_of
+from memshare.share.machines.incoming import Incoming
+from memshare.share.machines.outgoing import Cursors, Outgoing
+from memshare.store.database import SYNC_PROGRESS
+from memshare.store.sqlite import LIST, as_list
+
+
+@dataclass
+class _Progress:
+    terms: str  # What decides which records travel, and where to. If it changes, all starts over.
+    forgets: str | None = None  # The ledger's mark when our table was last written anew.
+    read: dict[str, int] = field(default_factory=dict)  # By writer, the last row's number.
+    cursors: Cursors = field(default_factory=Cursors)
+
+
+@dataclass
+class Report:
+    machines: int = 1
+    sent: int = 0
+    read: int = 0
+    waiting: list[str] = field(default_factory=list)  # Tables that are not whole yet.
+
+
+class Sync:
+    def __init__(
+        self, address: Address, settings: Settings, incoming: Incoming, on_worker: Callable[[Callable[[], Any]], Any]
+    ) -> None:
+        """The hub is used on this thread, and our own files through `on_worker`."""
+        self._hub, self._incoming, self._on_worker = Hub(address), incoming, on_worker
+        self._home, self._memories, self._database = incoming.home, incoming.memories, incoming.memories.database
+        self._with_conversations = settings.sync_conversations
+        self._machine = self._memories.machine()
+        # A data folder that was copied to another computer has the same name in it, and must not share a table.
+        self._writer = _digest(self._machine, self._home.root.stat().st_ino)
+        self._terms = _digest(address.uri, self._writer, settings.exclude, settings.sync_conversations)
+        self._report = Report()
+
+    def run(self) -> Report:
+        generations = self._hub.generations()
+        self._report.machines = len({*generations, self._writer})
+        self._progress = self._on_worker(lambda: self._resume(generations.keys()))
+        own = generations.pop(self._writer, [])
+        # Our own is read too, since memory.db may have been put back from a backup.
+        found = {self._writer: self._read_own(own)}
+        found |= {writer: self._read(writer, numbers) or [] for writer, numbers in generations.items()}
+        self._on_worker(lambda: self._take(found))
+        self._send(own)
+        return self._report
+
+    def _resume(self, writers: Iterable[str]) -> _Progress:
+        stored = orjson.loads(str(self._database.get(SYNC_PROGRESS) or "{}"))
+        progress = _Progress(self._terms)
+        if stored.get("terms") == self._terms:
+            progress = _Progress(**{**stored, "cursors": Cursors(**stored["cursors"])})
+        # What a table held that is gone, such as a retired machine's, is now ours to send.
+        present = [writer for writer in writers if writer in progress.read]
+        if len(present) < len(progress.read) or stored.get("terms") != self._terms:
+            progress.read, progress.cursors = {writer: progress.read[writer] for writer in present}, Cursors()
+            with self._database.transaction():
+                self._database.run(f"DELETE FROM hub_items WHERE writer NOT IN {LIST}", as_list(present))
+                self._save(progress)
+        return progress
+
+    def _read_own(self, generations: Sequence[int]) -> list[Row]:
+        last, rows = self._progress.read.get(self._writer), None
+        with suppress(Unreadable):
+            rows = self._hub.read(self._writer, generations[0], last or 0) if generations else None
+        # A kill may have cut its writing short, or a sync drive may have put an older copy back.
+        if rows is None or (last and last not in (row.seq for row in rows)):
+            self._progress.forgets = None
+        if rows is None and generations[1:]:
+            return self._read(self._writer, generations[1:]) or []
+        return [row for row in rows or () if row.seq != last]
+
+    def _read(self, writer: str, generations: Sequence[int]) -> list[Row] | None:
+        for generation in generations:
+            try:
+                return self._hub.read(writer, generation, self._progress.read.get(writer, 0) + 1)
+            except Unreadable:
+                self._report.waiting.append(name_of(writer, generation))
+        return None
+
+    def _take(self, found: dict[str, list[Row]]) -> None:
+        batch: list[records.Record] = []
+        for writer, rows in list(found.items()):
+            known = self._known(row.key for row in rows)
+            try:
+                batch += [records.parse(row.body) for row in rows if row.key not in known]
+            except MemshareError:
+                self._report.waiting.append(name_of(writer, 0).removesuffix("0") + "*")
+                del found[writer]
+        batch = [record for record in batch if self._with_conversations or not isinstance(record, records.Message)]
+        for record in batch:
+            records.rename_projects(record, lambda project: project.removeprefix(f"{self._machine}:"))
+        self._report.read = len(batch)
+        self._incoming.take(batch)
+        with self._database.transaction():
+            for writer, rows in found.items():
+                self._note(writer, rows)
+
+    def _send(self, generations: Sequence[int]) -> None:
+        progress = self._progress
+        forgets, is_anew, rows = self._on_worker(self._gather)
+        if is_anew:
+            self._hub.create(self._writer, max(generations, default=0) + 1, rows)
+        elif rows:
+            self._hub.append(self._writer, generations[0], rows)
+        # A sync drive may put a dropped table back, and some servers go on listing its empty folder.
+        for generation in generations if is_anew else generations[1:]:
+            self._hub.drop(self._writer, generation)
+        self._report.sent, progress.forgets = len(rows), forgets
+
+        def note() -> None:
+            with self._database.transaction():
+                if is_anew:
+                    self._database.run("DELETE FROM hub_items WHERE writer = ?", self._writer)
+                    progress.read[self._writer] = 0
+                self._note(self._writer, rows)
+
+        self._on_worker(note)
+
+    def _gather(self) -> tuple[str, bool, list[Row]]:
+        progress, forgets = self._progress, ledger.read(self._home.forgotten).shared_mark
+        if is_anew := progress.forgets != forgets:
+            progress.cursors = Cursors()
+        outgoing = Outgoing(self._home, self._memories, progress.cursors, self._incoming.is_excluded)
+        found = {}
+        for record in outgoing.for_hub(self._with_conversations):
+            # The same path on two machines need not be the same project.
+            records.rename_projects(record, lambda id: f"{self._machine}:{id}" if id.startswith("/") else id)
+            found[record.key] = record
+        known = self._known(found, but_for=self._writer if is_anew else "")
+        # Readers keep their cursors from one generation to the next, so the numbers never start again.
+        first = max(progress.read.get(self._writer, 0) + 1, int(time.time() * 1e6))
+        unknown = (record for key, record in found.items() if key not in known)
+        return forgets, is_anew, [Row(seq, each.key, each.model_dump_json()) for seq, each in enumerate(unknown, first)]
+
+    def _known(self, keys: Iterable[str], but_for: str = "") -> set[str]:
+        select = f"SELECT key FROM hub_items WHERE key IN {LIST} AND writer != ?"
+        return set(self._database.column(select, as_list(keys), but_for))
+
+    def _note(self, writer: str, rows: Sequence[Row]) -> None:
+        self._database.run_many("INSERT OR IGNORE INTO hub_items VALUES (?, ?)", [(row.key, writer) for row in rows])
+        if rows:
+            self._progress.read[writer] = rows[-1].seq
+        self._save(self._progress)
+
+    def _save(self, progress: _Progress) -> None:
+        self._database.put(SYNC_PROGRESS, orjson.dumps(asdict(progress)).decode())
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]

@@ -1,0 +1,97 @@
+"""TEAM_MEMORY.md. It is changed a line at a time, so that what people wrote in it stays, and diffs are small."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from memshare import files
+from memshare.errors import MemshareError
+from memshare.share import markdown_format
+from memshare.store.memories import LONGEST_TEXT, TYPES
+
+NAME = "TEAM_MEMORY.md"
+_LARGEST = 1 << 20
+_SLOTS = "0123456789abcdefghijklmnopqrstuv"
+_EMPTY = (
+    "# Team memory\n\n"
+    "<!-- Each bullet is recalled for those who have run `memshare team join`. Edit, add or delete bullets freely.\n"
+    "`memshare team share` files a bullet under the mark that its id names, so that additions merge cleanly. -->\n\n"
+) + "".join(f"<!-- {slot} -->\n" for slot in _SLOTS)
+_TAIL = re.compile(r"(?<!\\)<!--\s*(m[0-9a-v]{9})\b([^<>]{0,60})-->")
+
+
+class Line(NamedTuple):
+    id: str  # The start of the sharer's own id. Empty for a bullet that was added by hand.
+    text: str
+    type: str
+
+
+def checkout_of(folder: Path) -> Path:
+    for each in (folder, *folder.parents):
+        if (each / ".git").exists() and (each == folder or each != Path.home()):
+            return each
+    raise MemshareError(f"{folder} is in no git repository. A team's memory lives in one.")
+
+
+def read(path: Path) -> str:
+    """A link could lead to any file of the user's."""
+    try:
+        if path.is_symlink() or (path.exists() and not path.is_file()):
+            raise MemshareError("is not a plain file, so it is left alone.")
+        if not path.exists():
+            return _EMPTY
+        if path.stat().st_size > _LARGEST:
+            raise MemshareError(f"is larger than {_LARGEST >> 20} MB, so nothing was changed. Shorten it.")
+        text = path.read_bytes().decode()
+        markdown_format.refuse_if_unsound(text)
+        if not text.strip("\ufeff \r\n"):
+            raise MemshareError("is empty, so nothing was erased. Restore or delete it.")
+        return text
+    except UnicodeDecodeError:
+        raise MemshareError(f"{path} is not UTF-8 text, so nothing was changed. Save it as UTF-8.") from None
+    except OSError as error:
+        raise MemshareError(f"{path} cannot be read ({error.strerror}), so nothing was changed.") from None
+    except MemshareError as error:
+        raise MemshareError(f"{path} {error}") from None
+
+
+def lines(text: str) -> list[Line]:
+    """Only bullets count: a paragraph in a shared file is more likely an introduction."""
+    types = {id: next((word for word in tail.split() if word in TYPES), "") for id, tail in _TAIL.findall(text)}
+    bullets = markdown_format.parse(text.removeprefix("\ufeff"), with_paragraphs=False).bullets
+    return [Line(each.id, each.text[:LONGEST_TEXT], types.get(each.id) or each.type or "fact") for each in bullets]
+
+
+def update(path: Path, add: Collection[Line], remove: Collection[str]) -> None:
+    before = read(path)
+    line_end = "\r\n" if "\r\n" in before else "\n"
+    gone = {*remove, *(line.id for line in add)}
+    rows = _without(before.rstrip("\r\n").split(line_end), gone)
+    for id, text, type in add:
+        escaped = text.replace("<!--", "\\<!--")
+        rows.insert(_place(rows, id), f"- {escaped} <!-- {id} {type} -->")
+    is_new = not path.exists()
+    files.replace(path, (line_end.join(rows) + line_end).encode())
+    if is_new:
+        path.chmod(0o644)
+
+
+def _without(rows: list[str], ids: Collection[str]) -> list[str]:
+    """A formatter may have wrapped a bullet, which then has its id on the last of its lines."""
+    kept: list[str] = []
+    for row in rows:
+        kept.append(row)
+        if (tail := _TAIL.search(row)) and tail[1] in ids:
+            while kept.pop()[:1].isspace() and kept:
+                pass
+    return kept
+
+
+def _place(rows: list[str], id: str) -> int:
+    """Git merges two insertions cleanly only if a line that neither changed stands between them."""
+    mark = f"<!-- {id[1]} -->"
+    place = rows.index(mark) + 1 if mark in rows else len(rows)
+    while place < len(rows) and rows[place][:2] == "- " and (tail := _TAIL.search(rows[place])) and tail[1] < id:
+        place += 1
+    return place

@@ -1,0 +1,63 @@
+"""One of several computers that share a hub in a folder. Each has a checkout of the same repository, `shop`."""
+
+import subprocess
+
+import lancedb
+
+from tests.support.in_process import InProcess
+
+REMOTE = "github.com/acme/shop"
+
+
+class Machine(InProcess):
+    def __init__(self, root, hub, remote=f"https://{REMOTE}"):
+        root.mkdir(exist_ok=True)
+        super().__init__(root)
+        self.hub, self.shop = hub, self.folder("shop")
+        for arguments in (["init"], ["config", "remote.origin.url", remote]):
+            subprocess.run(["git", *arguments], cwd=self.shop, check=True, capture_output=True)
+
+    def sync(self):
+        return self.call("sync", uri=str(self.hub), variables={})
+
+    def remember(self, text, project="shop", **options):
+        return self.memories.find(self.call("remember", text=text, folder=self.folder(project), **options)["id"]).id
+
+    def forget(self, *values, how="ids"):
+        return self.call("forget", how=how, values=list(values), preview=False)
+
+    def edit(self, old, new, name="project/shop.md"):
+        path = self.home.memories / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+        self.worker.run(self.worker.sync_memories)
+
+    def active(self):
+        return sorted(memory.text for memory in self.memories.select("status = 'active'"))
+
+    def contents(self):
+        """All that should be the same on each machine."""
+        history = {event.id for event in self.memories.events("action != 'forgotten'")}
+        return sorted(self.memories.select()), history
+
+    def holds(self, text):
+        return any(text.encode() in path.read_bytes() for path in self.home.root.rglob("*") if path.is_file())
+
+
+def settle(*machines):
+    """Sync until nobody has anything to send."""
+    for _ in range(8):
+        results = [machine.sync() for machine in machines]
+        if not any(result["sent"] or any(result["received"].values()) for result in results):
+            return
+    raise AssertionError(f"The machines go on syncing: {results}")
+
+
+def text_in(hub, names=None, **options):
+    """Of every version of every table. The files themselves are compressed."""
+    connection, bodies = lancedb.connect(str(hub), **options), []
+    for table in map(connection.open_table, names or connection.list_tables().tables):
+        for version in table.list_versions():
+            table.checkout(version["version"])
+            bodies += table.to_arrow()["body"].to_pylist()
+    return "\n".join(bodies)
