@@ -41,7 +41,7 @@ class _Pair:
         return f"send {sending * 1000:.0f} ms, receive {receiving * 1000:.0f} ms, {written / 1000:.1f} KB to the hub"
 
     def _round(self, changes: int) -> tuple[float, float, int]:
-        one, other = self._boxes
+        one = self._boxes[0]
         notes = "".join(f"- {' '.join(self._generator.sample(self._words, 14))}\n" for _ in range(changes))
         (one.root / "notes.md").write_text(notes)
         one.run("import", one.root / "notes.md", cwd=self._project)

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -14,10 +14,9 @@ from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.share import markdown_format
 from memshare.share.markdown_edits import Merge, Place
-from memshare.share.markdown_format import Document
+from memshare.share.markdown_format import Bullet, Document
 from memshare.store.database import Database
-from memshare.store.memories import ARCHIVED, MIRRORS, Memories, Memory
-from memshare.store.sqlite import LIST, as_list
+from memshare.store.memories import ARCHIVED, Memories, Memory
 
 LARGEST_FILE = 16 << 20
 _TITLES = {"core": "How to work with me", "user": "My habits, in all projects"}
@@ -64,6 +63,10 @@ class Markdown:
         self._written_revision = -1
         self._displaced: list[_Displaced] = []
         self._current_ids: dict[str, str] = {}
+        # So that one change does not cost a reading of every memory and every file.
+        self._copies: dict[str, Memory] = {}
+        self._copied_revision = 0
+        self._bullets: dict[str, tuple[str, dict[Bullet, int]]] = {}  # By file, with the version that had them.
 
     def sync(self) -> None:
         self._current_ids.clear()
@@ -109,7 +112,11 @@ class Markdown:
     def _write_all(self) -> None:
         revision = self._memories.revision()
         by_place: dict[Place, list[Memory]] = defaultdict(list, {Place(scope, ""): [] for scope in _TITLES})
-        for memory in self._memories.select(f"origin NOT IN {LIST}", as_list(MIRRORS)):
+        for id in (changed := self._memories.changed_since(self._copied_revision)):
+            self._copies.pop(id, None)
+        self._copies |= {id: memory for id, memory in self._memories.get(changed).items() if not memory.is_mirror}
+        self._copied_revision = revision
+        for memory in self._copies.values():
             if place := self._place_of(memory):
                 by_place[place].append(memory)
         names = {name: self._place_of_file(name) for name in known_versions(self._database)}
@@ -126,7 +133,9 @@ class Markdown:
         version, problem = next(
             iter(self._database.run("SELECT version, problem FROM markdown_files WHERE name = ?", name)), ("", "")
         )
-        if problem:
+        bullets = dict(Counter(map(markdown_format.bullet_of, memories)))
+        parsed_version, parsed = self._bullets.get(name, (None, None))
+        if problem or (parsed_version, parsed) == (version, bullets):
             return True
         try:
             old = path.open("rb") if version else None
@@ -137,13 +146,15 @@ class Markdown:
             self._displaced.append(_Displaced(name, old, content, time.monotonic()))
         # A file that says the right things keeps the user's order, headings and line ends.
         with suppress(MemshareError):
-            if sorted(_parse(content).bullets) == sorted(map(markdown_format.bullet_of, memories)):
+            if parsed_version != version and Counter(_parse(content).bullets) == bullets:
                 self._displaced.pop().file.close()
+                self._bullets[name] = version, bullets
                 return True
         text = markdown_format.render(_TITLES.get(place.scope, place.project), memories, revision)
         written = files.replace(path, text.encode(), only_if=lambda: str(files.version(path) or "") == version)
         if written:
             self._note(name, place.project, str(written), "")
+            self._bullets[name] = str(written), bullets
         elif old:
             self._displaced.pop().file.close()
         return bool(written)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from memshare.errors import MemshareError
@@ -38,6 +39,7 @@ class Document:
     bullets: list[Bullet] = field(default_factory=list)
 
 
+@lru_cache(maxsize=30_000)
 def bullet_of(memory: Memory) -> Bullet:
     is_history = memory.status != ACTIVE
     return Bullet(
@@ -48,12 +50,15 @@ def bullet_of(memory: Memory) -> Bullet:
 def render(title: str, memories: Iterable[Memory], revision: int) -> str:
     sections: dict[str, list[str]] = {heading: [] for heading in (*_HEADINGS.values(), _HISTORY.title())}
     for memory in sorted(memories, key=lambda memory: (memory.time, memory.id)):
-        bullet = bullet_of(memory)
-        notes = f"{bullet.id} {date.fromtimestamp(memory.time)}{' pinned' * bullet.is_pinned}"
-        text = bullet.text.replace("<!--", "\\<!--")
-        sections[_HEADINGS.get(bullet.type, _HISTORY.title())].append(f"- {text} <!-- {notes} -->\n")
+        sections[_HEADINGS[memory.type] if memory.status == ACTIVE else _HISTORY.title()].append(_line(memory))
     head = f"# {' '.join(title.split())}\n\n<!-- revision {revision}. {_ADVICE} -->\n"
     return head + "".join(f"\n## {heading}\n\n{''.join(lines)}" for heading, lines in sections.items() if lines)
+
+
+@lru_cache(maxsize=30_000)
+def _line(memory: Memory) -> str:
+    text = memory.text.replace("<!--", "\\<!--")
+    return f"- {text} <!-- {memory.id[:ID_LENGTH]} {date.fromtimestamp(memory.time)}{' pinned' * memory.pinned} -->\n"
 
 
 def refuse_if_unsound(content: str) -> None:

@@ -50,9 +50,10 @@ def _same_wording(memories: Memories, new: Sequence[Memory]) -> Iterable[list[Me
     groups = defaultdict(list)
     for project in {memory.project for memory in new}:
         ids = projects.named(memories.database, project).ids if project else [""]
-        for memory in memories.select(f"project IN {LIST} AND status = ?", as_list(ids), ACTIVE):
-            if (wording := statements.key(memory.text)) in wordings and not memory.is_mirror:
-                groups[project, memory.scope, wording].append(memory)
+        rows = memories.database.run(f"SELECT id, text FROM memories WHERE project IN {LIST}", as_list(ids))
+        for memory in memories.get(id for id, text in rows if statements.key(text) in wordings).values():
+            if memory.status == ACTIVE and not memory.is_mirror:
+                groups[project, memory.scope, statements.key(memory.text)].append(memory)
     return groups.values()
 
 
