@@ -7,7 +7,6 @@ for the language model makes a memory of each statement in cases/dream.json, jun
 import json
 import os
 import random
-import re
 import subprocess
 import tempfile
 import time
@@ -17,14 +16,10 @@ from pathlib import Path
 
 import time_machine
 
-from benchmarks import speed
-from memshare.capture import session_files
-from memshare.home import Home
+from benchmarks import filling, speed
 from memshare.recall import briefing, matches, render
 from memshare.settings import Settings
-from memshare.store.database import Database
-from memshare.store.ids import make_id
-from memshare.store.memories import ACTIVE, BY_MODEL, Memories, Memory
+from memshare.store.memories import ACTIVE
 from tests.support import answers
 from tests.support.in_process import InProcess
 from tests.support.mock_api import MockApi, tool
@@ -136,9 +131,7 @@ def run_at_scale(sizes: tuple[int, ...] = (1000, 10_000)) -> None:
             box.run("install-hooks", "--no-backfill")
             project, *_ = map(box.load_corpus, speed.CORPORA)
             box.run("ingest")
-            box.run("server", "stop")
-            _fill(Home(box.data), str(project), size)
-            box.run("ingest")
+            filling.add_memories(box, project, size)
             speed.time_recall(f"with {size} memories", box, project)
             started = time.perf_counter()
             changes = len(box.report("dream", "--force")["changes"])
@@ -149,14 +142,3 @@ def run_at_scale(sizes: tuple[int, ...] = (1000, 10_000)) -> None:
             with subprocess.Popen(["/bin/sh", "-c", loop, box.root], env=box.env):
                 speed.time_recall("while dreaming", box, project)
                 (box.root / "enough").touch()
-
-
-def _fill(home: Home, project: str, size: int) -> None:
-    texts = [line.entry.text for path in home.session_files() for line in session_files.read(path)]
-    sentences = sorted({s.strip() for text in texts for s in re.split(r"(?<=\.)\s|\n", text) if 50 < len(s) < 250})
-    generator, memories = random.Random(1), Memories(Database(home))
-    chosen = generator.sample(sentences, size - size // 20)
-    with memories.database.transaction():
-        for number, text in enumerate([*chosen, *chosen[: size // 20]]):
-            said = time.time() - generator.random() * 100 * 86400
-            memories.add(Memory(make_id("m", str(number)), text, "project", project, "fact", said, BY_MODEL), BY_MODEL)

@@ -6,14 +6,16 @@ import shlex
 import statistics
 import sys
 import time
+import timeit
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
-from benchmarks import cases
-from memshare.capture import session_files
+from benchmarks import cases, filling
 from memshare.home import Home
 from memshare.store.catalog import Catalog
 from tests.support.sandbox import Sandbox, eventually
+from tests.support.viewer import Viewer
 
 CORPORA = ("git-sync", "cli", "evaluator")
 EMPTY = f"{shlex.quote(sys.executable)} -I -S -c pass"
@@ -66,9 +68,7 @@ def run_at_scale(passages: int = 100_000) -> None:
         box.run("install-hooks", "--no-backfill")
         project, _, small_project = map(box.load_corpus, CORPORA)
         box.run("ingest")
-        texts = [line.entry.text for path in Home(box.data).session_files() for line in session_files.read(path)]
-        sentences = [s for text in texts for s in re.split(r"(?<=\.)\s|\n", text) if 40 < len(s) < 150]
-        generator = random.Random(1)
+        sentences, generator = filling.sentences(Home(box.data), 40, 150), random.Random(1)
         for _ in range((passages - box.report("status")["passages"]) // 200 + 1):
             box.write_session(project, *(" ".join(generator.sample(sentences, 2)) for _ in range(200)))
         box.run("ingest")
@@ -80,6 +80,24 @@ def run_at_scale(passages: int = 100_000) -> None:
         started = time.perf_counter()
         assert box.recall(project, prompts()[0])
         print(f"cold start to first block: {time.perf_counter() - started:.1f} s")
+        filling.add_memories(box, project, 2000)
+        box.run("dream", "--force")
+        time_pages(box, project)
+
+
+def time_pages(box: Sandbox, project: Path) -> None:
+    memory, found = box.report("list", cwd=project)[0], box.report("search", "the relay", "--limit", 50, cwd=project)
+    passage = next(each for each in found if each["kind"] == "passage")
+    paths = ["/", f"/item/{memory['id']}", f"/item/{passage['id']}", "/recalls", "/sessions"]
+    paths += [f"/sessions/{passage['session']}", "/dreams", "/dreams/candidates", "/health"]
+    with Viewer(box) as viewer:
+        requests = {path[:18]: partial(viewer.request, path) for path in paths}
+        requests["search"] = partial(viewer.request, "/", query="relay pack size")
+        requests["try a prompt"] = partial(viewer.request, "/recalls/try", {"text": prompts()[0], "project": project})
+        for name, request in requests.items():
+            assert request().status == 200
+            seconds = timeit.repeat(request, number=1, repeat=9)
+            print(f"viewer, {name}: median {statistics.median(seconds) * 1000:.0f} ms, worst {max(seconds) * 1000:.0f}")
 
 
 def run_many_captures(captures: int = 2000) -> None:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from memshare.server import wire
+from memshare import layout
 
 _OWN_FILES = """agents config.toml disabled dreams forgotten.jsonl hub.json inbox index logs memories memory.db*
     openclaw.json server.lock server.pid server.sock session-ended spares start.lock""".split()
@@ -16,10 +16,10 @@ class Home:
 
     @classmethod
     def from_environment(cls) -> "Home":
-        return cls(Path(wire.data_folder()))
+        return cls(Path(layout.data_folder()))
 
     def create(self) -> None:
-        wire.create_data_folder(str(self.root))
+        layout.create_data_folder(str(self.root))
 
     @property
     def config(self) -> Path:
@@ -67,19 +67,19 @@ class Home:
 
     @property
     def session_ended(self) -> Path:
-        return self.root / wire.SESSION_ENDED
+        return self.root / layout.SESSION_ENDED
 
     @property
     def inbox(self) -> Path:
-        return self.root / wire.INBOX
+        return self.root / layout.INBOX
 
     @property
     def log(self) -> Path:
-        return self.root / wire.LOGS / "server.log"
+        return self.root / layout.LOGS / "server.log"
 
     @property
     def startup_log(self) -> Path:
-        return self.root / wire.LOGS / wire.STARTUP_LOG
+        return self.root / layout.LOGS / layout.STARTUP_LOG
 
     @property
     def server_lock(self) -> Path:
@@ -96,10 +96,10 @@ class Home:
         return [path for name in ("DREAMS", "PROPOSAL", "????-??-??") for path in self.dreams.glob(f"{name}.md")]
 
     def is_disabled(self, session: str) -> bool:
-        return bool(session) and (self.root / wire.DISABLED / wire.file_name(session)).exists()
+        return bool(session) and (self.root / layout.DISABLED / layout.file_name(session)).exists()
 
     def session_file(self, agent: str, session: str) -> Path:
-        return self.root / "agents" / agent / "sessions" / f"{wire.file_name(session)}.jsonl"
+        return self.root / "agents" / agent / "sessions" / f"{layout.file_name(session)}.jsonl"
 
     def session_files(self) -> list[Path]:
         return sorted(self.root.glob("agents/*/sessions/*.jsonl"))

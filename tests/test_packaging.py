@@ -40,5 +40,8 @@ def test_an_installed_package_does_the_main_job(model, tmp_path, source):
 
 
 def test_commands_leave_the_slow_imports_to_the_server():
-    script = "import sys, memshare.cli; print(*{'lancedb', 'onnxruntime', 'torch'} & set(sys.modules))"
+    script = (
+        "import sys; from memshare.cli import cli; [cli.get_command(None, name) for name in cli.list_commands(None)];"
+        "print(*{'flask', 'lancedb', 'onnxruntime', 'pydantic', 'torch'} & set(sys.modules))"
+    )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.split() == []

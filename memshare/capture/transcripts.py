@@ -7,11 +7,11 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
+from memshare import layout
 from memshare.capture import claude_code, ledger, projects
 from memshare.capture.archive import Archive, Written
 from memshare.capture.entry import Entry
 from memshare.home import Home
-from memshare.server import wire
 from memshare.store.database import Database
 
 LONGEST_LINE = 32 << 20
@@ -70,7 +70,7 @@ class Transcripts:
         with path.open("rb") as file:
             entries = list(_read_entries(file, cursor))
         if entries and not cursor.session:
-            cursor.session = wire.file_name(
+            cursor.session = layout.file_name(
                 path.stem if _UUID.fullmatch(path.stem) else entries[0].session or path.stem
             )
         cursor.folder = cursor.folder or next((entry.folder for entry in entries if entry.folder), "")

@@ -1,75 +1,65 @@
-"""The `memshare` command. It stays quick by leaving LanceDB and the model to the server."""
+"""The `memshare` command. It stays quick by loading one command, and leaving LanceDB and the model to the server."""
 
+import pkgutil
 import sqlite3
 import sys
 
 import click
 
 from memshare import __version__
-from memshare.cli import (
-    config,
-    distill,
-    doctor,
-    dream,
-    forget,
-    ingest,
-    install,
-    mcp,
-    memories,
-    openclaw,
-    privacy,
-    search,
-    server,
-    status,
-    sync,
-    team,
-)
-from memshare.cli.output import harmless, warn
+from memshare.cli.output import warn
+from memshare.display import harmless
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.share import markdown
+from memshare.share import unread
 from memshare.store.database import Database
 
+_COMMANDS = {
+    "install-hooks": "install:install_hooks",
+    "uninstall-hooks": "install:uninstall_hooks",
+    "search": "search:search",
+    "show": "search:show",
+    "list": "memories:list_memories",
+    "remember": "memories:remember",
+    "pin": "memories:pin",
+    "unpin": "memories:unpin",
+    "forget": "forget:forget",
+    "ui": "ui:ui",
+    "status": "status:status",
+    "doctor": "doctor:doctor",
+    "pause": "privacy:pause",
+    "resume": "privacy:resume",
+    "exclude": "privacy:exclude",
+    "config": "config:config",
+    "ingest": "ingest:ingest",
+    "reindex": "ingest:reindex",
+    "distill": "distill:distill",
+    "dream": "dream:dream",
+    "promote": "dream:promote",
+    "connect": "openclaw:connect",
+    "disconnect": "openclaw:disconnect",
+    "sync": "sync:sync",
+    "team": "team:team",
+    "export": "sync:export",
+    "import": "sync:import_file",
+    "server": "server:server",
+    "mcp": "mcp:mcp",
+}
 _ABOUT_MEMORIES = ("search", "show", "remember", "list", "pin", "unpin", "distill", "dream", "forget", "status")
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return pkgutil.resolve_name(f"{__name__}.{_COMMANDS[cmd_name]}") if cmd_name in _COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="memshare")
 def cli() -> None:
     """One long-term memory for Claude Code and OpenClaw. Start with `memshare install-hooks`."""
-
-
-for command in (
-    install.install_hooks,
-    install.uninstall_hooks,
-    openclaw.connect,
-    openclaw.disconnect,
-    ingest.ingest,
-    ingest.reindex,
-    search.search,
-    search.show,
-    memories.remember,
-    memories.list_memories,
-    memories.pin,
-    memories.unpin,
-    distill.distill,
-    dream.dream,
-    dream.promote,
-    sync.sync,
-    sync.export,
-    sync.import_file,
-    team.team,
-    mcp.mcp,
-    forget.forget,
-    privacy.pause,
-    privacy.resume,
-    privacy.exclude,
-    status.status,
-    doctor.doctor,
-    config.config,
-    server.server,
-):
-    cli.add_command(command)
 
 
 @cli.result_callback()
@@ -77,7 +67,7 @@ for command in (
 def _warn_of_unread_edits(context: click.Context, _result: object) -> None:
     if context.invoked_subcommand in _ABOUT_MEMORIES:
         home = Home.from_environment()
-        for problem in markdown.problems(home, Database(home)):
+        for problem in unread.problems(home, Database(home)):
             warn(problem)
 
 

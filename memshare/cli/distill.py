@@ -4,7 +4,8 @@ import click
 
 from memshare.cli.ingest import run_with_progress
 from memshare.cli.openclaw import shell_variables
-from memshare.cli.output import count, json_option, say, say_json, warn
+from memshare.cli.output import json_option, say, say_json, warn
+from memshare.display import count
 from memshare.distill import claude
 from memshare.distill.queue import RECENT_DAYS
 from memshare.errors import MemshareError

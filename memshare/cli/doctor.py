@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 import orjson
@@ -13,13 +14,14 @@ from memshare.cli import claude_settings, openclaw_doctor, status
 from memshare.cli.claude_settings import SettingsFile
 from memshare.cli.claude_tools import McpRegistry
 from memshare.cli.install import hook_files
-from memshare.cli.output import count, harmless, json_option, say_json
+from memshare.cli.output import json_option, say_json
+from memshare.display import count, harmless
 from memshare.distill import claude, spend
 from memshare.distill.backend import NO_URL
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client, wire
-from memshare.share import markdown
+from memshare.share import unread
 from memshare.store import models
 from memshare.store.database import DREAM_FAILURE, Database
 
@@ -30,22 +32,25 @@ _REINSTALL = "Run `memshare install-hooks`."
 @json_option
 def doctor(as_json: bool) -> None:
     """Check the installation by running the real hook. Exits 1 if anything is wrong."""
-    home = Home.from_environment()
-    findings = [_run(name, check, home) for name, check in _CHECKS.items()]
+    found = findings(Home.from_environment())
     if as_json:
-        say_json([{"check": name, "ok": is_ok, "message": message} for name, is_ok, message in findings])
+        say_json(found)
     else:
-        for name, is_ok, message in findings:
-            mark = click.style("ok  ", fg="green") if is_ok else click.style("FAIL", fg="red")
-            click.echo(f"{mark} {name:9} {harmless(message)}")
-    sys.exit(0 if all(is_ok for _, is_ok, _ in findings) else 1)
+        for finding in found:
+            mark = click.style("ok  ", fg="green") if finding["ok"] else click.style("FAIL", fg="red")
+            click.echo(f"{mark} {finding['check']:9} {harmless(finding['message'])}")
+    sys.exit(0 if all(finding["ok"] for finding in found) else 1)
 
 
-def _run(name: str, check: Callable[[Home], str], home: Home) -> tuple[str, bool, str]:
+def findings(home: Home) -> list[dict[str, Any]]:
+    return [{"check": name, **_run(check, home)} for name, check in _CHECKS.items()]
+
+
+def _run(check: Callable[[Home], str], home: Home) -> dict[str, Any]:
     try:
-        return name, True, check(home)
+        return {"ok": True, "message": check(home)}
     except (MemshareError, OSError) as error:
-        return name, False, str(error)
+        return {"ok": False, "message": str(error)}
 
 
 def _check_settings(home: Home) -> str:
@@ -128,7 +133,7 @@ def _check_tools(_home: Home) -> str:
 
 
 def _check_markdown(home: Home) -> str:
-    if problems := markdown.problems(home, Database(home)):
+    if problems := unread.problems(home, Database(home)):
         raise MemshareError(" ".join(problems))
     return str(home.memories)
 

@@ -3,7 +3,8 @@ from typing import Any
 import click
 
 from memshare import settings
-from memshare.cli.output import count, json_option, local_time, progress, say, say_dim, say_json
+from memshare.cli.output import json_option, progress, say, say_dim, say_json
+from memshare.display import count, local_time
 from memshare.distill import claude
 from memshare.dream.headings import HEADINGS
 from memshare.dream.status import described
@@ -15,7 +16,7 @@ _LISTED = 20
 
 
 @click.command()
-@click.argument("action", type=click.Choice(["status", "on", "off", "undo", "accept"]), required=False)
+@click.argument("action", type=click.Choice(["status", "on", "off", "undo", "accept", "reject"]), required=False)
 @click.option("--force", is_flag=True, help="Do not wait for 24 hours and 5 sessions since the last dream.")
 @click.option("--dry-run", is_flag=True, help="Print the changes. Call no language model, and write nothing.")
 @json_option
@@ -27,6 +28,7 @@ def dream(action: str | None, force: bool, dry_run: bool, as_json: bool) -> None
     on, off  switch the nightly run
     undo     reverse the last dream that changed a memory
     accept   go ahead with a dream that was held back for changing too much
+    reject   keep those memories as they are
     """
     if action and (force or dry_run):
         raise click.UsageError(f"--force and --dry-run do not go with {action}.")
@@ -39,6 +41,9 @@ def dream(action: str | None, force: bool, dry_run: bool, as_json: bool) -> None
     elif action == "undo":
         result = client.call(home, "undo_dream")
         say_json(result) if as_json else _say_undone(result)
+    elif action == "reject":
+        result = client.call(home, "reject_dream")
+        say_json(result) if as_json else say(f"Kept {count(result['kept'], 'memory', 'memories')} as before.")
     else:
         claude.note_client(Database(home))
         with progress() as bar:

@@ -4,7 +4,8 @@ from functools import partial
 
 import click
 
-from memshare.cli.output import count, json_option, say, say_json, typed, warn
+from memshare.cli.output import json_option, say, say_json, typed, warn
+from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client

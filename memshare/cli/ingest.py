@@ -6,7 +6,8 @@ import click
 from memshare import settings
 from memshare.capture import claude_code
 from memshare.cli import claude_settings
-from memshare.cli.output import count, harmless, json_option, progress, say, say_json, warn
+from memshare.cli.output import json_option, progress, say, say_json, warn
+from memshare.display import count, harmless
 from memshare.distill import claude
 from memshare.errors import MemshareError
 from memshare.home import Home

@@ -11,7 +11,8 @@ from memshare.cli import claude_settings, claude_tools, openclaw
 from memshare.cli.claude_settings import SettingsFile
 from memshare.cli.claude_tools import McpRegistry
 from memshare.cli.ingest import ensure_model, known_transcripts
-from memshare.cli.output import count, say
+from memshare.cli.output import say
+from memshare.display import count
 from memshare.distill import claude
 from memshare.distill.queue import RECENT_DAYS
 from memshare.home import Home, cache_folder
@@ -163,6 +164,6 @@ def _purge(home: Home) -> None:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
-            path.unlink()
+            path.unlink(missing_ok=True)  # SQLite removes its own side files when a connection closes.
     if home.root.is_dir() and not home.root.is_symlink() and not any(home.root.iterdir()):
         home.root.rmdir()

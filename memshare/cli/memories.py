@@ -3,10 +3,11 @@ from typing import Any
 
 import click
 
-from memshare.cli.output import json_option, local_time, say, say_dim, say_json, typed
+from memshare.cli.items import say_items
+from memshare.cli.output import json_option, say, say_json, typed
 from memshare.home import Home
 from memshare.server import client
-from memshare.store.memories import ACTIVE, OPENCLAW, SCOPES, TYPES
+from memshare.store.memories import SCOPES, TYPES
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -46,9 +47,8 @@ def list_memories(every_status: bool, as_json: bool) -> None:
         return
     if not memories:
         say("No memories here yet. They are distilled from conversations each hour; `memshare remember` adds one now.")
-    for memory in memories:
-        say_dim(byline(memory) + f" · {OPENCLAW}" * (memory["project"] == OPENCLAW))
-        say(memory["text"] + "\n")
+    else:
+        say_items(memories)
 
 
 @click.command()
@@ -67,19 +67,6 @@ def unpin(id: str, as_json: bool) -> None:
     """Let a memory compete for the briefing like any other."""
     memory = client.call(Home.from_environment(), "pin", id=typed(id), pinned=False)
     say_json(memory) if as_json else say(f"Unpinned {memory['id']}: {memory['text']}")
-
-
-def byline(memory: dict[str, Any]) -> str:
-    notes = [
-        memory["pinned"] and "pinned",
-        memory["promoted"] and "promoted",
-        memory["status"] != ACTIVE and memory["status"],
-        memory["origin"] == "auto-memory" and "Claude Code's own note",
-        memory["origin"] == "team" and "the team's",
-        memory.get("overridden_by") and f"hidden here by {memory['overridden_by']}",
-    ]
-    date = local_time(memory["time"])[:10]
-    return " · ".join([memory["id"], date, f"{memory['scope']} {memory['type']}", *filter(None, notes)])
 
 
 def _place(memory: dict[str, Any]) -> str:

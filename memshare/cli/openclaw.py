@@ -9,7 +9,8 @@ from memshare import files, settings
 from memshare.cli import openclaw_config
 from memshare.cli.ingest import ensure_model
 from memshare.cli.openclaw_config import ConfigEditor
-from memshare.cli.output import count, say
+from memshare.cli.output import say
+from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client

@@ -1,25 +1,21 @@
 """Printing. Whatever came from a conversation goes through `harmless` first."""
 
-import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
 import orjson
 
+from memshare.display import CONTROL, harmless
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNLIMITED_WIDTH = 1_000_000
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-def harmless(text: str) -> str:
-    """Show escape sequences instead of letting the terminal obey them."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def typed(argument: str) -> str:
@@ -40,17 +36,31 @@ def say_dim(text: str) -> None:
     click.secho(harmless(text), dim=True)
 
 
+def say_table(rows: Iterable[Sequence[str]], styles: Sequence[str], header: Sequence[str] = ()) -> None:
+    """The last column wraps on a terminal. Elsewhere there is no colour, and a line stays whole for `grep`."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, show_header=bool(header), header_style="bold", pad_edge=False)
+    for number, style in enumerate(styles, 1):
+        is_last = number == len(styles)
+        table.add_column(header[number - 1] if header else "", style=style, no_wrap=not is_last, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(harmless(cell)) for cell in row))
+    is_terminal = sys.stdout.isatty()
+    console = Console(force_terminal=is_terminal, width=None if is_terminal else _UNLIMITED_WIDTH)
+    with console.capture() as capture:
+        for line in console.render_lines(table, pad=False):
+            text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+            text.rstrip()
+            console.print(text, soft_wrap=True)
+    click.echo(capture.get(), nl=False)
+
+
 def say_json(value: object) -> None:
     text = orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
-    click.echo(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def local_time(iso_time: str) -> str:
-    return f"{datetime.fromisoformat(iso_time).astimezone():%Y-%m-%d %H:%M}"
+    click.echo(CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())
 
 
 @contextmanager

@@ -3,11 +3,11 @@ from typing import Any
 
 import click
 
-from memshare.cli import memories
-from memshare.cli.output import json_option, local_time, say, say_dim, say_json, typed
+from memshare.cli.items import say_items
+from memshare.cli.output import json_option, say, say_dim, say_json, say_table, typed
+from memshare.display import local_time
 from memshare.home import Home
 from memshare.server import client
-from memshare.store.memories import OPENCLAW
 
 
 # A query such as `rm -rf` or `--force` is text, not a mistyped option.
@@ -42,13 +42,8 @@ def search(query: tuple[str, ...], all_projects: bool, limit: int, explain: bool
         if gate["signals"]:
             say_dim(f"gate {gate['score']:.2f} (opens above 0): {_signals(gate['signals'])}")
         say()
-    for result in results:
-        is_named = result["project"] == OPENCLAW or (all_projects and result["project"])
-        say_dim(_byline(result) + (f" · {result['project']}" if is_named else ""))
-        say(result["text"])
-        if explain:
-            say_dim(f"{result['reason']} · score {result['score']:.2f}: {_signals(result['signals'])}")
-        say()
+    if results:
+        say_items(results, names_projects=all_projects, remark=_fate if explain else None)
 
 
 @click.command()
@@ -60,8 +55,8 @@ def show(id: str, as_json: bool) -> None:
     if as_json:
         say_json(item)
         return
-    say_dim(_byline(item))
-    say(item["text"] + "\n")
+    say_items([item])
+    say()
     details = [(key, item.get(key)) for key in ("project", "session", "branch", "importance", "overrides")]
     details += [("edited", ", ".join(item["files"])), ("now", item.get("superseded_by"))]
     details += [("replaced", f"{old['id']}: {old['text']}") for old in item.get("supersedes", [])]
@@ -69,18 +64,14 @@ def show(id: str, as_json: bool) -> None:
     details += [("related", f"{other['id']}: {other['text']}") for other in item.get("related", [])]
     details += [("source", f"{s['speaker']} in {s['session']}: {s['quote']}") for s in item.get("sources", [])]
     details += [("history", _event(event, item["text"])) for event in item.get("history", [])]
-    for name, value in details:
-        if value:
-            say(f"{name:10} {value}")
+    say_table([(name, str(value)) for name, value in details if value], ["dim", ""])
     for message in item["conversation"]:
         say_dim(f"\n{message['speaker']}, {local_time(message['time'])}")
         say(message["text"].strip())
 
 
-def _byline(item: dict[str, Any]) -> str:
-    if item["kind"] == "memory":
-        return memories.byline(item)
-    return f"{item['id']} · {local_time(item['time'])} · {item['speaker']}"
+def _fate(result: dict[str, Any]) -> str:
+    return f"{result['reason']} · score {result['score']:.2f}: {_signals(result['signals'])}"
 
 
 def _event(event: dict[str, Any], current_text: str) -> str:

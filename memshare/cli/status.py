@@ -10,14 +10,15 @@ from memshare import __version__, settings
 from memshare.capture import ledger
 from memshare.capture.session_files import iso_time
 from memshare.capture.transcripts import Transcripts
-from memshare.cli.output import count, json_option, local_time, say, say_json
+from memshare.cli.output import json_option, say_json, say_table
+from memshare.display import count, local_time
 from memshare.distill import spend
 from memshare.distill.queue import MODEL, RECENT_DAYS, RULES, Queue
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client
 from memshare.settings import Settings
-from memshare.share import markdown
+from memshare.share import unread
 from memshare.share.machines import address
 from memshare.share.openclaw import connection
 from memshare.store import models
@@ -31,7 +32,7 @@ from memshare.store.memories import ACTIVE
 def status(as_json: bool) -> None:
     """Show what is stored, and what is still being read."""
     home = Home.from_environment()
-    if markdown.versions(home) != markdown.known_versions(Database(home)):
+    if unread.versions(home) != unread.known_versions(Database(home)):
         with suppress(MemshareError):
             client.call(home, "ping")  # Any request makes the server read the edits.
     report = gather(home)
@@ -58,8 +59,7 @@ def status(as_json: bool) -> None:
         "sync": _last_sync(report["sync"]) if report["sync"] else "no hub",
         "data": report["home"],
     }
-    for name, value in rows.items():
-        say(f"{name:9} {value}")
+    say_table(rows.items(), ["dim", ""])
 
 
 def gather(home: Home) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import click
 
 from memshare import files
 from memshare.cli.ingest import run_with_progress
-from memshare.cli.output import count, json_option, say, say_json, warn
+from memshare.cli.output import json_option, say, say_json, warn
+from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client

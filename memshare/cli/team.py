@@ -2,7 +2,8 @@ import os
 
 import click
 
-from memshare.cli.output import count, json_option, say, say_dim, say_json, typed
+from memshare.cli.output import json_option, say, say_dim, say_json, typed
+from memshare.display import count
 from memshare.home import Home
 from memshare.server import client
 

@@ -19,10 +19,15 @@ from memshare.store.summaries import Summary
 
 DAY = 86400
 MERGED, SUPERSEDED, DATED, MARKED, CLEARED = "merged", "superseded", "dated", "marked", "cleared"
-ARCHIVED, PROMOTED, LAPSED, UNDONE = "archived", "promoted", "lapsed", "undone"
+ARCHIVED, PROMOTED, LAPSED, UNDONE, KEPT = "archived", "promoted", "lapsed", "undone", "kept"
 CHANGES = (MERGED, SUPERSEDED, DATED, PROMOTED, LAPSED, MARKED, CLEARED, ARCHIVED)
 REWRITES = (MERGED, SUPERSEDED, DATED, ARCHIVED)
 _LONGEST_QUOTE = 200
+_MATCHED = """
+    WITH RECURSIVE line (id) AS (
+        SELECT memory FROM matches UNION SELECT superseded_by FROM memories JOIN line USING (id)
+    ) SELECT id FROM line
+"""
 
 
 class Change(NamedTuple):
@@ -41,7 +46,7 @@ class Past:
     times_said: set[object] = field(default_factory=set)  # By the user.
     changed: float = 0  # By anything but a dream or a recall.
     edited: float = 0  # By the user.
-    was_restored: bool = False  # The last that the user did was to bring it back.
+    was_restored: bool = False  # The last that the user did was to bring it back, or to keep it.
     was_merged: bool = False
 
 
@@ -51,12 +56,14 @@ class Night:
     settings: Settings
     since: float  # When the last dream was.
     give_way: Callable[[], None] = lambda: None  # To prompts.
+    only_matched: bool = False  # Enough for promotion, and much quicker to read.
 
     def __post_init__(self) -> None:
         self.database = self.memories.database
         self.now, self.revision = time.time(), self.memories.revision()
         self._project_ids: dict[str, str | None] = {"": ""}
-        everything = {memory.id: memory for memory in self.memories.select()}
+        wanted = _MATCHED if self.only_matched else "SELECT id FROM memories"
+        everything = {memory.id: memory for memory in self.memories.select(f"id IN ({wanted})")}
         self.active = {
             id: memory._replace(project=project)
             for id, memory in everything.items()
@@ -64,7 +71,7 @@ class Night:
             if (project := self.project_id(memory.project)) is not None
         }
         self.entries = len(self.active)
-        self.past = self._read_history()
+        self.past = self._read_history(wanted)
         self.matches = matches.by_memory(self.database)
         for id in (id for id, past in self.past.items() if past.was_merged and id in everything):
             self.pass_on_matches(id, self.memories.latest(everything[id]).id)
@@ -126,16 +133,17 @@ class Night:
     def has_news(self) -> bool:
         return bool(self.summaries) or any(map(self.is_fresh, self.active))
 
-    def _read_history(self) -> defaultdict[str, Past]:
+    def _read_history(self, wanted: str) -> defaultdict[str, Past]:
         history: defaultdict[str, Past] = defaultdict(Past)
-        select = "SELECT number, memory, time, action, actor, speaker, message FROM memory_events ORDER BY clock"
-        for number, id, moment, action, actor, speaker, message in self.database.run(select):
+        select = "SELECT number, memory, time, action, actor, speaker, message FROM memory_events"
+        rows = self.database.run(f"{select} WHERE memory IN ({wanted}) ORDER BY clock")
+        for number, id, moment, action, actor, speaker, message in rows:
             past, is_users = history[id], actor in (BY_USER, BY_MARKDOWN)
             if actor == BY_DREAM or action == UNDONE:
                 past.was_merged = action == MERGED
                 past.was_restored = past.was_restored or (action == UNDONE and is_users)
             elif action != "recalled":
-                past.changed, past.was_restored = moment, action == "moved"
+                past.changed, past.was_restored = moment, action in ("moved", KEPT)
                 past.edited = moment if is_users else past.edited
                 if action in ("added", "reinforced", "refined") and (is_users or speaker == "user"):
                     past.times_said.add(message or number)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memshare.dream.night import CHANGES, LAPSED, PROMOTED, REWRITES, UNDONE, Change, Night
+from memshare.dream.night import CHANGES, KEPT, LAPSED, PROMOTED, REWRITES, UNDONE, Change, Night
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.store import backups, dreams
+from memshare.store.database import Database
 from memshare.store.dreams import Dream, Note
 from memshare.store.memories import ACTIVE, BY_DREAM, BY_USER, Event, Memories, replay
 
@@ -27,7 +28,7 @@ def judge(night: Night, accepted: Sequence[Note] = ()) -> Verdict:
     notes = [*(change.note for change in night.changes), *night.notes]
     extent = f"{count:,} of {night.entries:,} memories"
     if count > BLOCKED_SHARE * night.entries:
-        advice = "Nothing was changed. `memshare dream accept` goes ahead."
+        advice = "Nothing was changed. `memshare dream accept` goes ahead, and `reject` does not."
         return Verdict(dreams.PROPOSED, [*notes, Note(WARNING, f"This would rewrite or remove {extent}. {advice}")])
     if count > WARNED_SHARE * night.entries:
         notes.append(Note(WARNING, f"This rewrites or removes {extent}. `memshare dream undo` reverses it."))
@@ -55,25 +56,47 @@ def commit(night: Night, home: Home, phases: str, accepted: Sequence[Note] = ())
     return verdict
 
 
-def undo(memories: Memories, home: Home) -> tuple[Dream, int, int]:
+def undo(memories: Memories, home: Home, number: int | None = None) -> tuple[Dream, int, int]:
     """Reverse the last dream that changed anything. Return it, and how many changes were reversed and were left."""
     database = memories.database
-    if not (found := dreams.select(database, "outcome = ? AND last_event > revision", dreams.DONE)):
+    if not (dream := last_undoable(database)):
         raise MemshareError("No dream is left that changed a memory, so there is nothing to undo.")
-    dream = found[0]
+    if number not in (None, dream.number):
+        raise MemshareError("That is no longer the last dream that changed a memory, so nothing was undone.")
     events = memories.events("number > ? AND number <= ?", dream.revision, dream.last_event)
     backups.take(home, database)
     with database.transaction():
         count = sum(_reverse(memories, event) for event in reversed(events))
-        dreams.mark_undone(database, dream)
+        dreams.set_outcome(database, dream, dreams.UNDONE)
     return dream, count, len(events) - count
 
 
-def proposal(memories: Memories) -> list[Note]:
-    last = next((dream for dream in dreams.select(memories.database) if dream.outcome != dreams.QUIET), None)
-    if not last or last.outcome != dreams.PROPOSED:
-        raise MemshareError("The last dream held nothing back, so there is nothing to accept.")
-    return dreams.notes_of(memories.database, last)
+def last_undoable(database: Database) -> Dream | None:
+    return next(iter(dreams.select(database, "outcome = ? AND last_event > revision", dreams.DONE)), None)
+
+
+def held_back(database: Database) -> Dream | None:
+    told = dreams.select(database, "outcome != ?", dreams.QUIET)
+    return told[0] if told and told[0].outcome == dreams.PROPOSED else None
+
+
+def proposal(database: Database, number: int | None = None) -> tuple[Dream, list[Note]]:
+    if not (dream := held_back(database)):
+        raise MemshareError("The last dream held nothing back, so there is nothing to accept or reject.")
+    if number not in (None, dream.number):
+        raise MemshareError("A later dream has made a new proposal. Look at that one first.")
+    return dream, dreams.notes_of(database, dream)
+
+
+def reject(memories: Memories, number: int | None = None) -> int:
+    """Return how many memories are kept as they are. Later dreams leave them alone, as after an undo."""
+    dream, notes = proposal(memories.database, number)
+    kept = memories.get(note.about[0] for note in notes if note.kind in REWRITES)
+    with memories.database.transaction():
+        for memory in kept.values():
+            memories.note(memory, KEPT, BY_USER)
+        dreams.set_outcome(memories.database, dream, dreams.REJECTED)
+    return len(kept)
 
 
 def _drop_overtaken(night: Night) -> None:

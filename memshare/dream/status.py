@@ -1,12 +1,13 @@
 """The state of dreaming in words, for the terminal and for `/dreaming`."""
 
-from datetime import datetime
 from typing import Any
+
+from memshare.display import local_time
 
 
 def described(status: dict[str, Any]) -> str:
     policy, last = status["policy"], status["last"]
-    plans = {phase: f"{each['cron']}, next at {_local(each['next'])}" for phase, each in status["schedule"].items()}
+    plans = {phase: f"{each['cron']}, next at {local_time(each['next'])}" for phase, each in status["schedule"].items()}
     is_one_plan = len(set(plans.values())) == 1
     rows = {
         "dreaming": ("on" if status["on"] else "off") + ", running now" * status["running"],
@@ -22,8 +23,4 @@ def described(status: dict[str, Any]) -> str:
 
 def _last(dream: dict[str, Any]) -> str:
     changes = ", ".join(f"{count:,} {kind}" for kind, count in dream["changes"].items() if count)
-    return f"{_local(dream['time'])}, {dream['outcome']}: {changes or 'no change'}"
-
-
-def _local(iso_time: str) -> str:
-    return f"{datetime.fromisoformat(iso_time).astimezone():%Y-%m-%d %H:%M}"
+    return f"{local_time(dream['time'])}, {dream['outcome']}: {changes or 'no change'}"

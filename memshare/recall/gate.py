@@ -24,7 +24,11 @@ _FULL_SENTENCE_BYTES = 80
 @dataclass(frozen=True)
 class Verdict:
     signals: dict[str, float]
-    score: float
+    shares: dict[str, float]  # What each signal gives to the score.
+
+    @property
+    def score(self) -> float:
+        return sum(self.shares.values()) if self.shares else -math.inf
 
     @property
     def is_open(self) -> bool:
@@ -33,7 +37,7 @@ class Verdict:
 
 def judge(pool: Pool, ranking: Sequence[Ranked]) -> Verdict:
     if not ranking:
-        return Verdict({}, -math.inf)
+        return Verdict({}, {})
     best = max(ranking, key=lambda ranked: ranked.match - _shortfall(ranked.candidate)).candidate
     total = 1 + sum(pool.weights.values())
     size = math.log1p(pool.project_size)
@@ -49,7 +53,7 @@ def judge(pool: Pool, ranking: Sequence[Ranked]) -> Verdict:
     if best.margin is not None:
         weights = WEIGHTS
         signals["meaning"] = max(c.margin - _shortfall(c) for c in pool.candidates if c.margin is not None)
-    return Verdict({name: signals[name] for name in weights}, sum(weights[name] * signals[name] for name in weights))
+    return Verdict({name: signals[name] for name in weights}, {name: weights[name] * signals[name] for name in weights})
 
 
 def _shortfall(candidate: Candidate) -> float:

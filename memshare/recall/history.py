@@ -4,9 +4,13 @@ import sqlite3
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any, NamedTuple
+
+import orjson
 
 from memshare.capture.clean import clean
 from memshare.recall import matches
+from memshare.recall.pack import INJECTED
 from memshare.recall.recall import Recall
 from memshare.store.catalog import Catalog
 from memshare.store.database import Database
@@ -15,7 +19,15 @@ from memshare.store.sqlite import LIST, as_list
 
 KEPT_DAYS = 30
 _LOGGED_CHARACTERS = 1000
+_LOGGED_LOSERS = 5
 _CLOCK_SLACK_SECONDS = 6  # A cold start may lie between the client's clock reading and ours.
+
+
+class Asked(NamedTuple):
+    time: float
+    session: str
+    project: str
+    prompt: str
 
 
 def own_passages(database: Database, catalog: Catalog, session: str) -> set[int]:
@@ -58,15 +70,33 @@ def reset_context(database: Database, session: str, moment: float) -> None:
         database.run("REPLACE INTO context_resets VALUES (?, ?)", session, moment)
 
 
-def log(database: Database, moment: float, session: str, project: str, prompt: str, recall: Recall) -> None:
+def log(database: Database, asked: Asked, seconds: float, recall: Recall) -> None:
     # Cleaned before it is cut, since a cut could leave a secret that no rule knows any more.
-    text = clean(prompt)[:_LOGGED_CHARACTERS]
-    row = (moment, session, project, text, as_list(recall.packing.injected), len(recall.packing.block), recall.outcome)
-    database.run("INSERT INTO recalls VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
-    matches.note(Memories(database), moment, session, recall)
+    row = asked._replace(prompt=clean(asked.prompt)[:_LOGGED_CHARACTERS])
+    result = as_list(recall.packing.injected), len(recall.packing.block), recall.outcome, seconds
+    explanation = orjson.dumps(why(recall)).decode()
+    database.run("INSERT INTO recalls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row, *result, explanation)
+    matches.note(Memories(database), asked.time, asked.session, recall)
+
+
+def why(recall: Recall) -> dict[str, Any]:
+    """What each signal gave to the gate's score, and the fate of what was injected and of the best of the rest."""
+    fates = [
+        (ranked.candidate.passage.id, recall.fate_of(ranked), round(ranked.standing, 2))
+        for ranked in (*recall.set_aside, *recall.ranking)
+    ]
+    left_out = [fate for fate in fates if fate[1] != INJECTED][:_LOGGED_LOSERS]
+    shares = recall.verdict.shares if recall.verdict else {}
+    return {
+        "gate": {name: round(share, 2) for name, share in shares.items()},
+        "candidates": [fate for fate in fates if fate[1] == INJECTED] + left_out,
+    }
 
 
 def age_out(database: Database) -> None:
     with database.transaction():
-        for table in ("recalls", "shown", "model_calls"):
-            database.run(f"DELETE FROM {table} WHERE time < ?", time.time() - KEPT_DAYS * 86400)
+        oldest = time.time() - KEPT_DAYS * 86400
+        database.run("DELETE FROM recalls WHERE time < ? AND number NOT IN (SELECT recall FROM unhelpful)", oldest)
+        database.run("DELETE FROM unhelpful WHERE recall NOT IN (SELECT number FROM recalls)")
+        for table in ("shown", "model_calls"):
+            database.run(f"DELETE FROM {table} WHERE time < ?", oldest)

@@ -49,7 +49,8 @@ def note(memories: Memories, moment: float, session: str, recall: Recall) -> Non
 def by_memory(database: Database) -> dict[str, list[Match]]:
     """Oldest first."""
     found = defaultdict(list)
-    for memory, *fields in database.run("SELECT memory, time, query, relevance FROM matches ORDER BY memory, time"):
+    helpful = "SELECT memory, time, query, relevance FROM matches WHERE relevance > 0"
+    for memory, *fields in database.run(f"{helpful} ORDER BY memory, time"):
         found[memory].append(Match(*fields))
     return dict(found)
 

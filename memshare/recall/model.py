@@ -24,5 +24,13 @@ class Model:
 
     def margins(self, query: Vectors, passages: Vectors) -> list[float]:
         """How much nearer each passage is to the query than everyday sentences are, in standard deviations."""
-        everyday = float(np.sort(self._everyday @ query)[-_NEAREST_EVERYDAY:].mean())
+        everyday = self._everyday_cosine(query)
         return [(cosine - everyday) / self._spread for cosine in (passages @ query).tolist()]
+
+    def nearness(self, query: Vectors, other: Vectors) -> float:
+        """0 for a text that is no nearer than everyday sentences are, and 1 for the same text."""
+        everyday = self._everyday_cosine(query)
+        return (float(other @ query) - everyday) / (1 - everyday)
+
+    def _everyday_cosine(self, query: Vectors) -> float:
+        return float(np.sort(self._everyday @ query)[-_NEAREST_EVERYDAY:].mean())

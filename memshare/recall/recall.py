@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from memshare.recall import candidates, current, gate, render
+from memshare.recall import candidates, current, gate, render, unhelpful
 from memshare.recall.model import Model
 from memshare.recall.pack import Packing, pack
 from memshare.recall.query import Query, queries
@@ -21,6 +21,13 @@ class Recall:
     verdict: gate.Verdict | None = None
     packing: Packing = field(default_factory=Packing)
     pool: candidates.Pool | None = None  # If the gate opened.
+    set_aside: list[Ranked] = field(default_factory=list)  # Marked as unhelpful, and so not in the ranking.
+
+    def fate_of(self, ranked: Ranked) -> str:
+        id = ranked.candidate.passage.id
+        if any(id == other.candidate.passage.id for other in self.set_aside):
+            return unhelpful.REASON
+        return self.packing.reasons.get(id, "ranked too low" if self.pool else self.outcome)
 
 
 @dataclass(frozen=True)
@@ -52,13 +59,14 @@ class Recaller:
         for query in queries(prompt):
             pool = candidates.gather(self.index, self.model, query, places, hidden)
             current.revise(pool, self.index.catalog, self.memories, self.projects, here, merge=True)
-            ranking = rank(pool)
+            ranking, set_aside = self._rank_for_prompt(pool)
             verdict = gate.judge(pool, ranking)
             if verdict.is_open:
                 packing = pack(query, ranking, max_chars, is_in_context, self._line)
-                return Recall("recalled" if packing.block else "nothing new to add", ranking, verdict, packing, pool)
+                outcome = "recalled" if packing.block else "nothing new to add"
+                return Recall(outcome, ranking, verdict, packing, pool, set_aside)
             if result.verdict is None:
-                result = Recall("nothing is relevant enough", ranking, verdict)
+                result = Recall("nothing is relevant enough", ranking, verdict, set_aside=set_aside)
         return result
 
     def search(self, text: str, limit: int, here: Sequence[str]) -> list[Ranked]:
@@ -72,6 +80,14 @@ class Recaller:
         """Their ids, in any status."""
         pool = candidates.gather(self.index, self.model, Query.of(text), shelves.of_memories(self.projects))
         return [ranked.candidate.passage.id for ranked in rank(pool)]
+
+    def _rank_for_prompt(self, pool: candidates.Pool) -> tuple[list[Ranked], list[Ranked]]:
+        """What the user has marked leaves the pool, so that it cannot open the gate for weaker lines."""
+        ranking, ids = rank(pool), [candidate.passage.id for candidate in pool.candidates]
+        if not (marked := unhelpful.among(self.memories.database, self.model, pool.query, ids)):
+            return ranking, []
+        pool.candidates[:] = [candidate for candidate in pool.candidates if candidate.passage.id not in marked]
+        return rank(pool), [ranked for ranked in ranking if ranked.candidate.passage.id in marked]
 
     def _line(self, row: Passage) -> str:
         project = shelves.project_of(row)

@@ -1,6 +1,7 @@
 """The server process. Clients start it through wire.start, holding the start lock as its standard input."""
 
 import gc
+import importlib.util
 import logging
 import os
 import signal
@@ -40,7 +41,8 @@ def main() -> None:
 
         loader = ModelLoader(model_name)
 
-        # LanceDB takes over a second to import, which the model's thread uses.
+        # LanceDB takes a while to import, which the model's thread uses.
+        _defer_import("lance_namespace_urllib3_client")
         from memshare.server.service import Service
         from memshare.server.state import State
 
@@ -59,6 +61,25 @@ def main() -> None:
         if os.getpgrp() == os.getpid():
             os.killpg(0, signal.SIGTERM)
         os._exit(0)
+
+
+def _defer_import(package: str) -> None:
+    """Let a package's modules be imported, and run its own `__init__` only if something of that is asked for.
+
+    LanceDB needs a few types from its REST client, whose `__init__` builds the whole client: half of a cold start.
+    """
+    if not (spec := importlib.util.find_spec(package)) or not (loader := spec.loader):
+        return
+    module = sys.modules[package] = importlib.util.module_from_spec(spec)
+
+    def load_for(name: str) -> object:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        del module.__dict__["__getattr__"]
+        loader.exec_module(module)
+        return getattr(module, name)
+
+    module.__dict__["__getattr__"] = load_for
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import Any
 
 import orjson
-from filelock import FileLock, Timeout
 
 from memshare.errors import MemshareError
 from memshare.home import Home
@@ -50,6 +49,8 @@ def call(home: Home, operation: str, on_progress: Callable[[Any], None] = lambda
 
 def running_pid(home: Home) -> int | None:
     """The server holds its lock for as long as it lives, so a pid that is read under it is never stale."""
+    from filelock import FileLock, Timeout  # Slow to import, and most commands do not come here.
+
     if not home.server_lock.exists():
         return None
     try:

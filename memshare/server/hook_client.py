@@ -9,6 +9,7 @@ import os
 import sys
 import time
 
+from memshare import layout
 from memshare.server import wire
 
 WARM_SECONDS = 0.9
@@ -17,15 +18,15 @@ COLD_SECONDS = 4.8
 
 def run(event: str) -> None:
     started = time.monotonic()
-    home = wire.data_folder()
+    home = layout.data_folder()
     payload = sys.stdin.buffer.read()
     if wire.is_disabled():
         _mark_disabled(home, payload)
     elif event in ("stop", "session-end"):
         _link_transcript(home, payload)
         if event == "session-end":
-            wire.create_data_folder(home)
-            os.close(os.open(os.path.join(home, wire.SESSION_ENDED), os.O_WRONLY | os.O_CREAT, 0o600))
+            layout.create_data_folder(home)
+            os.close(os.open(os.path.join(home, layout.SESSION_ENDED), os.O_WRONLY | os.O_CREAT, 0o600))
         _nudge(home)
     elif event in ("prompt", "session-start", "openclaw-prompt") and payload:
         sys.stdout.buffer.write(_ask(home, event, payload, started))
@@ -63,9 +64,9 @@ def _nudge(home: str) -> None:
 
 def _link_transcript(home: str, payload: bytes) -> None:
     session, transcript = _field(payload, "session_id"), _field(payload, "transcript_path")
-    link = os.path.join(home, wire.INBOX, wire.file_name(session) + ".jsonl")
+    link = os.path.join(home, layout.INBOX, layout.file_name(session) + ".jsonl")
     if session and transcript and not os.path.islink(link):
-        wire.create_data_folder(home)
+        layout.create_data_folder(home)
         try:  # noqa: SIM105 - contextlib takes a millisecond to import
             os.symlink(os.path.abspath(transcript), link)
         except FileExistsError:
@@ -74,8 +75,8 @@ def _link_transcript(home: str, payload: bytes) -> None:
 
 def _mark_disabled(home: str, payload: bytes) -> None:
     if session := _field(payload, "session_id"):
-        wire.create_data_folder(home)
-        os.makedirs(os.path.join(home, wire.DISABLED, wire.file_name(session)), exist_ok=True)
+        layout.create_data_folder(home)
+        os.makedirs(os.path.join(home, layout.DISABLED, layout.file_name(session)), exist_ok=True)
 
 
 def _field(payload: bytes, name: str) -> str:

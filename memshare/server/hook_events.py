@@ -5,6 +5,7 @@ import os
 import time
 from concurrent.futures import wait
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import orjson
@@ -16,7 +17,7 @@ from memshare.recall.pack import Packing
 from memshare.server import wire
 from memshare.server.request import Request
 from memshare.server.worker import Worker
-from memshare.share import markdown
+from memshare.share import unread
 from memshare.store import dreams
 from memshare.store.database import FAILURE
 
@@ -60,7 +61,7 @@ def on_prompt(request: Request, payload: bytes, environment: dict[str, str]) -> 
         wait([worker.submit(worker.catch_up_live)], timeout=_FORK_WAIT_SECONDS)
     try:
         with state.foreground.answering():
-            packing = _recall(request, event)
+            packing = _recall(request, event, environment)
     finally:
         _watch(worker, event)  # Last, so that the worker does not compete with the recall.
     count = len(packing.injected)
@@ -68,7 +69,7 @@ def on_prompt(request: Request, payload: bytes, environment: dict[str, str]) -> 
     return reply("UserPromptSubmit", packing.block, notices if packing.block and request.settings.notify else [])
 
 
-def _recall(request: Request, event: HookEvent) -> Packing:
+def _recall(request: Request, event: HookEvent, environment: dict[str, str]) -> Packing:
     state, database, moment = request.state, request.state.database, time.time()
     if _is_off(request, event) or len(event.prompt) > LONGEST_PROMPT:
         return Packing()
@@ -83,7 +84,8 @@ def _recall(request: Request, event: HookEvent) -> Packing:
     )
     if recall.packing.injected and event.session:
         history.note_shown(database, event.session, recall.packing.injected)
-    request.worker.submit(lambda: history.log(database, moment, event.session, project.id, event.prompt, recall))
+    asked = history.Asked(moment, event.session, project.id, event.prompt)
+    request.worker.submit(partial(history.log, database, asked, wire.client_age(environment), recall))
     return recall.packing
 
 
@@ -110,7 +112,7 @@ def _notices(request: Request) -> list[str]:
     home, database = request.state.home, request.state.database
     if ledger.read(home.forgotten).paused_since:
         return ["memshare is paused: nothing is stored or recalled. `memshare resume` turns it back on."]
-    notices = [f"memshare: {problem}" for problem in markdown.problems(home, database)]
+    notices = [f"memshare: {problem}" for problem in unread.problems(home, database)]
     if failure := database.get(FAILURE):
         notices.append(f"memshare is not working: {failure} `memshare doctor` says more.")
     if request.settings.llm != "none" and (cause := spend.untold_failure(database)):

@@ -3,10 +3,12 @@
 import json
 import time
 from concurrent.futures import wait
+from functools import partial
 from pathlib import Path
 
 import orjson
 
+from memshare import layout
 from memshare.capture import ledger, openclaw
 from memshare.recall import history, loans
 from memshare.server import wire
@@ -21,7 +23,7 @@ from memshare.store.memories import OPENCLAW
 _CATCH_UP_SECONDS = 0.4
 
 
-def on_prompt(request: Request, payload: bytes, _environment: dict[str, str]) -> bytes:
+def on_prompt(request: Request, payload: bytes, environment: dict[str, str]) -> bytes:
     fields = json.loads(payload.decode(errors="replace"))
     context, link = dig(fields, dict, "context"), connection.read(request.state.home)
     is_owner = bool(link and Audience(Config.load(link)).is_owners_turn(context))
@@ -29,12 +31,12 @@ def on_prompt(request: Request, payload: bytes, _environment: dict[str, str]) ->
     is_wanted = (
         is_owner and len(prompt) <= LONGEST_PROMPT and not ledger.read(request.state.home.forgotten).paused_since
     )
-    session, workspace = wire.file_name(dig(context, str, "sessionId")), dig(context, str, "workspaceDir")
-    block = _recall(request, openclaw.own_text(prompt), session, workspace) if is_wanted else ""
+    session, workspace = layout.file_name(dig(context, str, "sessionId")), dig(context, str, "workspaceDir")
+    block = _recall(request, openclaw.own_text(prompt), session, workspace, environment) if is_wanted else ""
     return orjson.dumps({"is_owner": is_owner, "block": block})
 
 
-def _recall(request: Request, prompt: str, session: str, workspace: str) -> str:
+def _recall(request: Request, prompt: str, session: str, workspace: str, environment: dict[str, str]) -> str:
     """OpenClaw drops the block after its turn, so what was recalled before is recalled again."""
     state, database, moment = request.state, request.state.database, time.time()
     if not prompt:
@@ -49,5 +51,6 @@ def _recall(request: Request, prompt: str, session: str, workspace: str) -> str:
             loaded=loaded,
         )
     loans.note(database, session, recall.packing.rows)
-    request.worker.submit(lambda: history.log(database, moment, session, OPENCLAW, prompt, recall))
+    asked = history.Asked(moment, session, OPENCLAW, prompt)
+    request.worker.submit(partial(history.log, database, asked, wire.client_age(environment), recall))
     return recall.packing.block

@@ -5,6 +5,7 @@ from typing import Any
 from memshare.capture import ledger, projects
 from memshare.capture.projects import Project
 from memshare.errors import MemshareError
+from memshare.server import wire
 from memshare.server.distiller import Distiller
 from memshare.server.dreamer import Dreamer
 from memshare.server.state import State
@@ -30,9 +31,10 @@ class Request:
     report: Callable[[Json], None]
 
     def project(self, folder: str) -> Project:
-        """OpenClaw's tools give its name in place of a folder."""
-        database = self.state.database
-        return projects.named(database, OPENCLAW) if folder == OPENCLAW else projects.resolve(database, folder)
+        """OpenClaw's tools give its name in place of a folder, and the viewer a project's id after a prefix."""
+        if folder == OPENCLAW or folder.startswith(wire.BY_ID):
+            return projects.named(self.state.database, folder.removeprefix(wire.BY_ID))
+        return projects.resolve(self.state.database, folder)
 
     def in_view(self, project: Project) -> list[str]:
         """The ids that the project recalls from."""

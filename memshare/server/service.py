@@ -12,7 +12,7 @@ from pathlib import Path
 
 import orjson
 
-from memshare import settings
+from memshare import layout, settings
 from memshare.errors import MemshareError
 from memshare.server import hook_events, openclaw_prompt, wire
 from memshare.server.distiller import Distiller
@@ -51,21 +51,21 @@ class Service:
 
     def listen(self) -> None:
         """The working directory is the data folder, and the umask keeps the socket to its owner."""
-        Path(wire.SOCKET).unlink(missing_ok=True)
-        self._listener.bind(wire.SOCKET)
+        Path(layout.SOCKET).unlink(missing_ok=True)
+        self._listener.bind(layout.SOCKET)
         self._listener.listen(128)
         threading.Thread(target=self._accept, daemon=True).start()
 
     def run_until_stopped(self) -> None:
         while not self._stopping.wait(1):
-            if self._has_been_idle() or not os.path.exists(wire.SOCKET):
+            if self._has_been_idle() or not os.path.exists(layout.SOCKET):
                 self.stop()
         self._worker.stop(timeout=3)
         time.sleep(0.05)  # For replies that are on their way.
 
     def stop(self) -> None:
         if not self._stopping.is_set():
-            Path(wire.SOCKET).unlink(missing_ok=True)
+            Path(layout.SOCKET).unlink(missing_ok=True)
             self._stopping.set()
 
     def _has_been_idle(self) -> bool:

@@ -11,22 +11,14 @@ import os
 import sys
 import time
 
-from memshare import system
-
-# The socket is named relative to the data folder, because a whole path may not fit in a socket address.
-SOCKET = "server.sock"
-START_LOCK = "start.lock"
-INBOX = "inbox"
-DISABLED = "disabled"
-SESSION_ENDED = "session-ended"  # A file, so that a server which is not running yet hears of it too.
-LOGS = "logs"
-STARTUP_LOG = "stderr.log"
+from memshare import layout, system
 
 OK = b"+"
 RESTART = b"!"  # The server's code or settings are out of date, and it has stopped listening.
 
 # `doctor` sends a prompt from this session. The server runs a recall, keeps no trace, and answers with the name.
 PROBE_SESSION = "memshare-doctor"
+BY_ID = "id:"  # Before a project's id, where an operation takes a folder.
 
 # The server works for every project, so it must not inherit the keys or endpoints of the one that starts it.
 _INHERITED = "HOME USER LOGNAME PATH LANG TZ TMPDIR XDG_CACHE_HOME HF_HOME HF_HUB_CACHE LD_LIBRARY_PATH".split()
@@ -36,22 +28,8 @@ class StartFailed(Exception):
     """The server exited before it began to listen."""
 
 
-def data_folder() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("MEMSHARE_HOME") or "~/.memshare"))
-
-
 def is_disabled() -> bool:
     return os.environ.get("MEMSHARE_DISABLE", "").lower() not in ("", "0", "false", "no", "off")
-
-
-def create_data_folder(home: str) -> None:
-    os.makedirs(home, 0o700, exist_ok=True)
-    for name in (INBOX, LOGS):
-        os.makedirs(os.path.join(home, name), 0o700, exist_ok=True)
-
-
-def file_name(session: str) -> str:
-    return "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "_" for c in session[:128])
 
 
 def code_stamp() -> str:
@@ -66,7 +44,13 @@ def encode(operation: str, payload: bytes) -> bytes:
         for name, value in os.environb.items()
         if name.startswith(b"MEMSHARE_") or name == b"CLAUDE_PROJECT_DIR"
     ]
+    # All that the process has done so far is compute, so its CPU time is about its age.
+    variables.append(b"STARTED=%f" % (time.monotonic() - time.process_time()))
     return b"\0".join([operation.encode(), code_stamp().encode(), *variables, b"", payload])
+
+
+def client_age(environment: dict[str, str]) -> float:
+    return time.monotonic() - float(environment.get("STARTED") or time.monotonic())
 
 
 def decode(request: bytes) -> tuple[str, str, dict[str, str], bytes]:
@@ -79,7 +63,7 @@ def connect(home: str, timeout: float) -> _socket.socket | None:
     """Return a connection, or None if no server is listening."""
     connection = system.unix_socket()
     connection.settimeout(timeout)
-    path = os.path.join(home, SOCKET)
+    path = os.path.join(home, layout.SOCKET)
     try:
         if len(os.fsencode(path)) < 100:
             connection.connect(path)
@@ -95,7 +79,7 @@ def _connect_from_inside(connection: _socket.socket, home: str) -> None:
     previous = os.open(".", os.O_RDONLY)
     try:
         os.chdir(home)
-        connection.connect(SOCKET)
+        connection.connect(layout.SOCKET)
     finally:
         os.fchdir(previous)
         os.close(previous)
@@ -108,8 +92,8 @@ def send(connection: _socket.socket, request: bytes) -> None:
 
 def start(home: str) -> bool:
     """Start a server unless one is listening or on its way. Return whether this call started it."""
-    create_data_folder(home)
-    lock = system.try_lock(os.path.join(home, START_LOCK))
+    layout.create_data_folder(home)
+    lock = system.try_lock(os.path.join(home, layout.START_LOCK))
     if lock is None:
         return False
     try:
@@ -120,14 +104,14 @@ def start(home: str) -> bool:
         environment["MEMSHARE_HOME"] = home
         # The server gets the lock as its standard input, and lets go of it once it listens, or by dying.
         argv = [sys.executable, "-P", "-X", "utf8", "-m", "memshare.server"]
-        system.spawn_detached(argv, environment, lock, os.path.join(home, LOGS, STARTUP_LOG))
+        system.spawn_detached(argv, environment, lock, os.path.join(home, layout.LOGS, layout.STARTUP_LOG))
         return True
     finally:
         os.close(lock)
 
 
 def is_starting(home: str) -> bool:
-    path = os.path.join(home, START_LOCK)
+    path = os.path.join(home, layout.START_LOCK)
     if not os.path.exists(path):
         return False
     if (lock := system.try_lock(path)) is not None:

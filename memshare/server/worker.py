@@ -27,7 +27,7 @@ from memshare.recall.model import Model
 from memshare.server.openclaw_reader import OpenClawReader
 from memshare.server.state import State
 from memshare.server.watch import Watch
-from memshare.share import auto_memory, markdown, team
+from memshare.share import auto_memory, markdown, team, unread
 from memshare.store import shelves, vectors
 from memshare.store.catalog import Passage
 from memshare.store.database import FAILURE
@@ -84,7 +84,7 @@ class Worker:
         """Wait until what was saved in the Markdown files, or before the start in OpenClaw, is in effect."""
         if not self._has_caught_up:
             wait([self.submit(self.catch_up_openclaw)], timeout)
-        elif markdown.versions(self._state.home) != self._markdown_in_effect or team.has_edits(self._state.database):
+        elif unread.versions(self._state.home) != self._markdown_in_effect or team.has_edits(self._state.database):
             wait([self.submit(self.sync_memories)], timeout)
 
     def sync_memories(self) -> None:
@@ -94,7 +94,7 @@ class Worker:
         if shelves.update(self._state.index.catalog, self._state.memories):
             self._embed()
             self._publish()
-        self._markdown_in_effect = markdown.known_versions(self._state.database)
+        self._markdown_in_effect = unread.known_versions(self._state.database)
         self._pages.sync()
 
     def mirror_auto_memory(self) -> None:

@@ -1,6 +1,5 @@
 """Keep the files in memories/ and memory.db in step, without ever writing over an edit."""
 
-import os
 import re
 import time
 from collections import Counter, defaultdict
@@ -15,7 +14,7 @@ from memshare.home import Home
 from memshare.share import markdown_format
 from memshare.share.markdown_edits import Merge, Place
 from memshare.share.markdown_format import Bullet, Document
-from memshare.store.database import Database
+from memshare.share.unread import known_versions, versions
 from memshare.store.memories import ARCHIVED, Memories, Memory
 
 LARGEST_FILE = 16 << 20
@@ -31,26 +30,6 @@ class _Displaced(NamedTuple):
     file: BinaryIO
     content: bytes
     time: float
-
-
-def versions(home: Home) -> dict[str, str]:
-    """Of each file, by name. This runs on every prompt."""
-    names = ["core.md", "user.md"]
-    with suppress(OSError):
-        names += [f"project/{name}" for name in os.listdir(home.memories / "project") if name[-3:] == ".md"]
-    folder = str(home.memories)
-    return {name: str(version) for name in names if "/." not in name and (version := files.version(f"{folder}/{name}"))}
-
-
-def known_versions(database: Database) -> dict[str, str]:
-    return dict(database.run("SELECT name, version FROM markdown_files WHERE version != ''"))
-
-
-def problems(home: Home, database: Database) -> list[str]:
-    """With the user's own files, and with those of their teams."""
-    own = database.run("SELECT name, problem FROM markdown_files WHERE problem != ''")
-    teams = database.column("SELECT problem FROM teams WHERE problem != ''")
-    return [*(f"{home.memories / name} {problem}" for name, problem in own), *teams]
 
 
 class Markdown:

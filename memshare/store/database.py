@@ -53,15 +53,19 @@ MIGRATIONS = [
         session TEXT NOT NULL, item TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (session, item)
     ) WITHOUT ROWID;
     CREATE TABLE recalls (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
         time REAL NOT NULL,
         session TEXT NOT NULL,
         project TEXT NOT NULL,
         prompt TEXT NOT NULL,
         items TEXT NOT NULL,  -- a JSON list of the ids that were injected
         characters INTEGER NOT NULL,
-        verdict TEXT NOT NULL
+        verdict TEXT NOT NULL,
+        seconds REAL NOT NULL,  -- from the start of the hook's process to the reply
+        why TEXT NOT NULL  -- JSON, with no text of the user's. See recall.history.why.
     );
-    CREATE INDEX recalls_by_time ON recalls (time);
+    CREATE INDEX recalls_by_time ON recalls (time, characters, seconds);
+    CREATE TABLE unhelpful (item TEXT NOT NULL, recall INTEGER NOT NULL, PRIMARY KEY (item, recall)) WITHOUT ROWID;
     -- The columns are those of store.memories.Memory and Event.
     CREATE TABLE memories (
         id TEXT PRIMARY KEY,

@@ -8,7 +8,7 @@ import orjson
 from memshare.store.database import DREAM_REVISION, Database
 from memshare.store.sqlite import LIST, as_list
 
-DONE, QUIET, PROPOSED, UNDONE = "done", "quiet", "proposed", "undone"
+DONE, QUIET, PROPOSED, REJECTED, UNDONE = "done", "quiet", "proposed", "rejected", "undone"
 _KEPT = 366
 _TOLD = "told_of_proposal"
 
@@ -64,8 +64,8 @@ def save(database: Database, dream: Dream, notes: Iterable[Note]) -> None:
     _note_change(database)
 
 
-def mark_undone(database: Database, dream: Dream) -> None:
-    database.run("UPDATE dreams SET outcome = ? WHERE number = ?", UNDONE, dream.number)
+def set_outcome(database: Database, dream: Dream, outcome: str) -> None:
+    database.run("UPDATE dreams SET outcome = ? WHERE number = ?", outcome, dream.number)
     _note_change(database)
 
 

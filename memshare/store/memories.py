@@ -146,6 +146,9 @@ class Memories:
             changes = {name: getattr(memory, name) for name in names} | changes
         return self._record(memory._replace(**changes), action, actor, changes, source)
 
+    def note(self, memory: Memory, action: str, actor: str) -> None:
+        self._record(memory, action, actor, {}, None)
+
     def receive(self, events: Sequence[Event]) -> list[Event]:
         """Add events from elsewhere, and return those that were new. Of two changes to a field, the later wins."""
         known = set(

@@ -119,7 +119,7 @@ def test_tools_and_commands_come_and_go_and_the_cap_is_stated(bare):
     registry.write_text(json.dumps(theirs))
     assert "30 calls and 500,000 characters a day" in bare.run("install-hooks", MEMSHARE_LLM="auto").stdout
     assert list(json.loads(registry.read_text())["mcpServers"]) == ["other", "memshare"]
-    assert sorted(path.stem for path in bare.home.glob(".claude/commands/*")) == ["forget", "recall", "remember"]
+    assert {path.stem for path in bare.home.glob(".claude/commands/*")} == {"dreaming", "forget", "recall", "remember"}
     bare.run("uninstall-hooks")
     assert json.loads(registry.read_text()) == theirs
     assert list(bare.settings.parent.iterdir()) == [bare.settings]

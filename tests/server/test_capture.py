@@ -130,6 +130,7 @@ def test_broken_settings_stop_capture_and_lose_nothing(bare):
     project = bare.project()
     (bare.data / "config.toml").write_text('exclude = ["/clients"\n')
     bare.hook("Stop", project, bare.write_session(project, FACT))
+    assert "config.toml" in bare.run("search", "staging", check=False).stderr
     assert "config.toml" in json.loads(bare.hook("SessionStart", project, source="startup"))["systemMessage"]
     assert bare.files_holding("5544") == []
     (bare.data / "config.toml").unlink()

@@ -9,6 +9,7 @@ def test_notes_are_followed_but_never_changed_or_injected(shared, box):
     shutil.copytree(shared / "claude-code" / "samples" / "auto-memory", folder, copy_function=shutil.copyfile)
     folder.chmod(0o700)
     before = {path: path.read_bytes() for path in folder.iterdir()}
+    box.run("server", "start")
     assert box.briefing(project) == ""
     box.run("distill")
     [memory] = box.report("list", cwd=project)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memshare.share import markdown, markdown_format
+from memshare.share import markdown, markdown_format, unread
 from memshare.store.database import Database
 from memshare.store.ids import make_id
 from memshare.store.memories import TYPES, Memories, Memory
@@ -125,7 +125,7 @@ def test_no_line_is_lost_when_both_sides_write_at_once(files):
 def test_a_file_as_people_save_it_changes_nothing(files, save):
     revision = files.memories.revision()
     files.save(save(files.user.read_text()))
-    assert (files.memories.revision(), markdown.problems(files.home, files.memories.database)) == (revision, [])
+    assert (files.memories.revision(), unread.problems(files.home, files.memories.database)) == (revision, [])
 
 
 @pytest.mark.parametrize(
@@ -142,11 +142,11 @@ def test_a_file_as_people_save_it_changes_nothing(files, save):
 def test_an_emptied_or_unreadable_file_erases_nothing_and_is_not_written_over(files, content, cause):
     files.save(content)
     files.add(CATS)
-    [problem] = markdown.problems(files.home, files.memories.database)
+    [problem] = unread.problems(files.home, files.memories.database)
     assert (cause in problem, files.user.read_bytes(), files.current()) == (True, content, {ANTS, BEES, CATS})
     files.user.unlink()
     files.sync()
-    assert (CATS in files.user.read_text(), markdown.problems(files.home, files.memories.database)) == (True, [])
+    assert (CATS in files.user.read_text(), unread.problems(files.home, files.memories.database)) == (True, [])
 
 
 def test_a_file_written_from_scratch_only_adds(files):

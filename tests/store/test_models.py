@@ -36,6 +36,7 @@ def test_a_model_of_the_same_size_is_noticed_and_the_gate_still_works(box):
     project = box.project()
     box.converse(project, FACT, "The invoices are rendered by a headless browser.")
     box.run("config", "set", "model", SMALL_MODEL)
+    box.run("server", "start")
     assert FACT in box.recall(project, "why does the nightly export fail?")
     box.settle()
     # Against the first model's vectors, the second model's would be noise.

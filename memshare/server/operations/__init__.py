@@ -1,9 +1,22 @@
-"""What commands and MCP tools ask of the server. Each operation takes and returns plain JSON values."""
+"""What commands, MCP tools and the viewer ask of the server. Each operation takes and returns plain JSON values."""
 
 from collections.abc import Callable
 from typing import Any
 
-from memshare.server.operations import connecting, dreaming, forgetting, jobs, lookup, remembering, sharing
+from memshare.server.operations import (
+    activity,
+    browsing,
+    connecting,
+    diary,
+    dreaming,
+    forgetting,
+    jobs,
+    lookup,
+    recalls,
+    remembering,
+    sessions,
+    sharing,
+)
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "ping": jobs.ping,
@@ -13,6 +26,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "distill": jobs.distill,
     "dream": dreaming.dream,
     "accept_dream": dreaming.accept,
+    "reject_dream": dreaming.reject,
+    "diary": diary.entries,
+    "diary_entry": diary.entry,
     "undo_dream": dreaming.undo,
     "dream_status": dreaming.status,
     "switch_dreaming": dreaming.switch,
@@ -20,6 +36,17 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "search": lookup.search,
     "show": lookup.show,
     "list": lookup.list_memories,
+    "projects": browsing.list_projects,
+    "browse": browsing.browse,
+    "timeline": sessions.timeline,
+    "conversation": sessions.conversation,
+    "recalls": recalls.log,
+    "try_prompt": recalls.try_prompt,
+    "mark_unhelpful": recalls.mark,
+    "activity": activity.by_day,
+    "edit": remembering.edit,
+    "move": remembering.move,
+    "restore": remembering.restore,
     "remember": remembering.remember,
     "pin": remembering.pin,
     "forget": forgetting.forget,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from memshare import settings
 from memshare.capture.session_files import iso_time
-from memshare.dream import safeguards, schedule
-from memshare.dream.night import CHANGES
+from memshare.dream import promotion, safeguards, schedule
+from memshare.dream.night import CHANGES, Night
 from memshare.dream.safeguards import Verdict
 from memshare.server.operations import views
 from memshare.server.request import Json, Request
@@ -24,23 +24,34 @@ def dream(request: Request, force: bool, dry_run: bool) -> Json:
     return _report(request, verdict, obstacle)
 
 
-def accept(request: Request) -> Json:
+def accept(request: Request, number: int | None = None) -> Json:
+    """Here and below, `number` is that of the dream which the user was looking at."""
     with request.dreamer.job(request.settings) as job:
         job.is_asked_for = True
-        return _report(request, job.dream(accepted=safeguards.proposal(request.state.memories)), None)
+        _, notes = safeguards.proposal(request.state.database, number)
+        return _report(request, job.dream(accepted=notes), None)
 
 
-def undo(request: Request) -> Json:
+def reject(request: Request, number: int | None = None) -> Json:
     with request.dreamer.job(request.settings) as job:
-        undone, reversed_count, left = job.commit(lambda: safeguards.undo(request.state.memories, request.state.home))
+        return {"kept": job.commit(lambda: safeguards.reject(request.state.memories, number))}
+
+
+def undo(request: Request, number: int | None = None) -> Json:
+    state = request.state
+    with request.dreamer.job(request.settings) as job:
+        undone, reversed_count, left = job.commit(lambda: safeguards.undo(state.memories, state.home, number))
     return {"time": iso_time(undone.time), "reversed": reversed_count, "left": left}
 
 
 def promote(request: Request, apply: bool) -> list[Json]:
-    with request.dreamer.job(request.settings) as job:
-        job.is_dry = not apply
-        candidates, verdict = job.promote()
-    promoted = {note.about[0] for note in verdict.notes} if apply else set()
+    if apply:
+        with request.dreamer.job(request.settings) as job:
+            candidates, verdict = job.promote()
+        promoted = {note.about[0] for note in verdict.notes}
+    else:
+        night = Night(request.state.memories, request.settings, 0, only_matched=True)
+        candidates, promoted = promotion.candidates(night), set()
     return [
         {
             **views.of_memory(request.state, each.memory),

@@ -30,16 +30,15 @@ def search(
                 loans.note(state.database, "", (ranked.candidate.passage for ranked in ranking))
             return [_result(state, ranked) for ranked in ranking]
         recall = recaller.recall(query, request.settings.max_chars)
-        ranking = recall.ranking[:limit] or recaller.search(query, limit, here.ids)
+        ranking = [*recall.set_aside, *recall.ranking][:limit] or recaller.search(query, limit, here.ids)
     verdict = recall.verdict
     gate = {"outcome": recall.outcome, "score": verdict and verdict.score, "signals": verdict and verdict.signals}
-    default = "ranked too low" if verdict and verdict.is_open else recall.outcome
     return [
         {
             **_result(state, ranked),
             "signals": ranked.signals,
             "injected": ranked.candidate.passage.id in recall.packing.injected,
-            "reason": recall.packing.reasons.get(ranked.candidate.passage.id, default),
+            "reason": recall.fate_of(ranked),
             "gate": gate,
         }
         for ranked in ranking

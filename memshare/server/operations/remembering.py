@@ -1,7 +1,8 @@
-"""remember, pin and unpin."""
+"""Add memories, and change them."""
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from memshare.capture.clean import one_line
 from memshare.distill.findings import Finding
@@ -14,8 +15,11 @@ from memshare.store.memories import (
     BY_AUTO_MEMORY,
     BY_TEAM,
     BY_USER,
+    EDITED,
     LONGEST_TEXT,
     OPENCLAW,
+    SCOPES,
+    TYPES,
     USERS_IMPORTANCE,
     Memories,
     Memory,
@@ -33,11 +37,7 @@ def remember(
     overrides: str | None = None,
     pin: bool = False,
 ) -> Json:
-    if len(text) > LONGEST_TEXT:
-        raise MemshareError(f"The text has {len(text):,} characters, and a memory at most {LONGEST_TEXT:,}. Split it.")
-    if not (text := one_line(text)):
-        raise MemshareError("There is nothing to remember: the text is empty, or all of it is private.")
-    state, memories = request.state, request.state.memories
+    state, memories, text = request.state, request.state.memories, _statement(text)
     is_openclaws = replaces and memories.find(replaces).project == OPENCLAW
     project = request.project(OPENCLAW if is_openclaws else folder)
 
@@ -70,18 +70,48 @@ def remember(
 
 
 def pin(request: Request, id: str, pinned: bool) -> Json:
+    return _change(request, id, "pinned" if pinned else "unpinned", is_current=pinned, pinned=pinned)
+
+
+def edit(request: Request, id: str, text: str) -> Json:
+    """The same as new wording in the Markdown file."""
+    memory, text = request.state.memories.find(id), _statement(text)
+    changes = {"text": text, "time": time.time(), "origin": BY_USER} if text != memory.text else {}
+    return _change(request, id, EDITED, is_current=True, **changes)
+
+
+def move(request: Request, id: str, scope: str, project: str, type: str) -> Json:
+    if scope not in SCOPES or type not in TYPES or (scope == "project" and not project):
+        raise MemshareError("Choose a type, and a scope or a project.")
+    place = {"scope": scope, "project": project if scope == "project" else ""}
+    return _change(request, id, "moved", is_current=True, **place, type=type)
+
+
+def restore(request: Request, id: str) -> Json:
+    return _change(request, id, "moved", is_current=False, status=ACTIVE, until=0, superseded_by="")
+
+
+def _change(request: Request, id: str, action: str, is_current: bool, **changes: Any) -> Json:
     memories = request.state.memories
 
     def write() -> Memory:
-        memory = current(memories, id, None) if pinned else memories.find(id)
-        memory = memories.change(memory, "pinned" if pinned else "unpinned", BY_USER, pinned=pinned)
+        memory = current(memories, id, None) if is_current else _own(memories, id)
+        memory = memories.change(memory, action, BY_USER, None, **changes)
         request.worker.sync_memories()
         return memory
 
     return views.of_memory(request.state, request.worker.run(write))
 
 
-def current(memories: Memories, id: str, projects: Sequence[str] | None) -> Memory:
+def _statement(text: str) -> str:
+    if len(text) > LONGEST_TEXT:
+        raise MemshareError(f"The text has {len(text):,} characters, and a memory at most {LONGEST_TEXT:,}. Split it.")
+    if not (text := one_line(text)):
+        raise MemshareError("There is nothing to remember: the text is empty, or all of it is private.")
+    return text
+
+
+def _own(memories: Memories, id: str) -> Memory:
     memory = memories.find(id)
     if memory.origin == BY_AUTO_MEMORY:
         raise MemshareError(f"{id} mirrors a note of Claude Code's own. Change that with /memory.")
@@ -89,6 +119,11 @@ def current(memories: Memories, id: str, projects: Sequence[str] | None) -> Memo
         raise MemshareError(f"{id} is the team's. Change it in TEAM_MEMORY.md.")
     if memory.is_mirror:
         raise MemshareError(f"{id} mirrors a note of OpenClaw's own. Change it there.")
+    return memory
+
+
+def current(memories: Memories, id: str, projects: Sequence[str] | None) -> Memory:
+    memory = _own(memories, id)
     if memory.status != ACTIVE:
         raise MemshareError(f"{id} is {memory.status}. `memshare list` shows the current memories.")
     if projects is not None and memory.project not in ("", *projects):

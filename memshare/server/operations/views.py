@@ -1,11 +1,15 @@
 """Passages and memories as JSON. The keys are part of the public surface."""
 
+from collections.abc import Sequence
+
 from memshare.capture import session_files
+from memshare.capture.entry import Entry
 from memshare.capture.session_files import iso_time
 from memshare.server.request import Json
 from memshare.server.state import State
 from memshare.store.catalog import Passage
 from memshare.store.memories import ACTIVE, Event, Memory
+from memshare.store.sqlite import LIST, as_list
 
 _SURROUNDING_MESSAGES = 2
 _TIMES, _IDS = ("time", "until"), ("superseded_by", "overrides")
@@ -29,6 +33,18 @@ def of_memory(state: State, memory: Memory) -> Json:
     if fields.pop("stale") and memory.status == ACTIVE:
         fields["status"] = "stale"
     return {"id": state.index.catalog.short_id(memory.id), "kind": "memory", **fields}
+
+
+def of_ids(state: State, ids: Sequence[str]) -> dict[str, Json]:
+    """Memories and passages in the order given, without those that are gone."""
+    rows = state.index.catalog.select(f"id IN {LIST}", as_list(ids))
+    found = {row.id: of_passage(state, row) for row in rows if not row.is_memory}
+    found |= {id: of_memory(state, memory) for id, memory in state.memories.get(ids).items()}
+    return {id: found[id] for id in ids if id in found}
+
+
+def of_entry(entry: Entry) -> Json:
+    return {"speaker": entry.kind, "time": iso_time(entry.time), "text": entry.text}
 
 
 def of_event(state: State, event: Event) -> Json:
@@ -56,10 +72,7 @@ def surroundings(state: State, session: str, message: str) -> Json:
         "agent": agent,
         "branch": entries[at].branch,
         "files": list(dict.fromkeys(entry.text for entry in turn if entry.kind == "edit")),
-        "conversation": [
-            {"speaker": entry.kind, "time": iso_time(entry.time), "text": entry.text}
-            for entry in before[-_SURROUNDING_MESSAGES:] + after[: _SURROUNDING_MESSAGES + 1]
-        ],
+        "conversation": list(map(of_entry, before[-_SURROUNDING_MESSAGES:] + after[: _SURROUNDING_MESSAGES + 1])),
     }
 
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from memshare import files
+from memshare import files, layout
 from memshare.capture import forget, ledger
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
 from memshare.capture.erasure import carry_out
 from memshare.distill.queue import Queue
 from memshare.home import Home
-from memshare.server import wire
 from memshare.share.machines import records, repairs
 from memshare.share.machines.records import Record
 from memshare.store import summaries
@@ -38,7 +37,7 @@ class Incoming:
         forgotten = [(each.hash, each.time, each.is_local) for each in self._all(records.Forgotten)]
         ledger.adopt(self.home.forgotten, forgotten, [(each.start, each.end) for each in self._all(records.Pause)])
         for each in self._all(records.Disabled):
-            files.append(self.home.root / wire.DISABLED / wire.file_name(each.session), b"")
+            files.append(self.home.root / layout.DISABLED / layout.file_name(each.session), b"")
         self._ledger = ledger.read(self.home.forgotten)
         aliases = [(each.project, each.alias) for each in self._all(records.Alias) if each.project != each.alias]
         with database.transaction():
@@ -80,13 +79,15 @@ class Incoming:
             for each in self._all(records.Match)
             if not self._ledger.has_forgotten(each.memory) and not self._ledger.has_forgotten(each.session, each.time)
         ]
-        self.memories.database.run_many("INSERT OR IGNORE INTO matches VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+        # One that was marked as unhelpful comes again, with no relevance.
+        lower = "ON CONFLICT DO UPDATE SET relevance = min(relevance, excluded.relevance)"
+        self.memories.database.run_many(f"INSERT INTO matches VALUES (NULL, ?, ?, ?, ?, ?) {lower}", rows)
 
     def _take_messages(self) -> None:
         database, sessions = self.memories.database, defaultdict(list)
         for message in self._all(records.Message):
             if not self.is_excluded(message.project):
-                sessions[message.agent, wire.file_name(message.session), message.project].append(message)
+                sessions[message.agent, layout.file_name(message.session), message.project].append(message)
         archive, queue = Archive(self.home, database), Queue(self.home, database)
         for (agent, session, project), messages in sessions.items():
             entries = [Entry(each.id, each.kind, each.text, each.time, branch=each.branch) for each in messages]

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from memshare import layout
 from memshare.capture import ledger, session_files
 from memshare.home import Home
-from memshare.server import wire
 from memshare.share.machines import records
 from memshare.share.machines.records import Record, Synced
 from memshare.store import summaries
@@ -35,7 +35,7 @@ class Outgoing:
         record = ledger.read(self.home.forgotten)
         yield from self._forgotten(with_local=True)
         yield from (records.Pause(start=start, end=end) for start, end in record.pauses if start != record.paused_since)
-        yield from (records.Disabled(session=path.name) for path in sorted(self.home.root.glob(f"{wire.DISABLED}/*")))
+        yield from (records.Disabled(session=path.name) for path in sorted(self.home.root.glob(f"{layout.DISABLED}/*")))
         yield from self._memory()
         yield from self._messages()
 

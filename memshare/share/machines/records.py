@@ -89,7 +89,7 @@ class Match(BaseModel):
 
     @property
     def key(self) -> str:
-        return f"match {self.memory} {self.time}"
+        return f"match {self.memory} {self.time} {self.relevance}"
 
 
 class Message(BaseModel):

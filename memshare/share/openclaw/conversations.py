@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import astuple, dataclass, replace
 from fnmatch import fnmatch
 
+from memshare import layout
 from memshare.capture import forget, ledger, openclaw, session_files
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
@@ -15,7 +16,6 @@ from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.recall import history, loans
 from memshare.recall.loans import Echoes
-from memshare.server import wire
 from memshare.share.openclaw.audience import Audience
 from memshare.share.openclaw.stores import Transcript
 from memshare.store.memories import OPENCLAW, Memories
@@ -62,7 +62,7 @@ class Conversations:
 
     def read_some(self, transcript: Transcript) -> bool:
         """Return whether it is done with for now."""
-        session, cursor = wire.file_name(transcript.session), self._cursor(transcript)
+        session, cursor = layout.file_name(transcript.session), self._cursor(transcript)
         if not cursor:
             return True
         events, is_done = _read_events(transcript, cursor)
@@ -79,7 +79,7 @@ class Conversations:
 
     def follow_deletions(self, deleted: dict[str, float]) -> None:
         for name, moment in deleted.items():
-            session = wire.file_name(name)
+            session = layout.file_name(name)
             stored = self._stored(session)
             if stored and moment - stored[-1].time < _PRUNED_AFTER_SECONDS:
                 self.erase(forget.of_session(self.home, self.memories, session))
@@ -98,7 +98,7 @@ class Conversations:
 
     def _taken_out(self, transcript: Transcript) -> set[str]:
         """Stored messages that a rewrite has removed or changed. A missing beginning is only compaction."""
-        session = wire.file_name(transcript.session)
+        session = layout.file_name(transcript.session)
         if not transcript.is_live or not (stored := self._stored(session)):
             return set()
         present = [

@@ -1,0 +1,19 @@
+"""Values as people read them, in the terminal and in the viewer."""
+
+import re
+from datetime import datetime
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def harmless(text: str) -> str:
+    """Show escape sequences and changes of direction instead of letting them be obeyed."""
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def local_time(iso_time: str) -> str:
+    return f"{datetime.fromisoformat(iso_time).astimezone():%Y-%m-%d %H:%M}"

@@ -1,0 +1,26 @@
+"""The names in the data folder that hooks need. They cannot afford `pathlib`, which home.py uses for the rest."""
+
+import os
+
+# The socket is named relative to the data folder, because a whole path may not fit in a socket address.
+SOCKET = "server.sock"
+START_LOCK = "start.lock"
+INBOX = "inbox"
+DISABLED = "disabled"
+SESSION_ENDED = "session-ended"  # A file, so that a server which is not running yet hears of it too.
+LOGS = "logs"
+STARTUP_LOG = "stderr.log"
+
+
+def data_folder() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("MEMSHARE_HOME") or "~/.memshare"))
+
+
+def create_data_folder(home: str) -> None:
+    os.makedirs(home, 0o700, exist_ok=True)
+    for name in (INBOX, LOGS):
+        os.makedirs(os.path.join(home, name), 0o700, exist_ok=True)
+
+
+def file_name(session: str) -> str:
+    return "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "_" for c in session[:128])

@@ -1,0 +1,28 @@
+"""Which of the files that people edit have changed, and which could not be read. Commands and prompts ask often."""
+
+import os
+from contextlib import suppress
+
+from memshare import files
+from memshare.home import Home
+from memshare.store.database import Database
+
+
+def versions(home: Home) -> dict[str, str]:
+    """Of each file in memories/, by name."""
+    names = ["core.md", "user.md"]
+    with suppress(OSError):
+        names += [f"project/{name}" for name in os.listdir(home.memories / "project") if name[-3:] == ".md"]
+    folder = str(home.memories)
+    return {name: str(version) for name in names if "/." not in name and (version := files.version(f"{folder}/{name}"))}
+
+
+def known_versions(database: Database) -> dict[str, str]:
+    return dict(database.run("SELECT name, version FROM markdown_files WHERE version != ''"))
+
+
+def problems(home: Home, database: Database) -> list[str]:
+    """With the user's own files, and with those of their teams."""
+    own = database.run("SELECT name, problem FROM markdown_files WHERE problem != ''")
+    teams = database.column("SELECT problem FROM teams WHERE problem != ''")
+    return [*(f"{home.memories / name} {problem}" for name, problem in own), *teams]

@@ -1,0 +1,1 @@
+"""The viewer: pages that are rendered here, from the same operations as the command line."""

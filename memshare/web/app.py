@@ -1,0 +1,46 @@
+"""Put the pages together, and serve them on the loopback interface."""
+
+import logging
+import secrets
+import socket
+from collections.abc import Callable
+
+import waitress
+from flask import Flask, render_template, request
+from werkzeug.exceptions import HTTPException
+
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.web import filters, guard
+from memshare.web.pages import dreams, forgetting, health, memories, recalls, sessions
+
+_LARGEST_REQUEST = 4 << 20
+
+
+def serve(home: Home, port: int, diagnose: Callable[[], object], on_ready: Callable[[str], None]) -> None:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError:
+        raise MemshareError(f"Port {port} is taken or not yours to use. Give another, or leave --port out.") from None
+    token = secrets.token_urlsafe(24)
+    app = create(home, token, diagnose)
+    logging.getLogger("waitress").setLevel(logging.ERROR)
+    on_ready(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")
+    waitress.serve(app, sockets=[listener], threads=8, max_request_body_size=_LARGEST_REQUEST)
+
+
+def create(home: Home, token: str, diagnose: Callable[[], object]) -> Flask:
+    app = Flask(__name__)
+    app.config.update(HOME=home, DIAGNOSE=diagnose, MAX_FORM_MEMORY_SIZE=_LARGEST_REQUEST)
+    guard.protect(app, token)
+    filters.register(app.jinja_env)
+    for pages in (memories, forgetting, recalls, sessions, dreams, health):
+        app.register_blueprint(pages.blueprint)
+    app.register_error_handler(MemshareError, lambda error: _problem(str(error), 400))
+    app.register_error_handler(HTTPException, lambda error: _problem(error.description, error.code))
+    return app
+
+
+def _problem(message: str, status: int) -> tuple[str, int]:
+    typed = request.form.get("text") if status == 400 else ""
+    return render_template("problem.html", message=message, typed=typed), status

@@ -1,0 +1,64 @@
+"""What the templates can use."""
+
+import re
+from datetime import date, datetime
+from difflib import SequenceMatcher
+
+from flask import request, url_for
+from jinja2 import Environment
+from markupsafe import Markup
+
+from memshare.display import count, harmless, local_time
+from memshare.dream.headings import HEADINGS
+from memshare.recall.render import SOURCES, project_name
+from memshare.store.memories import LONGEST_TEXT, MIRRORS, TYPES
+from memshare.store.terms import CJK, simplified
+
+_HAN = re.compile("[\u3400-\u9fff]")
+_KANA = re.compile("[\u3040-\u30ff]")
+_PIECE = re.compile(rf"[{CJK}]|[^\W{CJK}]+|\s+|.")
+_CODE = re.compile(r"(```[^`]{1,5000}```|`[^`\n]{1,200}`)")
+_LONGEST_DIFF = 600  # In pieces. Comparing takes time by the square.
+_AGENTS = {"claude-code": "Claude Code", "openclaw": "OpenClaw"}
+
+
+def register(templates: Environment) -> None:
+    templates.trim_blocks = templates.lstrip_blocks = True
+    templates.finalize = _shown
+    templates.filters |= {"counted": count, "local_time": local_time, "project_name": project_name}
+    templates.filters |= {"language": _language, "day": _day, "split_at_code": _CODE.split}
+    templates.globals |= {"AGENTS": _AGENTS, "HEADINGS": HEADINGS, "SOURCES": SOURCES, "TYPES": TYPES}
+    templates.globals |= {"LONGEST_TEXT": LONGEST_TEXT, "difference": _difference, "this_page": _this_page}
+    templates.globals |= {"MIRRORS": MIRRORS, "zip": zip}
+
+
+def _this_page(**changes: object) -> str:
+    """Its address, with other arguments."""
+    kept = {name: value for name, value in request.args.items() if name.isalpha() and name not in ("endpoint", "done")}
+    return url_for(request.endpoint or "", **{**kept, **(request.view_args or {}), **changes})
+
+
+def _shown(value: object) -> object:
+    """Each value passes through here before it is escaped."""
+    return harmless(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _language(text: str) -> str:
+    """The same character is drawn differently in each of these, and a browser cannot tell which is meant."""
+    if not _HAN.search(text):
+        return "en"
+    return "ja" if _KANA.search(text) else "zh-Hans" if simplified(text) == text else "zh-Hant"
+
+
+def _day(iso_time: str) -> str:
+    day = datetime.fromisoformat(iso_time).astimezone().date()
+    return {0: "Today", 1: "Yesterday"}.get((date.today() - day).days, f"{day:%A}, {day.day} {day:%B %Y}")
+
+
+def _difference(before: str, after: str) -> list[tuple[str, str]]:
+    """Runs of text, each with what stood there before and what stands there after."""
+    old, new = _PIECE.findall(before), _PIECE.findall(after)
+    if max(len(old), len(new)) > _LONGEST_DIFF:
+        return [(before, after)]
+    runs = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [("".join(old[a:b]), "".join(new[c:d])) for _, a, b, c, d in runs]

@@ -1,0 +1,47 @@
+"""`memshare ui` in a sandbox, and Chromium to look at it."""
+
+import http.client
+import shutil
+import subprocess
+from contextlib import contextmanager
+from urllib.parse import urlencode, urlsplit
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+class Viewer:
+    def __init__(self, box):
+        self.box = box
+
+    def __enter__(self):
+        command = [self.box.executable, "ui", "--no-open"]
+        self._process = subprocess.Popen(command, env=self.box.env, stdout=subprocess.PIPE, text=True)
+        self.address = self._process.stdout.readline().strip()
+        parts = urlsplit(self.address)
+        self.host, self.token = parts.netloc, parts.query.removeprefix("token=")
+        return self
+
+    def __exit__(self, *_):
+        self._process.terminate()
+        self._process.communicate()
+
+    def url(self, path, **arguments):
+        return f"http://{self.host}{path}?{urlencode({'token': self.token, **arguments})}"
+
+    def request(self, path, form=None, headers=(), **arguments):
+        connection = http.client.HTTPConnection(self.host)
+        headers = {"Content-Type": "application/x-www-form-urlencoded", **dict(headers)}
+        target = self.url(path, **arguments).removeprefix(f"http://{self.host}")
+        connection.request("GET" if form is None else "POST", target, form and urlencode(form, doseq=True), headers)
+        response = connection.getresponse()
+        response.text = response.read().decode()
+        connection.close()
+        return response
+
+
+@contextmanager
+def chromium(home):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, env={"HOME": str(home), "PATH": "/usr/bin:/bin"})
