@@ -2,8 +2,9 @@
 
 import sys
 
-from benchmarks import baselines, dreaming, extraction, fit, locomo, quality, speed, sync, trials, with_memories
+from benchmarks import baselines, dreaming, extraction, fit, limits, locomo, quality, speed, sync, trials, with_memories
 from memshare.settings import Settings
+from tests.drills import crashes, full_disk, load, writers
 from tests.support.sandbox import CHECKOUT
 
 OTHER_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -30,6 +31,11 @@ PARTS = {
     "dreaming": dreaming.simulate,
     "dream-scale": dreaming.run_at_scale,
     "sync": sync.run,
+    "crashes": lambda: print(crashes.run(kills=100)),
+    "full-disk": lambda: print(full_disk.run()),
+    "load": lambda: print(load.run(seconds=600, corpora=speed.CORPORA)),
+    "writers": lambda: print(writers.run(each=250)),
+    "limits": limits.run,
     "baselines": baselines.run,
 }
 

@@ -1,11 +1,13 @@
 """Where memshare keeps its files."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from memshare import layout
 
+_LEAST_ROOM = 1 << 20
 _OWN_FILES = """agents config.toml disabled dreams forgotten.jsonl hub.json inbox index logs memories memory.db*
     openclaw.json server.lock server.pid server.sock session-ended spares start.lock""".split()
 
@@ -88,6 +90,11 @@ class Home:
     @property
     def server_pid(self) -> Path:
         return self.root / "server.pid"
+
+    def lack_of_room(self) -> str:
+        """A full disk makes all sorts of things fail, and leaves nowhere to record why."""
+        is_full = self.root.exists() and shutil.disk_usage(self.root).free < _LEAST_ROOM
+        return f"The disk that holds {self.root} is full. Make room; nothing is lost meanwhile." if is_full else ""
 
     def own_files(self) -> list[Path]:
         return [path for pattern in _OWN_FILES for path in self.root.glob(pattern)]

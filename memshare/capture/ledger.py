@@ -100,7 +100,7 @@ def _append(path: Path, events: list[dict[str, object]]) -> None:
 def _read(path: Path, version: object) -> Ledger:
     ledger = Ledger()
     for line in path.read_bytes().splitlines() if version else []:
-        with suppress(orjson.JSONDecodeError):  # A crash tore this line, so its command never reported success.
+        with suppress(ValueError, KeyError, TypeError):  # A crash tore it, so its command never reported success.
             event = orjson.loads(line)
             if event["event"] == "forget":
                 ledger.forgotten[event["hash"]] = max(event["time"], ledger.forgotten.get(event["hash"], 0))

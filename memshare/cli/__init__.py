@@ -12,6 +12,7 @@ from memshare.display import harmless
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.share import unread
+from memshare.store import recovery
 from memshare.store.database import Database
 
 _COMMANDS = {
@@ -32,6 +33,7 @@ _COMMANDS = {
     "exclude": "privacy:exclude",
     "config": "config:config",
     "ingest": "ingest:ingest",
+    "recover": "recover:recover",
     "reindex": "ingest:reindex",
     "distill": "distill:distill",
     "dream": "dream:dream",
@@ -64,10 +66,11 @@ def cli() -> None:
 
 @cli.result_callback()
 @click.pass_context
-def _warn_of_unread_edits(context: click.Context, _result: object) -> None:
+def _warn_of_unread_files(context: click.Context, _result: object) -> None:
     if context.invoked_subcommand in _ABOUT_MEMORIES:
         home = Home.from_environment()
-        for problem in unread.problems(home, Database(home)):
+        database = Database(home)
+        for problem in (recovery.notice(home, database), *unread.problems(home, database)):
             warn(problem)
 
 
@@ -77,4 +80,4 @@ def main() -> None:
     try:
         cli()
     except (MemshareError, OSError, sqlite3.Error) as error:
-        sys.exit(f"Error: {harmless(str(error))}")
+        sys.exit(harmless(f"Error: {error} {Home.from_environment().lack_of_room()}".rstrip()))

@@ -1,4 +1,5 @@
 import shlex
+import sqlite3
 import subprocess
 import sys
 import time
@@ -22,7 +23,7 @@ from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client, wire
 from memshare.share import unread
-from memshare.store import models
+from memshare.store import models, recovery
 from memshare.store.database import DREAM_FAILURE, Database
 
 _REINSTALL = "Run `memshare install-hooks`."
@@ -49,7 +50,7 @@ def findings(home: Home) -> list[dict[str, Any]]:
 def _run(check: Callable[[Home], str], home: Home) -> dict[str, Any]:
     try:
         return {"ok": True, "message": check(home)}
-    except (MemshareError, OSError) as error:
+    except (MemshareError, OSError, sqlite3.Error) as error:
         return {"ok": False, "message": str(error)}
 
 
@@ -61,8 +62,13 @@ def _check_settings(home: Home) -> str:
 
 
 def _check_data(home: Home) -> str:
-    if not Database(home).is_sound():
-        raise MemshareError(f"{home.database} is damaged. Move it aside, then run `memshare ingest`.")
+    if problem := home.lack_of_room():
+        raise MemshareError(problem)
+    if recovery.is_damaged(home.database):
+        client.stop(home)
+        client.call(home, "ping")  # A new server sets it aside.
+    if notice := recovery.notice(home, Database(home)):
+        raise MemshareError(notice)
     if home.root.stat().st_mode & 0o077:
         raise MemshareError(f"Other users can open {home.root}. Run `chmod 700` on it.")
     return str(home.root)

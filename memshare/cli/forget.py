@@ -9,6 +9,7 @@ from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client
+from memshare.store import recovery
 from memshare.store.memories import OPENCLAW
 
 
@@ -48,6 +49,8 @@ def forget(
         _confirm(preview["count"], preview["examples"])
     result = run(preview=False)
     warn(result["unpublished"])
+    for path in recovery.set_aside(Home.from_environment()):
+        warn(f"{path} cannot be changed, and may still hold the text. Delete it once you no longer need it.")
     forgotten, memories = result["count"], result["memories"]
     if as_json:
         say_json({"forgotten": forgotten, "memories": memories})

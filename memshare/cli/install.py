@@ -1,6 +1,8 @@
 import shutil
+import sqlite3
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -15,6 +17,7 @@ from memshare.cli.output import say
 from memshare.display import count
 from memshare.distill import claude
 from memshare.distill.queue import RECENT_DAYS
+from memshare.errors import MemshareError
 from memshare.home import Home, cache_folder
 from memshare.server import client
 from memshare.settings import Settings
@@ -135,7 +138,8 @@ def uninstall_hooks(purge: bool, yes: bool) -> None:
         _purge(home)
         say(f"Deleted the data in {home.root}. The model stays in {cache_folder()}.")
     elif home.database.exists():
-        Database(home).put(INSTALLED, None)
+        with suppress(MemshareError, sqlite3.DatabaseError):
+            Database(home).put(INSTALLED, None)
         say(f"Your data stays in {home.root}.")
 
 
@@ -153,7 +157,9 @@ def _remove_tools(files: Sequence[SettingsFile]) -> None:
 
 def hook_files(home: Home) -> list[Path]:
     """Every settings file that may hold our hooks."""
-    recorded = Database(home).get(HOOK_FILES) if home.database.exists() else None
+    recorded = None
+    with suppress(MemshareError, sqlite3.DatabaseError):  # A damaged store must not stand in the way of uninstalling.
+        recorded = Database(home).get(HOOK_FILES) if home.database.exists() else None
     paths = [claude_settings.user_file(), *map(Path, orjson.loads(str(recorded or "[]")))]
     return list({path.resolve(): path for path in paths}.values())
 

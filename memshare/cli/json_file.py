@@ -47,6 +47,8 @@ class JsonFile:
             raise self.invalid(
                 f"is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
             ) from None
+        except RecursionError:
+            raise self.invalid("is nested too deeply") from None
         if not isinstance(content, dict):
             raise self.invalid("does not hold a JSON object at line 1, column 1")
         return content

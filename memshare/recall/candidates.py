@@ -99,6 +99,8 @@ def _match_words(passage: Passage, pool: Pool) -> Candidate:
     """BM25 with the project's own counts. LanceDB's score would depend on what other projects hold."""
     terms = passage.terms.split()
     shared = pool.weights.keys() & terms
-    damping = _BM25_K1 * (1 - _BM25_B + _BM25_B * len(terms) / _TYPICAL_TERMS)
+    # A memory is not cut into passages, and a long one would be damped out of reach.
+    length = min(len(terms), 4 * _TYPICAL_TERMS) if passage.is_memory else len(terms)
+    damping = _BM25_K1 * (1 - _BM25_B + _BM25_B * length / _TYPICAL_TERMS)
     bm25 = sum(pool.weights[term] * (_BM25_K1 + 1) / (1 + damping / terms.count(term)) for term in shared)
     return Candidate(passage, None, None, bm25)

@@ -13,6 +13,8 @@ from memshare.store.catalog import Passage
 from memshare.store.index import Index
 from memshare.store.memories import OPENCLAW, Memories
 
+_KEYWORDS, _KEYWORD_BONUS = 3, 8
+
 
 @dataclass
 class Recall:
@@ -74,7 +76,12 @@ class Recaller:
         places = [*self.projects, *shelves.of_memories(self.projects), *shelves.of_mirrors(self.projects)]
         pool = candidates.gather(self.index, self.model, Query.of(text), places, limit=limit)
         current.revise(pool, self.index.catalog, self.memories, self.projects, here, merge=False)
-        return rank(pool)[:limit]
+        ranking = rank(pool)
+        # Whoever types a word or two wants the lines that have them, however short those are.
+        if 0 < len(wanted := set(pool.query.terms)) <= _KEYWORDS:
+            for ranked in ranking:
+                ranked.score += _KEYWORD_BONUS * wanted.issubset(ranked.candidate.passage.terms.split())
+        return sorted(ranking, key=lambda ranked: -ranked.standing)[:limit]
 
     def nearest_memories(self, text: str) -> list[str]:
         """Their ids, in any status."""

@@ -14,6 +14,7 @@ from memshare import __version__, settings
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import logs, wire
+from memshare.store import recovery
 
 # A cold prompt has five seconds. Past this, a keyword answer is better than none.
 _MODEL_WAIT_SECONDS = 3.7
@@ -46,6 +47,7 @@ def main() -> None:
         from memshare.server.service import Service
         from memshare.server.state import State
 
+        recovery.set_aside_if_damaged(home)
         state = State(home, loader)
         service = Service(state, stamp)
         signal.signal(signal.SIGTERM, lambda *_: service.stop())

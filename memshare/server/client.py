@@ -4,8 +4,8 @@ import os
 import signal
 import socket
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import orjson
@@ -75,6 +75,19 @@ def stop(home: Home) -> bool:
         if _wait(lambda: running_pid(home) != pid, 5):
             break
     return True
+
+
+@contextmanager
+def stopped(home: Home) -> Iterator[None]:
+    """Meanwhile, no hook can start another server."""
+    from filelock import FileLock, Timeout
+
+    stop(home)
+    try:
+        with FileLock(home.server_lock, timeout=5):
+            yield
+    except Timeout:
+        raise MemshareError("A session has started the server again. Try once more.") from None
 
 
 def _wait(condition: Callable[[], bool], seconds: float) -> bool:

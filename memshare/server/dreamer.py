@@ -19,6 +19,7 @@ from memshare.server.worker import Worker
 from memshare.settings import Settings
 from memshare.share.openclaw import connection
 from memshare.share.openclaw.config import Config
+from memshare.store import backups
 from memshare.store.database import DREAM_FAILURE
 
 T = TypeVar("T")
@@ -81,6 +82,7 @@ class Dreamer:
             if self._worker.is_idle and self._distiller.is_idle:
                 with suppress(Exception):  # Bad settings and a full disk are reported elsewhere.
                     self.run_if_due()
+                    self._worker.run(lambda: backups.take_if_due(self._state.home, self._state.database))
                 time.sleep(_LOOK_SECONDS)
 
     def _commit(self, write: Callable[[], T]) -> T:

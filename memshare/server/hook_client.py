@@ -19,7 +19,7 @@ COLD_SECONDS = 4.8
 def run(event: str) -> None:
     started = time.monotonic()
     home = layout.data_folder()
-    payload = sys.stdin.buffer.read()
+    payload = _read_input()
     if wire.is_disabled():
         _mark_disabled(home, payload)
     elif event in ("stop", "session-end"):
@@ -28,9 +28,17 @@ def run(event: str) -> None:
             layout.create_data_folder(home)
             os.close(os.open(os.path.join(home, layout.SESSION_ENDED), os.O_WRONLY | os.O_CREAT, 0o600))
         _nudge(home)
-    elif event in ("prompt", "session-start", "openclaw-prompt") and payload:
+    elif event in ("prompt", "session-start", "openclaw-prompt") and 0 < len(payload) < wire.LARGEST_PAYLOAD:
         sys.stdout.buffer.write(_ask(home, event, payload, started))
         sys.stdout.buffer.flush()
+
+
+def _read_input() -> bytes:
+    """Past the limit, only the start is kept, which names the session. The rest is read so that no pipe breaks."""
+    payload = sys.stdin.buffer.read(wire.LARGEST_PAYLOAD)
+    while sys.stdin.buffer.read(1 << 20):
+        pass
+    return payload
 
 
 def _ask(home: str, event: str, payload: bytes, started: float) -> bytes:

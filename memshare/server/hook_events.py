@@ -18,7 +18,7 @@ from memshare.server import wire
 from memshare.server.request import Request
 from memshare.server.worker import Worker
 from memshare.share import unread
-from memshare.store import dreams
+from memshare.store import dreams, recovery
 from memshare.store.database import FAILURE
 
 LONGEST_PROMPT = 2_000_000
@@ -112,7 +112,8 @@ def _notices(request: Request) -> list[str]:
     home, database = request.state.home, request.state.database
     if ledger.read(home.forgotten).paused_since:
         return ["memshare is paused: nothing is stored or recalled. `memshare resume` turns it back on."]
-    notices = [f"memshare: {problem}" for problem in unread.problems(home, database)]
+    problems = home.lack_of_room(), recovery.notice(home, database), *unread.problems(home, database)
+    notices = [f"memshare: {problem}" for problem in problems if problem]
     if failure := database.get(FAILURE):
         notices.append(f"memshare is not working: {failure} `memshare doctor` says more.")
     if request.settings.llm != "none" and (cause := spend.untold_failure(database)):

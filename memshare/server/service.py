@@ -23,7 +23,6 @@ from memshare.server.state import State
 from memshare.server.syncer import Syncer
 from memshare.server.worker import Worker
 
-_LARGEST_REQUEST = 32 << 20
 _COMMAND_EDIT_WAIT_SECONDS = 30
 _HOOKS = {
     "prompt": hook_events.on_prompt,
@@ -58,7 +57,7 @@ class Service:
 
     def run_until_stopped(self) -> None:
         while not self._stopping.wait(1):
-            if self._has_been_idle() or not os.path.exists(layout.SOCKET):
+            if self._state.must_restart or self._has_been_idle() or not os.path.exists(layout.SOCKET):
                 self.stop()
         self._worker.stop(timeout=3)
         time.sleep(0.05)  # For replies that are on their way.
@@ -88,7 +87,7 @@ class Service:
         with connection, suppress(ConnectionError, TimeoutError):
             connection.settimeout(10)
             with connection.makefile("rb") as stream:
-                request = stream.read(_LARGEST_REQUEST)
+                request = stream.read(2 * wire.LARGEST_PAYLOAD)
             if request:
                 self._dispatch(connection, *wire.decode(request))
 
@@ -120,7 +119,7 @@ class Service:
                 raise
             except Exception as error:
                 _log.exception("%s failed", operation)
-                self._state.index.note_error(error)
+                self._state.note_error(error)
                 send({"error": f"{operation} failed with {type(error).__name__}. See {self._state.home.log}."})
 
     def _answer_hook(self, operation: str, environment: dict[str, str], payload: bytes) -> bytes:
@@ -131,15 +130,16 @@ class Service:
             return hook_events.reply("SessionStart", "", notices)
         except Exception as error:
             _log.exception("The %s hook failed", operation)
-            self._state.index.note_error(error)
-            return b""
+            self._state.note_error(error)
+            cause = self._state.home.lack_of_room() if operation == "session-start" else ""
+            return hook_events.reply("SessionStart", "", [f"memshare: {cause}"] * bool(cause))
 
     def _request(self, environment: dict[str, str], report: Callable[[Json], None] = lambda _: None) -> Request:
         wanted = settings.load(self._state.home.config, environment)
         return Request(self._state, *self._threads, wanted, report)
 
     def _is_out_of_date(self, stamp: str, environment: dict[str, str]) -> bool:
-        if stamp != self._stamp or self._stopping.is_set():
+        if stamp != self._stamp or self._state.must_restart or self._stopping.is_set():
             return True
         try:
             wanted, own = settings.load(self._state.home.config, environment), self._state.settings

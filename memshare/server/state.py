@@ -1,6 +1,7 @@
 """What the server's threads share."""
 
 import os
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from memshare.recall.model import Model
 from memshare.recall.recall import Recaller
 from memshare.server.model_loader import ModelLoader
 from memshare.settings import Settings
+from memshare.store import recovery
 from memshare.store.database import Database
 from memshare.store.index import Index
 from memshare.store.memories import Memories
@@ -48,9 +50,16 @@ class State:
         self.memories = Memories(self.database)
         self.index = Index(home.index)
         self.foreground = Foreground()
+        self.must_restart = False  # memory.db is damaged. The next server sets it aside.
         self.last_used = time.monotonic()
         # Scheduled work follows the settings of the latest session, not of whichever started the server.
         self.session_environment: Mapping[str, str] = os.environ
+
+    def note_error(self, error: Exception) -> None:
+        """SQLite reports corruption with this class itself, and locks or a full disk with its subclasses."""
+        if type(error) is sqlite3.DatabaseError:
+            self.must_restart = recovery.is_damaged(self.home.database)
+            self.index.is_damaged |= not self.must_restart
 
     def recaller(self, projects: Sequence[str], for_openclaw: bool = False) -> Recaller:
         return Recaller(self.index, self.model, self.memories, projects, for_openclaw)

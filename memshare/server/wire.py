@@ -13,6 +13,7 @@ import time
 
 from memshare import layout, system
 
+LARGEST_PAYLOAD = 32 << 20
 OK = b"+"
 RESTART = b"!"  # The server's code or settings are out of date, and it has stopped listening.
 

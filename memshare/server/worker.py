@@ -199,6 +199,7 @@ class Worker:
             state.index.catalog.start_generation()
             self._publish()
         if self._needs_recovery:
+            shelves.update(state.index.catalog, state.memories)  # While a new memory.db is still seen to be behind.
             history.age_out(state.database)
             loans.age_out(state.database)
             paths = sorted(state.home.session_files(), key=lambda path: path.stat().st_mtime)
@@ -272,7 +273,7 @@ class Worker:
         if is_first:
             _log.exception("Background work failed")
         self._needs_recovery = True
-        self._state.index.note_error(error)
+        self._state.note_error(error)
         try:
             cause = (
                 str(error) if isinstance(error, MemshareError) else f"Capture failed: {type(error).__name__}: {error}."

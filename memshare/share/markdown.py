@@ -158,7 +158,16 @@ class Markdown:
             return Place("project", self._current_id(project))
         candidates = self._database.column("SELECT DISTINCT project FROM folders")
         named = [project for project in candidates if _stem(project).lower() == Path(name).stem.lower()]
-        return Place("project", named[0]) if len(named) == 1 else None
+        project = self._project_in_title(name) or (named[0] if len(named) == 1 else "")
+        return Place("project", self._current_id(project)) if project else None
+
+    def _project_in_title(self, name: str) -> str:
+        """For a file that we wrote from a memory.db which has since been lost."""
+        with suppress(OSError), (self._home.memories / name).open(encoding="utf-8-sig", errors="replace") as file:
+            if (title := markdown_format.own_title(file.read(2000))) and Path(name).stem.startswith(_stem(title)):
+                # If the project has a file already, this is a copy of it.
+                return "" if self._database.value("SELECT 1 FROM markdown_files WHERE project = ?", title) else title
+        return ""
 
     def _name_of(self, place: Place) -> str:
         """Give the place a name of its own, for good."""

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from memshare.capture.clean import one_line
 from memshare.capture.ledger import Ledger
 from memshare.errors import MemshareError
-from memshare.share.markdown_format import Bullet, Document, bullet_of
+from memshare.share.markdown_format import ID_LENGTH, Bullet, Document, bullet_of
 from memshare.store import statements
 from memshare.store.ids import make_id
 from memshare.store.memories import (
@@ -56,17 +56,22 @@ class Merge:
         if too_long := next((b for b in document.bullets if len(b.text) > LONGEST_TEXT), None):
             raise MemshareError(f"has a bullet of {len(too_long.text):,} characters. Cut it to {LONGEST_TEXT:,}.")
         self._now = {memory.id: memory for memory in self.memories.select()}
-        self._base = self._as_written(document.revision)
+        # A file of which we know no id was written from another memory.db, whose revisions are not ours.
+        ids = {bullet.id for bullet in document.bullets if bullet.id}
+        is_foreign = ids and ids.isdisjoint(id[:ID_LENGTH] for id in self._now)
+        revision = None if is_foreign else document.revision
+        self._base = self._as_written(revision)
         self._seen: set[str] = set()
         here = [memory for memory in self._now.values() if self.place_of(memory) == self.place]
         self._by_wording = {statements.key(m.text): m for m in (*here, *self._base.values()) if m.status == ACTIVE}
+        self._in_history = {statements.key(m.text): m for m in here if m.status != ACTIVE} if is_foreign else {}
         as_written = {bullet_of(memory): id for id, memory in self._base.items()}
         self._seen.update(as_written[bullet] for bullet in document.bullets if bullet in as_written)
         # Those with an id go first, so that a copy without one cannot take the original's memory.
         for bullet in sorted((b for b in document.bullets if b not in as_written), key=lambda bullet: not bullet.id):
             self._take(bullet._replace(text=one_line(bullet.text)))
         # A file with no trace of ours was written from scratch, by mistake as likely as not.
-        if not is_displaced and (document.revision is not None or self._seen & self._base.keys()):
+        if not is_displaced and (revision is not None or self._seen & self._base.keys()):
             for id in self._base.keys() - self._seen:
                 if self.place_of(self._now[id]) == self.place:
                     until = self._now[id].until or time.time()
@@ -92,8 +97,9 @@ class Merge:
         is_elsewhere = memory and memory.id not in self._base and self.place_of(memory) not in (None, self.place)
         if memory and (memory.id in self._seen or is_elsewhere) and statements.key(memory.text) != wording:
             memory = None
-        if not memory and (twin := self._by_wording.get(wording)):
-            memory, bullet = self._now[twin.id], bullet._replace(is_pinned=bool(twin.pinned))
+        twin = (self._in_history.get(wording) if bullet.is_history else None) or self._by_wording.get(wording)
+        if not memory and twin:
+            memory, bullet = self._now[twin.id], bullet if bullet.id else bullet._replace(is_pinned=bool(twin.pinned))
         if not memory:
             self._add(bullet)
         elif memory.id not in self._seen:

@@ -61,6 +61,11 @@ def _line(memory: Memory) -> str:
     return f"- {text} <!-- {memory.id[:ID_LENGTH]} {date.fromtimestamp(memory.time)}{' pinned' * memory.pinned} -->\n"
 
 
+def own_title(content: str) -> str:
+    """Empty unless we wrote the file."""
+    return content.partition("\n")[0].removeprefix("# ") if _REVISION.search(content) else ""
+
+
 def refuse_if_unsound(content: str) -> None:
     """The message follows the file's name."""
     if "\0" in content:

@@ -1,13 +1,27 @@
-"""Copies of memory.db, taken before a dream changes it."""
+"""Copies of memory.db, taken daily and before a dream changes it."""
 
 import shutil
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 from memshare.home import Home
 from memshare.store.database import Database
 
 _KEPT = 5
+
+
+def of(home: Home) -> list[Path]:
+    """Oldest first."""
+    return sorted(home.backups.glob("memory-*.db"))
+
+
+def take_if_due(home: Home, database: Database) -> None:
+    """Once a day, if a memory has changed. The first hour of a new store needs none."""
+    last, now = max((path.stat().st_mtime for path in of(home)), default=0), time.time()
+    changed = "SELECT 1 FROM memory_events WHERE time BETWEEN ? AND ? LIMIT 1"
+    if now - last > 86400 and database.value(changed, last, now - 3600):
+        take(home, database)
 
 
 def take(home: Home, database: Database) -> None:
@@ -16,7 +30,7 @@ def take(home: Home, database: Database) -> None:
     draft.unlink(missing_ok=True)
     database.run("VACUUM INTO ?", str(draft))
     draft.rename(home.backups / f"memory-{datetime.fromtimestamp(time.time(), UTC):%Y%m%dT%H%M%S.%fZ}.db")
-    for old in sorted(home.backups.glob("memory-*.db"))[:-_KEPT]:
+    for old in of(home)[:-_KEPT]:
         old.unlink()
 
 

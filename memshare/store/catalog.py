@@ -36,6 +36,7 @@ _SCHEMA = """
     );
     CREATE INDEX passages_by_session ON passages (session, position);
     CREATE INDEX passages_by_message ON passages (message, time);
+    CREATE INDEX message_times ON passages (time) WHERE place = 0 AND id GLOB 'p*';
     CREATE TABLE vectors (number INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL UNIQUE, vector BLOB NOT NULL);
     CREATE TABLE unembedded (key INTEGER PRIMARY KEY, time REAL NOT NULL);
     CREATE INDEX unembedded_by_time ON unembedded (time);
@@ -133,6 +134,10 @@ class Catalog(SqliteFile):
         return set(
             self.column(f"SELECT key FROM passages WHERE message IN {LIST} AND time > ?", as_list(messages), since)
         )
+
+    def count_messages(self, start: float, end: float) -> int:
+        select = "SELECT count(*) FROM passages WHERE place = 0 AND id GLOB 'p*' AND time >= ? AND time < ?"
+        return int(self.value(select, start, end))
 
     def find(self, prefix: str) -> Passage:
         return find_by_prefix(self.select, prefix)

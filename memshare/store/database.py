@@ -7,6 +7,7 @@ from memshare.home import Home
 from memshare.store.sqlite import SqliteFile
 
 # Keys of the `state` table.
+CREATED = "created"  # When this file was.
 INSTALLED = "installed"  # When the hooks were put in place.
 HOOK_FILES = "hook_files"  # A JSON list of the settings files that hold them.
 FAILURE = "failure"  # Why background work is stuck, while it is.
@@ -174,7 +175,8 @@ MIGRATIONS = [
         revision INTEGER NOT NULL DEFAULT 0,
         problem TEXT NOT NULL DEFAULT ''
     );
-    CREATE TABLE state (key TEXT PRIMARY KEY, value)
+    CREATE TABLE state (key TEXT PRIMARY KEY, value);
+    INSERT INTO state VALUES ('created', (julianday('now') - julianday('1970-01-01')) * 86400)
     """,
 ]
 
@@ -186,9 +188,8 @@ class Database(SqliteFile):
         try:
             version = self.version()
         except sqlite3.DatabaseError as error:
-            raise MemshareError(
-                f"{self.path} cannot be read: {error}. Move it aside, then run `memshare ingest`."
-            ) from None
+            advice = "If it is damaged, `memshare doctor` sets it aside and looks for a backup."
+            raise MemshareError(f"{self.path} cannot be read: {error}. {advice}") from None
         if version > len(MIGRATIONS):
             raise MemshareError(f"{self.path} has format {version}, from a newer memshare. Upgrade memshare.")
         for number, statements in enumerate(MIGRATIONS[version:], start=version + 1):

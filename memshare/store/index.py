@@ -39,10 +39,6 @@ class Index:
         self.published_model = self.catalog.model()
         self._remove_old_tables()
 
-    def note_error(self, error: Exception) -> None:
-        # SQLite reports corruption with this class itself, and locks or a full disk with its subclasses.
-        self.is_damaged |= type(error) is sqlite3.DatabaseError
-
     def _tables_folder(self) -> Path:
         return self.folder / f"tables-{self.catalog.generation()}"
 

@@ -38,6 +38,11 @@ def as_row(memory: Memory) -> Passage:
     return Passage(0, id, shelf, id, id, kind, memory.time, 0, 0, 0, "", text, " ".join(terms(text)))
 
 
+def distrust(catalog: Catalog) -> None:
+    """Make the next update compare every memory."""
+    catalog.run("REPLACE INTO cursors VALUES (?, ?)", _CURSOR, 1 << 62)
+
+
 def update(catalog: Catalog, memories: Memories) -> bool:
     """Bring the shelves up to date with memory.db. Return whether they were behind."""
     revision, indexed = memories.revision(), catalog.value("SELECT size FROM cursors WHERE session = ?", _CURSOR) or 0

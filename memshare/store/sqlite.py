@@ -34,6 +34,11 @@ class SqliteFile:
         result: sqlite3.Connection = self._threads.connection
         return result
 
+    def close(self) -> None:
+        """This thread's connection."""
+        self._connection.close()
+        del self._threads.connection
+
     def run(self, statement: str, *parameters: object) -> list[Any]:
         return self._connection.execute(statement, parameters).fetchall()
 

@@ -13,6 +13,8 @@ import pytest
 
 import memshare
 from memshare.cli.claude_settings import EVENTS
+from memshare.home import Home
+from memshare.store.database import Database
 from tests.support.sandbox import eventually
 
 FACT = "The staging database listens on port 5544."
@@ -91,9 +93,9 @@ def test_a_deleted_environment_does_not_block_prompts(common):
 
 def test_a_server_that_cannot_start_is_silent_in_hooks_and_named_by_commands(bare):
     bare.run("install-hooks")
-    (bare.data / "memory.db").write_bytes(b"damaged" * 1000)
+    Database(Home(bare.data)).run("PRAGMA user_version = 999")
     assert bare.recall(bare.home, PROMPT) == ""
-    assert "memory.db cannot be read" in bare.run("search", "x", check=False).stderr
+    assert "from a newer memshare" in bare.run("search", "x", check=False).stderr
 
 
 def test_an_upgrade_restarts_the_server(bare, tmp_path):

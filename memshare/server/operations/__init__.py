@@ -23,6 +23,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "check_model": jobs.check_model,
     "ingest": jobs.ingest,
     "reindex": jobs.reindex,
+    "catch_up_with_backup": jobs.catch_up_with_backup,
     "distill": jobs.distill,
     "dream": dreaming.dream,
     "accept_dream": dreaming.accept,

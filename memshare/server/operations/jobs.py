@@ -4,8 +4,11 @@ import os
 import time
 from pathlib import Path
 
+from memshare.capture import forget
+from memshare.capture.erasure import carry_out
 from memshare.server.request import Json, Request
 from memshare.server.state import State
+from memshare.store import shelves
 
 
 def ping(_request: Request) -> Json:
@@ -44,6 +47,19 @@ def reindex(request: Request) -> Json:
     request.worker.run(request.worker.rebuild_index)
     wait_until_searchable(request)
     return {"passages": _totals(request.state)["passages"]}
+
+
+def catch_up_with_backup(request: Request) -> None:
+    """A backup knows nothing of the index, nor of what was forgotten after it was taken."""
+    state = request.state
+
+    def write() -> None:
+        shelves.distrust(state.index.catalog)
+        if (erasure := forget.of_ledger(state.home, state.memories)).is_needed:
+            carry_out(erasure, state.home, state.database, state.index, is_news=False)
+
+    request.worker.run(write)
+    wait_until_searchable(request)
 
 
 def distill(request: Request, history: bool, dry_run: bool, from_shell: dict[str, str]) -> Json:

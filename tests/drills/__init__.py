@@ -1,0 +1,1 @@
+"""Each drill asserts what must hold and returns its figures. Tests run it briefly, benchmarks at length."""

@@ -1,0 +1,73 @@
+"""Eight sessions at once, each with a turn every second or two. Needs Linux."""
+
+import random
+import re
+import statistics
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from memshare.home import Home
+from memshare.store.database import Database
+from tests.drills.tally import Tally
+from tests.support.sandbox import Sandbox
+
+_SESSIONS, _TURNS_PER_SESSION, _SAMPLES = 8, 15, 10
+_TOPICS = "bootstrap relay packfile credentials checkpoint rewind timeout protocol branches tags batching hooks".split()
+
+
+def run(seconds, corpora=()):
+    with Sandbox() as box:
+        box.run("install-hooks", "--no-backfill")
+        project = [*map(box.load_corpus, corpora), box.project()][0]
+        box.run("ingest")
+        tally, pid, end = Tally(box, project), box.server_pid(), time.monotonic() + seconds
+        with ThreadPoolExecutor(_SESSIONS) as pool:
+            sessions = [pool.submit(_converse, tally, random.Random(number), end) for number in range(_SESSIONS)]
+            samples = []
+            for _ in range(_SAMPLES):
+                time.sleep(seconds / _SAMPLES)
+                samples.append(_sample(box, pid))
+        times = [each for session in sessions for each in session.result()]
+        tally.check_turns()
+        assert box.server_pid() == pid
+        assert Database(Home(box.data)).value("SELECT count(*) FROM recalls") == len(times)
+        assert "ERROR" not in (box.data / "logs" / "server.log").read_text()
+    median, slow = statistics.median(times), statistics.quantiles(times, n=100)[-1]
+    milliseconds = {"median": round(median * 1000), "p99": round(slow * 1000), "worst": round(max(times) * 1000)}
+    return {
+        "prompts": len(times),
+        "ms": milliseconds,
+        **{name: [each[name] for each in samples] for name in samples[0]},
+    }
+
+
+def _converse(tally, generator, end):
+    """Return the seconds that each prompt's hook took."""
+    box, times = tally.box, []
+    while time.monotonic() < end:
+        box.briefing(tally.project, session := str(uuid.uuid4()))
+        for _ in range(_TURNS_PER_SESSION):
+            prompt = "why does the {} fail with {} and {}?".format(*generator.sample(_TOPICS, 3))
+            started = time.monotonic()
+            box.recall(tally.project, prompt, session)
+            times.append(time.monotonic() - started)
+            tally.say(prompt + " See {}.", "The cause is in {}, which drops the connection.", session=session)
+            time.sleep(1 + generator.random())
+            if time.monotonic() > end:
+                break
+        box.hook("SessionEnd", tally.project, session)
+    return times
+
+
+def _sample(box, pid):
+    process = Path(f"/proc/{pid}")
+    status = dict(re.findall(r"(VmRSS|Threads):\s*(\d+)", (process / "status").read_text()))
+    return {
+        "megabytes": int(status["VmRSS"]) // 1024,
+        "threads": int(status["Threads"]),
+        "children": len((process / "task" / str(pid) / "children").read_text().split()),
+        "open files": len(list((process / "fd").iterdir())),
+        "log bytes": sum(path.stat().st_size for path in (box.data / "logs").iterdir()),
+    }

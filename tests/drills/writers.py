@@ -1,0 +1,47 @@
+"""Eight processes each store single memories while another recalls. One is killed, and then the index is cut short."""
+
+import subprocess
+import sys
+from contextlib import ExitStack
+
+from tests.support.sandbox import Sandbox
+
+_WRITER = """
+import os, sys
+from memshare.home import Home
+from memshare.server import client
+for number in range(int(sys.argv[2])):
+    text = f"Pier{sys.argv[1]}x{number} is rented."
+    client.call(Home.from_environment(), "remember", text=text, folder=os.getcwd())
+    print(text, flush=True)
+"""
+FACT = "The walrus gateway listens on port 7311."
+
+
+def run(each):
+    with Sandbox(MEMSHARE_MODEL="none") as box, ExitStack() as stack:
+        box.run("install-hooks", "--no-backfill")
+        box.remember(project := box.project(), FACT)
+        options = {"cwd": project, "env": box.env, "stdout": subprocess.PIPE, "text": True}
+        commands = ([sys.executable, "-c", _WRITER, name, str(each)] for name in "abcdefgh")
+        victim, *writers = (stack.enter_context(subprocess.Popen(command, **options)) for command in commands)
+        acknowledged = {FACT, victim.stdout.readline().strip()}
+        victim.kill()
+        while any(writer.poll() is None for writer in writers):
+            assert box.found(project, "walrus gateway") == [FACT]
+        acknowledged.update(line.strip() for writer in (victim, *writers) for line in writer.stdout)
+        assert [writer.returncode for writer in writers] == [0] * 7
+        used = _megabytes(box)
+
+        box.run("server", "stop")
+        for path in box.data.glob("index/*/*/data/*"):
+            path.write_bytes(path.read_bytes()[:20])
+        box.settle()
+        assert acknowledged <= set(box.listed(project))
+        assert box.found(project, f"Pierhx{each - 1}") == [f"Pierhx{each - 1} is rented."]
+        box.run("reindex")
+        return {"acknowledged": len(acknowledged), "index MB": used, "rebuilt MB": _megabytes(box)}
+
+
+def _megabytes(box):
+    return round(sum(path.stat().st_size for path in box.data.glob("index/*/**/*") if path.is_file()) / 1e6, 2)

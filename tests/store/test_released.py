@@ -1,0 +1,55 @@
+"""Each folder in released/ was written by a released format: a data folder, its export and hub, and what `show` gave.
+
+Never change one. For a new format, add another.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from memshare.store.database import MIGRATIONS
+from tests.support.machine import Machine
+
+RELEASED = sorted(Path(__file__).with_name("released").iterdir())
+
+
+def has_all(found, expected):
+    """Later releases may add keys."""
+    if isinstance(expected, dict):
+        return all(has_all(found[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(found) == len(expected) and all(map(has_all, found, expected))
+    return found == expected
+
+
+def test_the_current_format_has_a_folder():
+    assert str(len(MIGRATIONS)) in [folder.name for folder in RELEASED]
+
+
+@pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
+def test_a_data_folder_opens_whole(folder, tmp_path):
+    shutil.copytree(folder / "home", tmp_path / ".memshare")
+    with Machine(tmp_path, None) as machine:
+        machine.call("ingest", paths=[], wait=True)
+        for expected in json.loads((folder / "shown.json").read_text()):
+            assert has_all(machine.call("show", id=expected["id"]), expected)
+        assert "The provider retries" in machine.recall("shop", "why do callbacks arrive twice?")
+        assert "请用中文回答" in machine.briefing("shop")
+        assert machine.state.settings.max_chars == 2000
+        assert machine.call("undo_dream")["reversed"] == 1
+        assert not machine.holds("painting")
+
+
+@pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("source", ["export", "hub"])
+def test_an_export_and_a_hub_are_read_whole(folder, source, tmp_path):
+    with Machine(tmp_path, shutil.copytree(folder / "hub", tmp_path / "hub")) as machine:
+        if source == "hub":
+            machine.sync()
+        else:
+            machine.call("import", path=str(folder / "export.jsonl"), folder=machine.shop, scope=None)
+        for expected in json.loads((folder / "shown.json").read_text()):
+            wanted = {key: expected[key] for key in ("text", "scope", "project", "status", "history", "sources")}
+            assert has_all(machine.call("show", id=expected["id"]), wanted)
