@@ -54,7 +54,9 @@ def _command(command: click.Command, name: str, context: click.Context) -> str:
         for part in inspect.cleandoc(command.help or "").split("\n\n")
     ]
     records = filter(None, (option.get_help_record(context) for option in command.params if option.opts[0][0] == "-"))
-    options = "\n".join(f"- `{flag}`: {meaning}" for flag, meaning in records)
+    options = "\n".join(
+        f"- `{flag.replace('INTEGER RANGE', 'N')}`: {' '.join(meaning.split())}" for flag, meaning in records
+    )
     return "\n" + "\n\n".join(filter(None, [f"### `{' '.join([name, *arguments])}`", *paragraphs, options])) + "\n"
 
 

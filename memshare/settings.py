@@ -26,7 +26,8 @@ def _setting(default: Any, meaning: str, limits: range | tuple[str, ...] | None 
 class Settings:
     model: str = _setting(
         "ibm-granite/granite-embedding-107m-multilingual",
-        f"The embedding model: a name or folder that sentence-transformers loads, or `{NO_MODEL}` for keywords only.",
+        f"The embedding model: a name or folder that sentence-transformers loads, or `{NO_MODEL}` for keywords only. "
+        "After a change, recall goes by keyword until the passages are embedded again.",
     )
     # Claude Code swaps hook output of over 10,000 UTF-16 units for a preview.
     max_chars: int = _setting(3000, "The most characters in one recall block.", range(300, 9001))
@@ -49,7 +50,7 @@ class Settings:
     daily_chars: int = _setting(500_000, "The most characters sent to it in a day.", range(1_000_000_001))
     sync_conversations: bool = _setting(False, "Sync conversations too, and not only memories and summaries.")
     dreaming: bool = _setting(True, "Consolidate the memories each night.")
-    dream_schedule: str = _setting("0 3 * * *", "When to dream: a cron expression, in local time.")
+    dream_schedule: str = _setting("0 3 * * *", "When to dream: a cron expression of five fields, in local time.")
     light_schedule: str = _setting("", "A schedule of its own for the Light phase.")
     rem_schedule: str = _setting("", "A schedule of its own for the REM phase.")
     deep_schedule: str = _setting("", "A schedule of its own for the Deep phase.")
@@ -57,7 +58,7 @@ class Settings:
     promote_recalls: int = _setting(3, "How many recalls it needs.", range(1, 1001))
     promote_queries: int = _setting(3, "How many different prompts those must be.", range(1, 1001))
     max_age_days: int = _setting(180, "Facts that go unused for this long are retired. 0 is never.", range(36_501))
-    persona: str = _setting("", "A file that sets the diary's voice. The default is a connected OpenClaw's SOUL.md.")
+    persona: str = _setting("", "A file whose start sets the diary's voice. The default is OpenClaw's SOUL.md.")
 
 
 FIELDS = {setting.name: setting for setting in fields(Settings)}

@@ -1,39 +1,35 @@
 import re
-from dataclasses import fields
+import runpy
 
-import click
 import pytest
 
-from memshare.cli import cli
-from memshare.settings import Settings
 from tests.support.sandbox import CHECKOUT
 
-REFERENCE = (CHECKOUT / "docs" / "reference.md").read_text()
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [*sorted(CHECKOUT.glob("README*.md")), *sorted(CHECKOUT.glob("docs/*.md"))]
 
 
-def commands(group=cli, prefix=""):
-    for name in group.list_commands(None):
-        command = group.get_command(None, name)
-        if isinstance(command, click.Group):
-            yield from commands(command, f"{prefix}{name} ")
-        else:
-            yield prefix + name, command
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize(("name", "command"), list(commands()))
-def test_each_command_has_help_and_a_row_with_its_flags(name, command):
-    [row] = [line for line in REFERENCE.splitlines() if re.match(rf"\| (`.*`, )?`{name}[ `].*\.\s\|$", line)][:1]
-    flags = [flag for option in command.params for flag in option.opts if flag.startswith("--") and flag != "--json"]
-    assert command.help
-    assert [flag for flag in flags if flag not in row] == []
-
-
-def test_each_setting_is_in_the_reference():
-    assert [setting.name for setting in fields(Settings) if f"`{setting.name}`" not in REFERENCE] == []
+def test_the_command_reference_is_what_the_help_says():
+    generator = runpy.run_path(str(CHECKOUT / "docs" / "generate.py"))
+    assert generator["PAGE"].read_text() == generator["text"](), "run python docs/generate.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_command_that_is_shown_exists_with_its_flags(page):
+    reference = (CHECKOUT / "docs" / "commands.md").read_text().split("### `")
+    for name, rest in re.findall(r"(?:`|^(?:\w+=\w+ )?)memshare ([a-z-]+)([^`#\n]*)(?=`|#)", page.read_text(), re.M):
+        described = "".join(section for section in reference if re.match(f"{name}[ `]", section))
+        assert described, name
+        assert [flag for flag in re.findall(r"--[a-z-]+", rest) if flag not in described] == []

@@ -14,7 +14,7 @@ from memshare.home import Home
 @click.argument("words", nargs=-1, metavar="[[get|set|unset] KEY [VALUE]]")
 @json_option
 def config(words: tuple[str, ...], as_json: bool) -> None:
-    """Show or change settings.
+    """Show or change settings. Your comments in the file stay.
 
     \b
     Examples:

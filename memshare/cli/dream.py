@@ -21,7 +21,7 @@ _LISTED = 20
 @click.option("--dry-run", is_flag=True, help="Print the changes. Call no language model, and write nothing.")
 @json_option
 def dream(action: str | None, force: bool, dry_run: bool, as_json: bool) -> None:
-    """Consolidate the memories now. The server does this each night.
+    """Consolidate the memories now. The server does this each night. That no dream is due is no failure.
 
     \b
     status   the schedule, the gates, the policy and the last result

@@ -32,7 +32,9 @@ def forget(
 ) -> None:
     """Erase text from every file that memshare owns. This cannot be undone.
 
-    IDS are as recall and search print them. Example: memshare forget p81c0d4
+    IDS are as recall and search print them. The other forms show what they would erase, and ask.
+
+    Example: memshare forget p81c0d4
     """
     choices = {
         "ids": list(ids),

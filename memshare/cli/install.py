@@ -36,7 +36,7 @@ from memshare.store.sqlite import as_list
     help="For all projects (the default), or for this folder alone, in .claude/settings.local.json.",
 )
 def install_hooks(dry_run: bool, no_backfill: bool, scope: str) -> None:
-    """Connect memshare to Claude Code. Safe to repeat."""
+    """Connect memshare to Claude Code, prepare the model and start reading your history. Safe to repeat."""
     home = Home.from_environment()
     path = claude_settings.user_file() if scope == "user" else claude_settings.project_file()
     file = SettingsFile(path)
@@ -111,7 +111,7 @@ def _slashed(commands: Sequence[str]) -> str:
 
 
 @click.command()
-@click.option("--purge", is_flag=True, help="Also delete all that memshare has stored.")
+@click.option("--purge", is_flag=True, help="Also disconnect OpenClaw, and delete all that memshare has stored.")
 @click.option("--yes", is_flag=True, help="Do not ask before purging.")
 def uninstall_hooks(purge: bool, yes: bool) -> None:
     """Disconnect memshare from Claude Code and stop its server. The data stays."""

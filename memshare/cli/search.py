@@ -18,7 +18,7 @@ from memshare.server import client
 @click.option("--explain", is_flag=True, help="Treat QUERY as a prompt: show each result's signals and its fate.")
 @json_option
 def search(query: tuple[str, ...], all_projects: bool, limit: int, explain: bool, as_json: bool) -> None:
-    """Search memories and past conversations, by meaning and by keyword.
+    """Search memories and past conversations, by meaning and by keyword. Unlike recall, it has no gate.
 
     Example: memshare search why did we drop the retry queue
     """

@@ -13,7 +13,10 @@ from memshare.server import client
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="The default is any free one.")
 @click.option("--no-open", is_flag=True, help="Only print the address.")
 def ui(port: int, no_open: bool) -> None:
-    """See what is remembered and why it was recalled, and fix it, in your browser. Runs until Ctrl-C."""
+    """See what is remembered and why it was recalled, and fix it, in your browser.
+
+    It prints its address as the first line, and runs until Ctrl-C.
+    """
     from memshare.web import app  # Flask is slow to import.
 
     def announce(address: str) -> None:

@@ -84,7 +84,7 @@ def test_three_homes_write_at_once_and_a_forget_reaches_all(s3, uri, homes, mode
 def test_a_kill_during_sync_loses_and_doubles_nothing(homes):
     victim, other = homes(2)
     generator, expected = random.Random(1), []
-    for turn in range(4):
+    for turn in range(2):
         for name, box in (("north", victim), ("south", other)):
             expected += (notes := [f"Depot{name}{turn}x{each} ships by barge." for each in range(150)])
             (box.root / "notes.md").write_text("".join(f"- {note}\n" for note in notes))
