@@ -42,8 +42,8 @@ _COMMANDS = {
     "disconnect": "openclaw:disconnect",
     "sync": "sync:sync",
     "team": "team:team",
-    "export": "sync:export",
-    "import": "sync:import_file",
+    "export": "export:export",
+    "import": "export:import_file",
     "server": "server:server",
     "mcp": "mcp:mcp",
 }

@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -71,7 +70,7 @@ class Syncer:
 
         return self._worker.run(between_syncs)
 
-    def run_now(self, hub: Address, wanted: Settings) -> tuple[Report, Counter[str]]:
+    def run_now(self, hub: Address, wanted: Settings) -> tuple[Report, dict[str, int]]:
         """The caller holds `running`."""
         incoming, database = self.incoming(wanted), self._state.database
         self._last_run, self._synced = time.time(), None

@@ -1,6 +1,6 @@
 """Take in records from elsewhere. Taking the same ones again changes nothing. Only for the worker's thread."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +21,8 @@ from memshare.store.memories import Event, Memories, Source, replay
 
 T = TypeVar("T")
 
+_COUNTED = ("memories", "summaries", "messages", "forgotten")
+
 
 @dataclass
 class Incoming:
@@ -28,7 +30,7 @@ class Incoming:
     memories: Memories
     index: Index
     is_excluded: Callable[[str], bool]
-    counts: Counter[str] = field(default_factory=Counter)  # Of the memories, messages and summaries that were news.
+    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_COUNTED, 0))  # Of what was news.
     grown: list[Path] = field(default_factory=list)  # Session files.
 
     def take(self, batch: Sequence[Record]) -> None:

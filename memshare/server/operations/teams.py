@@ -1,69 +1,15 @@
-"""sync, import and team."""
+"""Share memories through the repository's file, and join or leave it."""
 
 from pathlib import Path
 
-from memshare.capture import ledger
 from memshare.capture.clean import one_line
 from memshare.errors import MemshareError
-from memshare.server.operations.jobs import wait_until_searchable
 from memshare.server.operations.remembering import current
 from memshare.server.request import Json, Request
-from memshare.share import imports, team, team_file
-from memshare.share.machines import address
-from memshare.share.machines.address import Address
-from memshare.share.machines.hub import Hub
+from memshare.share import team, team_file
 from memshare.share.markdown_format import ID_LENGTH
 from memshare.store import statements
-from memshare.store.database import LAST_SYNC, SYNC_FAILURE
 from memshare.store.memories import ACTIVE, BY_TEAM, Memory
-
-_COUNTED = ("memories", "summaries", "messages", "forgotten")
-
-
-def sync(request: Request, uri: str, variables: dict[str, str]) -> Json:
-    state, hub = request.state, Address(uri, variables)
-    request.require_on(None)
-    with request.syncer.running:
-        if hub != address.read(state.home):
-            Hub(hub).generations()  # A mistyped hub does not take the place of one that works.
-            address.save(state.home, hub)
-        try:
-            report, counts = request.syncer.run_now(hub, request.settings)
-        except MemshareError as error:
-            state.database.put(SYNC_FAILURE, str(error))
-            raise MemshareError(f"{error} Nothing is lost; memshare tries again by itself.") from None
-    wait_until_searchable(request)
-    received = {name: counts[name] for name in _COUNTED}
-    return {
-        "hub": uri,
-        "machines": report.machines,
-        "sent": report.sent,
-        "received": received,
-        "waiting": report.waiting,
-    }
-
-
-def stop_syncing(request: Request) -> None:
-    with request.syncer.running:
-        request.state.home.hub.unlink(missing_ok=True)
-        for key in (LAST_SYNC, SYNC_FAILURE):
-            request.state.database.put(key, None)
-
-
-def import_file(request: Request, path: str, folder: str, scope: str | None) -> Json:
-    state, content, project = request.state, imports.read(Path(path)), request.project(folder)
-    scope = scope or content.scope
-    request.require_on(project if content.statements and scope == "project" else None)
-    incoming = request.syncer.incoming(request.settings)
-
-    def write() -> None:
-        incoming.take(content.records)
-        record = ledger.read(state.home.forgotten)
-        incoming.counts["memories"] += imports.add(state.memories, record, content.statements, scope, project.ids)
-
-    request.syncer.take_in(incoming, write)
-    wait_until_searchable(request)
-    return {name: incoming.counts[name] for name in _COUNTED}
 
 
 def manage_team(request: Request, folder: str, action: str | None, ids: list[str]) -> Json:
