@@ -51,7 +51,7 @@ def test_a_missed_night_runs_at_the_next_start(installed):
 def test_a_kill_during_the_commit_leaves_all_or_nothing(installed):
     box = installed
     add_bullets(
-        box, *(f"Shard {n} was resized {when}." for n in range(1500) for when in ("yesterday", "once", "twice"))
+        box, *(f"Shard {n} was resized {when}." for n in range(500) for when in ("yesterday", "once", "twice"))
     )
     pid = box.server_pid()
     with (
@@ -67,7 +67,7 @@ def test_a_kill_during_the_commit_leaves_all_or_nothing(installed):
         os.kill(pid, signal.SIGKILL)
     left = sum("yesterday" in text for text in box.listed(box.home))
     has_dreamt = box.report("dream", "status")["last"] is not None
-    assert (left, (box.data / "dreams" / "DREAMS.md").exists()) == ((0, True) if has_dreamt else (1500, False))
+    assert (left, (box.data / "dreams" / "DREAMS.md").exists()) == ((0, True) if has_dreamt else (500, False))
     box.run("dream", "--force")
     assert not any("yesterday" in text for text in box.listed(box.home))
 

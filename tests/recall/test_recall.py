@@ -91,7 +91,6 @@ def test_keyword_search_without_a_model(bare):
         assert bare.found(project, query) == [texts[number]]
 
 
-@pytest.mark.parametrize("source", ["compact", "clear"])
 def test_a_search_for_one_word_finds_the_short_line_that_has_it(common):
     project = common.project()
     turns = (f"Step {number} of the migration has been run, and its rows were all checked." for number in range(30))
@@ -99,6 +98,7 @@ def test_a_search_for_one_word_finds_the_short_line_that_has_it(common):
     assert common.found(project, "zq417")[0] == "Only zq417."
 
 
+@pytest.mark.parametrize("source", ["compact", "clear"])
 def test_nothing_repeats_until_the_context_is_emptied(common, shop, source):
     assert FINDING in common.recall(shop, PROMPT, source)
     assert common.hook("SessionStart", shop, source, source="resume") == ""
