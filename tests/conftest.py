@@ -13,6 +13,12 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test goes first. While one worker prepares the model for it, the other has tests that need none."""
+    needing = {item.path for item in items if "model" in item.fixturenames}
+    items.sort(key=lambda item: (item.path.name != "test_real_openclaw.py", item.path in needing))
+
+
 def require(condition, what):
     if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")

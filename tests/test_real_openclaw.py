@@ -9,8 +9,6 @@ from tests.support.gateway import INSTALLED, Gateway
 from tests.support.mock_api import text, tool
 from tests.support.sandbox import eventually
 
-pytestmark = pytest.mark.real_openclaw
-
 FINDING = "The checkout times out because the tax service is called once for each line item."
 ABOUT_CHECKOUT = "checkout is timing out again, any idea why?"
 TOLD = "The staging database moved to the host heron, behind pgbouncer on port 5544."
@@ -20,7 +18,7 @@ GROUP = "agent:main:telegram:group:42"
 
 @pytest.fixture
 def gateway(box, api):
-    require((INSTALLED / "node_modules" / "openclaw").is_dir(), "OpenClaw, which install/test-openclaw installs")
+    require((INSTALLED / "node_modules" / "openclaw").is_dir(), "OpenClaw, which install/test installs")
     gateway = Gateway(box, api)
     (box.home / ".openclaw").mkdir()
     (box.home / ".openclaw" / "openclaw.json").write_text("// Mine.\n" + json.dumps(gateway.config))

@@ -156,8 +156,9 @@ def test_the_recordings_give_what_was_said_and_nothing_else(home, shared):
 def test_all_real_sessions_go_through(home, shared, tmp_path):
     for archive in (shared / "data" / "recall").glob("*.tar.xz"):
         with tarfile.open(archive) as files:
-            files.extractall(tmp_path / "corpora", filter="data")
-    paths = sorted((tmp_path / "corpora").rglob("*.jsonl"))
+            for member in filter(tarfile.TarInfo.isfile, files):
+                (tmp_path / member.name.rpartition("/")[2]).write_bytes(files.extractfile(member).read())
+    paths = sorted(tmp_path.glob("*.jsonl"))
     texts = capture(home, *paths)
     assert len(paths) == 205
     assert skipped(home) <= 6  # The corpora's README counts six lines that do not parse.

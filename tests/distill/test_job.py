@@ -137,30 +137,29 @@ def test_an_excluded_project_is_not_sent(local, api):
     assert api.requests == []
 
 
-@pytest.mark.parametrize(
-    ("reply", "cause"),
-    [
-        ([text("zebra crossing, no JSON here")], "malformed"),
-        ([text('{"memories": "zebra"}')], "malformed"),
-        (error(401, "auth", "zebra"), "refused the key"),
-        (error(400, "bad", "zebra exceeds the context size"), "too long"),
-        (lambda _: time.sleep(3) or [text("zebra")], "timed out"),
-    ],
-)
-def test_a_failure_keeps_the_work_tells_the_user_once_and_fails_doctor(local, api, reply, cause):
-    project = local.project()
-    local.converse(project, FACT)
-    api.replies = [reply, reply]
-    for is_first in (True, False):
-        done = local.run("distill", check=False, MEMSHARE_LLM_SECONDS="1")
-        assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (1, 1, True)
-        assert (cause in local.briefing(project)) == is_first
-    assert cause in local.failures()["distill"]
-    assert local.files_holding("zebra") == []
+FAILURES = [
+    ([text("zebra crossing, no JSON here")], "malformed"),
+    ([text('{"memories": "zebra"}')], "malformed"),
+    (error(401, "auth", "zebra"), "refused the key"),
+    (error(400, "bad", "zebra exceeds the context size"), "too long"),
+    (lambda _: time.sleep(3) or [text("zebra")], "timed out"),
+]
 
-    api.replies = [answer(memory(FACT))]
-    local.run("distill")
-    assert (local.listed(project), local.failures()) == ([FACT], {})
+
+def test_a_failure_keeps_the_work_tells_the_user_once_and_fails_doctor(local, api):
+    for reply, cause in FAILURES:
+        local.converse(project := local.project(), FACT)
+        api.replies = [reply, reply]
+        for is_first in (True, False):
+            done = local.run("distill", check=False, MEMSHARE_LLM_SECONDS="1")
+            assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (1, 1, True)
+            assert (cause in local.briefing(project)) == is_first
+        assert cause in local.failures()["distill"]
+
+        api.replies = [answer(memory(FACT))]
+        local.run("distill")
+        assert local.listed(project) == [FACT]
+    assert (local.files_holding("zebra"), local.failures()) == ([], {})
 
 
 def test_text_that_the_model_fails_on_holds_up_no_other(local, api):

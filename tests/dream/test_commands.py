@@ -50,9 +50,7 @@ def test_a_missed_night_runs_at_the_next_start(installed):
 
 def test_a_kill_during_the_commit_leaves_all_or_nothing(installed):
     box = installed
-    add_bullets(
-        box, *(f"Shard {n} was resized {when}." for n in range(500) for when in ("yesterday", "once", "twice"))
-    )
+    add_bullets(box, *(f"Shard {n} was resized {when}." for n in range(500) for when in ("yesterday", "once", "twice")))
     pid = box.server_pid()
     with (
         subprocess.Popen([box.executable, "dream", "--force"], env=box.env, stdout=subprocess.DEVNULL) as dream,

@@ -1,5 +1,4 @@
 import json
-import subprocess
 import sys
 
 from tests.support.sandbox import CACHE, Sandbox
@@ -38,7 +37,7 @@ def test_a_model_of_the_same_size_is_noticed_and_the_gate_still_works(box):
     box.run("config", "set", "model", SMALL_MODEL)
     box.run("server", "start")
     assert FACT in box.recall(project, "why does the nightly export fail?")
-    box.settle()
+    box.run("ingest")
     # Against the first model's vectors, the second model's would be noise.
     assert box.report("search", "--explain", FACT, cwd=project)[0]["signals"]["meaning"] > 4
     assert box.found(project, PARAPHRASE)[0] == FACT
@@ -47,18 +46,15 @@ def test_a_model_of_the_same_size_is_noticed_and_the_gate_still_works(box):
 
 def test_a_model_that_cannot_be_exported_runs_directly(box, tmp_path):
     # A bag of words is a real sentence-transformers model, of another size, with nothing in it to trace.
-    build = (
-        "import sys; from sentence_transformers import SentenceTransformer, models;"
-        "SentenceTransformer(modules=[models.BoW(sys.argv[2].split())]).save(sys.argv[1])"
-    )
-    subprocess.run(
-        [sys.executable, "-c", build, tmp_path / "bag", "nightly export disk tests fix"], env=box.env, check=True
-    )
+    (tmp_path / "bag" / "0_BoW").mkdir(parents=True)
+    module = {"idx": 0, "name": "0", "path": "0_BoW", "type": "sentence_transformers.models.BoW"}
+    (tmp_path / "bag" / "modules.json").write_text(json.dumps([module]))
+    (tmp_path / "bag" / "0_BoW" / "config.json").write_text(json.dumps({"vocab": "nightly export disk tests".split()}))
     project = box.project()
     box.converse(project, FACT)
     box.env["XDG_CACHE_HOME"] = str(tmp_path / "cache")
     box.run("config", "set", "model", tmp_path / "bag")
-    box.settle()
+    box.run("ingest")
     [description] = tmp_path.glob("cache/memshare/models/*/model.json")
     assert json.loads(description.read_text())["runtime"] == "torch"
     assert box.report("search", "--explain", "nightly export disk", cwd=project)[0]["signals"]["meaning"] > 1

@@ -9,8 +9,12 @@ import tarfile
 import tempfile
 import time
 import uuid
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
+from memshare.home import Home
+from memshare.server import client, wire
 from tests.support import transcript
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -22,6 +26,7 @@ _FOR_DOWNLOADS = ("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_", "REQUESTS_CA_", "CURL_C
 
 class Sandbox:
     def __init__(self, home_name="home", executable=None, root=None, **variables):
+        self._is_another_copy = bool(executable)
         self.executable = str(executable or Path(sys.executable).with_name("memshare"))
         self.root = Path(root or tempfile.mkdtemp(prefix="ms")).resolve()
         self.home = self.root / home_name
@@ -42,7 +47,7 @@ class Sandbox:
         return self
 
     def __exit__(self, *_):
-        self.run("server", "stop", check=False)
+        client.stop(self._own_home)
         shutil.rmtree(self.root, ignore_errors=True)
 
     def run(self, *arguments, cwd=None, check=True, stdin="", **variables):
@@ -61,13 +66,36 @@ class Sandbox:
         return json.loads(self.run(command, "--json", *arguments, cwd=cwd).stdout)
 
     def found(self, project, query):
-        return [result["text"] for result in self.report("search", query, cwd=project)]
+        wanted = {"query": query, "folder": str(project), "all_projects": False, "limit": 10, "explain": False}
+        return [result["text"] for result in self._ask("search", **wanted)]
 
     def remember(self, project, text, *options):
-        return self.report("remember", text, *options, cwd=project)["id"]
+        if options:
+            return self.report("remember", text, *options, cwd=project)["id"]
+        return self._ask("remember", text=text, folder=str(project))["id"]
 
     def listed(self, project, *options):
-        return [memory["text"] for memory in self.report("list", *options, cwd=project)]
+        return [memory["text"] for memory in self._ask("list", folder=str(project), every_status="--all" in options)]
+
+    def _ask(self, operation, **arguments):
+        """What a command would ask, without the time that it takes to start one. Only a command starts the server."""
+        variables = [f"{name}={value}" for name, value in self.env.items() if name.startswith("MEMSHARE_")]
+        request = "\0".join([operation, wire.code_stamp(), *variables, "", json.dumps(arguments)]).encode()
+        for _ in range(3):
+            reply = b""
+            if connection := wire.connect(str(self._own_home.root), 900):
+                with closing(connection), suppress(ConnectionError):
+                    wire.send(connection, request)
+                    reply = b"".join(iter(partial(connection.recv, 65536), b""))
+            if reply.startswith(wire.OK) and (last := reply[1:].rstrip().rpartition(b"\n")[2]):
+                assert "result" in json.loads(last), last
+                return json.loads(last)["result"]
+            self.run("server", "start")
+        raise AssertionError("The server does not answer.")
+
+    @property
+    def _own_home(self):
+        return Home(Path(self.env.get("MEMSHARE_HOME", self.data)))
 
     def briefing(self, project, session=None, source="startup"):
         return self.hook("SessionStart", project, session, source=source)
@@ -80,7 +108,7 @@ class Sandbox:
         return failed
 
     def server_pid(self):
-        return (self.report("status")["server"] or {}).get("pid")
+        return client.running_pid(self._own_home)
 
     def git(self, folder, *arguments):
         identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
@@ -142,9 +170,12 @@ class Sandbox:
         return session
 
     def settle(self):
-        """Wait for the server to finish what it knows of. An empty folder gives it nothing more."""
-        (self.root / "nothing").mkdir(exist_ok=True)
-        self.run("ingest", self.root / "nothing")
+        """Wait for the server to finish what it knows of."""
+        if self._is_another_copy:
+            (self.root / "nothing").mkdir(exist_ok=True)
+            self.run("ingest", self.root / "nothing")
+        else:
+            self._ask("ingest", paths=[], wait=True)
 
     def load_corpus(self, name):
         """Put a corpus of real sessions in place as the history of a new project."""
