@@ -17,8 +17,8 @@ def clean(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """Clean a memory or a summary."""
-    return " ".join(clean(text).split())
+    """Clean a memory or a summary. A NUL would make its Markdown file look binary."""
+    return " ".join(clean(text.replace("\0", " ")).split())
 
 
 def strip_hidden(text: str) -> str:

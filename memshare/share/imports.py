@@ -43,6 +43,8 @@ def read(path: Path) -> Content:
         if path.stat().st_size > (limit := _LARGEST_NOTES if is_notes else _LARGEST_EXPORT):
             raise MemshareError(f"is larger than {limit >> 20} MB. Split it.")
         text = path.read_text("utf-8-sig")
+        if not text.strip():
+            raise MemshareError("is empty.")
         if exports.is_export(text):
             return Content(exports.parse(text))
         if is_notes:

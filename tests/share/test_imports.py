@@ -121,6 +121,14 @@ def test_markdown_notes(empty):
     assert take(empty, notes, "NOTES.MD") == NOTHING
 
 
+def test_an_empty_file_is_named_and_a_nul_does_not_spoil_the_markdown(empty):
+    with pytest.raises(MemshareError, match="is empty"):
+        take(empty, b"\n")
+    empty.remember(PORT + "\0")
+    empty.edit("7311", "7400")
+    assert empty.active() == [PORT.replace("7311", "7400")]
+
+
 def test_the_commands(installed):
     shop, path = installed.project("shop"), installed.root / "all.jsonl"
     installed.remember(shop, PORT)
