@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from memshare.capture import passages
+from memshare.capture.clean import one_line
 from memshare.capture.entry import Entry
 from memshare.distill import dates, phrases
 from memshare.distill.findings import Finding, own_words
@@ -24,7 +25,7 @@ def extract(session: str, entries: Sequence[Entry]) -> Iterator[Finding]:
     for entry in entries:
         text = own_words(entry) if len(entry.text) < 100 * _LONGEST_MESSAGE else ""
         for sentence in phrases.SENTENCE_BREAK.split(text) if len(text) <= _LONGEST_MESSAGE else ():
-            if finding := _read_sentence(" ".join(sentence.split()), session, entry):
+            if finding := _read_sentence(one_line(sentence), session, entry):
                 yield finding
 
 
