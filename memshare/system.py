@@ -59,3 +59,13 @@ def folder_identity(path: str) -> str | None:
         done = subprocess.run(["stat", "-L", "-c", "%.9W", "--", path], capture_output=True, text=True)
         born = done.stdout.strip().strip("0.,?")
     return f"{status.st_ino}@{born}" if born else None
+
+
+def allow_more_open_files() -> None:
+    """LanceDB keeps hundreds open when turns come fast. The usual limit is 1,024, and on macOS 256."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 8192 if hard == resource.RLIM_INFINITY else min(8192, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -10,7 +10,7 @@ import time
 
 from filelock import FileLock
 
-from memshare import __version__, settings
+from memshare import __version__, settings, system
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import logs, wire
@@ -24,6 +24,7 @@ def main() -> None:
     started, stamp = time.monotonic(), wire.code_stamp()
     os.closerange(3, 256)  # The client may be waiting for a pipe that the hook inherited to close.
     os.umask(0o077)
+    system.allow_more_open_files()
     os.environ.update(HF_HUB_OFFLINE="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", LANCEDB_LOG="error")
     # By default a busy thread keeps the interpreter for 5 ms at a time, and a prompt changes threads dozens of times.
     sys.setswitchinterval(0.0005)
