@@ -51,7 +51,7 @@ class Pages:
         self._synced = revisions
 
     def _draw_diary(self) -> None:
-        told = dreams.select(self._database, "outcome != ?", dreams.QUIET)
+        told = dreams.told(self._database)
         notes = {dream: dreams.notes_of(self._database, dream) for dream in told}
         entries = (_entry(dream, notes[dream], _MOST_LISTED) for dream in told)
         pages = {"DREAMS.md": "# Dreams\n" + "".join(entries)}

@@ -76,7 +76,7 @@ def last_undoable(database: Database) -> Dream | None:
 
 
 def held_back(database: Database) -> Dream | None:
-    told = dreams.select(database, "outcome != ?", dreams.QUIET)
+    told = dreams.told(database)
     return told[0] if told and told[0].outcome == dreams.PROPOSED else None
 
 

@@ -36,6 +36,10 @@ class Request:
             return projects.named(self.state.database, folder.removeprefix(wire.BY_ID))
         return projects.resolve(self.state.database, folder)
 
+    def ids_of(self, project: str) -> tuple[str, ...]:
+        """For a filter by a project's id. There are none if no project was chosen."""
+        return projects.named(self.state.database, project).ids if project else ()
+
     def in_view(self, project: Project) -> list[str]:
         """The ids that the project recalls from."""
         is_connected = self.state.home.openclaw.exists() and project.id != OPENCLAW

@@ -42,6 +42,11 @@ def select(database: Database, condition: str = "1", *parameters: object) -> lis
     return [Dream(*row) for row in rows]
 
 
+def told(database: Database) -> list[Dream]:
+    """Those that have an entry in the diary, newest first."""
+    return select(database, "outcome != ?", QUIET)
+
+
 def last(database: Database, phase: str = "") -> Dream | None:
     return next((dream for dream in select(database) if not phase or phase in dream.phases.split()), None)
 

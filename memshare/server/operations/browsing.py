@@ -35,7 +35,7 @@ def list_projects(request: Request) -> list[Json]:
 def browse(request: Request, query: str, project: str, start: int, limit: int, **filters: str) -> Json:
     """The memories that hold each word of the query, newest first, and what else is near it."""
     state = request.state
-    ids = projects.named(state.database, project).ids if project else ()
+    ids = request.ids_of(project)
     condition, values = _condition(ids, **filters)
     words, select = _folded(query).split(), f"SELECT id, text FROM memories WHERE {condition} ORDER BY time DESC"
     found = [

@@ -12,7 +12,7 @@ from memshare.store.memories import replay
 
 
 def entries(request: Request, start: int, limit: int, most_changes: int) -> Json:
-    told = dreams.select(request.state.database, "outcome != ?", dreams.QUIET)
+    told = dreams.told(request.state.database)
     page = [_entry(request.state, dream, 0, most_changes) for dream in told[start : start + limit]]
     return {"total": len(told), "dreams": page}
 

@@ -20,7 +20,7 @@ _OUTCOMES = {
 
 def log(request: Request, project: str, outcome: str, start: int, limit: int) -> Json:
     state, database = request.state, request.state.database
-    ids = projects.named(database, project).ids if project else ()
+    ids = request.ids_of(project)
     condition, values = (f"project IN {LIST}", [as_list(ids)]) if ids else ("1", [])
     source = f"FROM recalls WHERE {condition} AND {_OUTCOMES.get(outcome, '1')}"
     select = f"SELECT number, time, session, project, prompt, characters, verdict, seconds, why {source}"

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from memshare.capture import projects, session_files
+from memshare.capture import session_files
 from memshare.capture.session_files import iso_time
 from memshare.errors import MemshareError
 from memshare.server.operations import views
@@ -19,7 +19,7 @@ _LAST_SAID = """
 def timeline(request: Request, project: str, agent: str, start: int, limit: int) -> Json:
     """Newest first. Of a session on another machine there may be only the summary, and no agent."""
     state, database = request.state, request.state.database
-    ids = projects.named(database, project).ids if project else ()
+    ids = request.ids_of(project)
     condition, values = (f"project IN {LIST}", [as_list(ids)]) if ids else ("1", [])
     stored = database.column(f"SELECT id FROM sessions WHERE {condition} AND ? IN ('', agent)", *values, agent)
     times = {} if agent else dict(database.run(f"SELECT session, time FROM summaries WHERE {condition}", *values))
