@@ -43,8 +43,9 @@ class _Pair:
     def _round(self, changes: int) -> tuple[float, float, int]:
         one = self._boxes[0]
         notes = "".join(f"- {' '.join(self._generator.sample(self._words, 14))}\n" for _ in range(changes))
-        (one.root / "notes.md").write_text(notes)
-        one.run("import", one.root / "notes.md", cwd=self._project)
+        if notes:
+            (one.root / "notes.md").write_text(notes)
+            one.run("import", one.root / "notes.md", cwd=self._project)
         before, seconds = self._s3.size("s3://hub"), []
         for box in self._boxes:
             started = time.perf_counter()
