@@ -62,7 +62,7 @@ def folder_identity(path: str) -> str | None:
 
 
 def allow_more_open_files() -> None:
-    """LanceDB keeps hundreds open when turns come fast. The usual limit is 1,024, and on macOS 256."""
+    """Each thread has SQLite files of its own, and a compaction opens many more. On macOS the usual limit is 256."""
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -56,27 +56,37 @@ def gather(
     pool = Pool(query, [], counts, _weights(query, counts))
     if not pool.project_size:
         return pool
-    limit = max(limit, _POOL) + min(len(hidden), _MOST_HIDDEN)
+    limit = max(limit, _POOL)
+    sought = limit + min(len(hidden), _MOST_HIDDEN)
     known = sorted((term for term in query.terms if counts[term]), key=counts.__getitem__)[:_MOST_TERMS]
-    keyword_search = index.start_keyword_search(known, projects, limit)
+    keyword_search = index.start_keyword_search({term: pool.weights[term] for term in known}, projects, sought)
     vector = model.embedder.query(query.text) if model else None
-    by_meaning = index.vector_search(vector, projects, limit, pool.project_size) if vector is not None else []
-    found = [[key for key in keys if key not in hidden] for keys in (by_meaning, keyword_search.result())]
+    near = index.vector_search(vector, projects, sought, pool.project_size) if vector is not None else set()
 
-    rows = catalog.with_vectors({key for keys in found for key in keys})
+    def measure(keys: set[int]) -> list[Candidate]:
+        return _measure(catalog.with_vectors(keys.difference(hidden)), pool, model, vector)
+
+    found = measure(near | keyword_search.result())
+    by_meaning = sorted((each for each in found if each.margin is not None), key=lambda each: -(each.margin or 0))
+    by_words = sorted((each for each in found if each.bm25), key=lambda each: -each.bm25)
+    best = {each.passage.key: each for each in by_meaning[:limit] + by_words[:limit]}
     # An answer seldom repeats the words of its question, so what follows a good match is a candidate too.
-    seeds = {key for keys in found for key in keys[:_SEEDS]}
-    around = {key for passage, _ in rows if passage.key in seeds for key in catalog.keys_around(passage, 1, 2)}
-    rows += catalog.with_vectors(around.difference(hidden, *found))
+    seeds = {each.passage for each in by_meaning[:_SEEDS] + by_words[:_SEEDS]}
+    around = {key for passage in seeds for key in catalog.keys_around(passage, 1, 2)}
+    pool.candidates.extend([*best.values(), *measure(around.difference(best))])
+    return pool
 
-    pool.candidates.extend(_match_words(passage, pool) for passage, _ in rows)
-    embedded = [(candidate, packed) for candidate, (_, packed) in zip(pool.candidates, rows, strict=True) if packed]
+
+def _measure(
+    rows: Sequence[tuple[Passage, bytes | None]], pool: Pool, model: Model | None, vector: Vectors | None
+) -> list[Candidate]:
+    found = [_match_words(passage, pool) for passage, _ in rows]
+    embedded = [(candidate, packed) for candidate, (_, packed) in zip(found, rows, strict=True) if packed]
     if model and vector is not None and embedded:
         matrix = vectors.unpack([packed for _, packed in embedded])
-        margins = model.margins(vector, matrix)
-        for (candidate, _), row, margin in zip(embedded, matrix, margins, strict=True):
+        for (candidate, _), row, margin in zip(embedded, matrix, model.margins(vector, matrix), strict=True):
             candidate.vector, candidate.margin = row, margin
-    return pool
+    return found
 
 
 def _weights(query: Query, counts: Counter[str]) -> dict[str, float]:

@@ -112,5 +112,6 @@ class Echoes:
     def _linked(self, said: Set[str]) -> list[tuple[Set[str], float]]:
         catalog = self._index.catalog
         projects = [id for id in catalog.projects() if id != OPENCLAW] if self._has_all_sessions and said else []
-        keys = self._index.start_keyword_search(sorted(said), projects, _NEAREST).result() if projects else []
+        terms = dict.fromkeys(sorted(said), 1.0)
+        keys = self._index.start_keyword_search(terms, projects, _NEAREST).result() if projects else set()
         return [(statements.subject(row.text), _SHARE) for row in catalog.select(f"key IN {LIST}", as_list(keys))]

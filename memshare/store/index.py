@@ -3,8 +3,9 @@
 import logging
 import shutil
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from memshare.store.catalog import FORMAT, Catalog
@@ -31,11 +32,11 @@ class Index:
             shutil.rmtree(folder)
             self.catalog = Catalog(folder)
         try:
-            self._tables = Tables(self._tables_folder())
+            self._tables = Tables(self._tables_folder(), self.catalog)
         except Exception:  # LanceDB raises whatever its Rust core met.
             _log.warning("The search tables are damaged, and are being rebuilt")
             self.catalog.start_generation()
-            self._tables = Tables(self._tables_folder())
+            self._tables = Tables(self._tables_folder(), self.catalog)
         self.published_model = self.catalog.model()
         self._remove_old_tables()
 
@@ -45,10 +46,10 @@ class Index:
     def publish(self) -> None:
         """Make all that is in the catalog searchable."""
         if self._tables.folder == self._tables_folder():
-            self._tables.copy_from(self.catalog)
+            self._tables.catch_up()
             return
-        tables = Tables(self._tables_folder())
-        tables.copy_from(self.catalog)
+        tables = Tables(self._tables_folder(), self.catalog)
+        tables.catch_up()
         self._tables, self.published_model = tables, self.catalog.model()
         self._remove_old_tables()
 
@@ -57,19 +58,20 @@ class Index:
             if folder != self._tables.folder:
                 shutil.rmtree(folder)
 
-    def start_keyword_search(self, terms: Sequence[str], projects: Sequence[str], limit: int) -> Future[list[int]]:
-        """Search in another thread, so that the prompt can be embedded meanwhile."""
+    def start_keyword_search(self, terms: Mapping[str, float], projects: Sequence[str], limit: int) -> Future[set[int]]:
+        """Search in another thread, so that the prompt can be embedded meanwhile. Each term comes with its weight."""
         return _keyword_searches.submit(self._guarded, lambda tables: tables.keywords.search(terms, projects, limit))
 
-    def vector_search(self, vector: Vectors, projects: Sequence[str], limit: int, passages: int) -> list[int]:
+    def vector_search(self, vector: Vectors, projects: Sequence[str], limit: int, passages: int) -> set[int]:
         return self._guarded(lambda tables: tables.vectors.search(vector, projects, limit, passages))
 
-    def _guarded(self, search: Callable[[Tables], list[int]]) -> list[int]:
+    def _guarded(self, search: Callable[[Tables], set[int]]) -> set[int]:
         # A compaction can remove the version that a search has begun on. A second failure is real damage.
-        for _ in range(2):
-            try:
-                return search(self._tables)
-            except Exception as error:
-                _log.warning("A search failed with %s", type(error).__name__)
-        self.is_damaged = True
-        return []
+        with suppress(Exception):
+            return search(self._tables)
+        try:
+            return search(self._tables)
+        except Exception as error:
+            _log.warning("A search failed with %s", type(error).__name__)
+            self.is_damaged = True
+            return set()

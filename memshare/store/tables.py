@@ -2,12 +2,17 @@
 
 They are apart so that a passage can be found by keyword long before it has a vector. Both are only appended to, in
 the catalog's order, so their highest row number says what is still to be copied.
+
+Each append makes a version and a fragment, which slows every search until it is compacted, and compacting is slow too.
+So rows are appended in batches, and the newest are searched in memory until they fill one. A search gives the best of
+each part, in no order, since their scores do not compare.
 """
 
 import hashlib
+import heapq
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -22,12 +27,11 @@ from memshare.store import vectors
 from memshare.store.catalog import Catalog
 from memshare.store.vectors import Vectors
 
-_COPY_BATCH = 10_000
-# Each append is a new version and a new fragment, which a search has to scan until it has been indexed.
-_APPENDS_BETWEEN_COMPACTIONS = 6
-_UNINDEXED_ROWS = 500
+BATCH, _LARGEST_BATCH = 500, 10_000
 _ROWS_PER_PARTITION = 2048
 _ROWS_PROBED = 16_384
+
+_Row = tuple[int, int, str, Any]  # Its number in this table, its key, its project and its content.
 
 # Only the server writes or reads these tables, and Index tries again if a version went away under it.
 warnings.filterwarnings("ignore", message=r"optimize\(cleanup_older_than=0\)")
@@ -41,22 +45,23 @@ def _project_number(project: str) -> int:
 
 class _Table:
     name: str
-    rows_after: str  # SQL for (number, key, project, content) from the catalog.
+    rows_after: str  # SQL for the rows of the catalog after a number.
 
-    def __init__(self, database: Any) -> None:
+    def __init__(self, database: Any, catalog: Catalog) -> None:
         self._database = database
+        self._catalog = catalog
         self._table: Any = None
-        self._last_number = self._appends = self._unindexed = self.rows = 0
+        self._last_number = self.rows = 0
         if self.name in database.list_tables().tables:
             self._table = database.open_table(self.name)
             numbers = self._table.search().select(["number"]).limit(None).to_arrow()["number"].to_numpy()
             self._last_number, self.rows = int(numbers.max()), len(numbers)
-            self._appends = len(self._table.list_versions()) - 1
             self._index_if_needed(self._table)
+        self._hold(self._rows_to_copy(BATCH))
 
-    def copy_from(self, catalog: Catalog) -> None:
-        table = self._table
-        while rows := catalog.run(f"{self.rows_after} LIMIT {_COPY_BATCH}", self._last_number):
+    def catch_up(self) -> None:
+        table, before = self._table, self.rows
+        while len(rows := self._rows_to_copy(_LARGEST_BATCH)) >= BATCH:
             numbers, keys, projects, contents = zip(*rows, strict=True)
             projects = tuple(map(_project_number, projects))
             batch = pa.table({"number": numbers, "key": keys, "project": projects, self.name: self._column(contents)})
@@ -66,16 +71,14 @@ class _Table:
                 table.add(batch)
             self._last_number = numbers[-1]
             self.rows += len(rows)
-            self._unindexed += len(rows)
-            self._appends += 1
-        if table is not None and self._unindexed:
-            if self._appends >= _APPENDS_BETWEEN_COMPACTIONS or self._unindexed >= _UNINDEXED_ROWS:
-                self._index_if_needed(table)
-                table.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
-                self._appends = self._unindexed = 0
-            elif self._table is None:
-                self._index_if_needed(table)
+        if self.rows > before:
+            self._index_if_needed(table)
+            table.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
         self._table = table
+        self._hold(rows)
+
+    def _rows_to_copy(self, limit: int) -> list[_Row]:
+        return self._catalog.run(f"{self.rows_after} LIMIT ?", self._last_number, limit)
 
     def _index_if_needed(self, table: Any) -> None:
         indexed = {index.columns[0] for index in table.list_indices()}
@@ -84,10 +87,14 @@ class _Table:
         if config := self._index_config(table, self.name in indexed):
             table.create_index(self.name, config=config, replace=True)
 
-    def _keys(self, query: Any, projects: Sequence[str], limit: int, score: str) -> list[int]:
+    def _keys(self, query: Any, projects: Sequence[str], limit: int, score: str) -> set[int]:
         numbers = ", ".join(str(_project_number(project)) for project in projects)
         found = query.where(f"project IN ({numbers})", prefilter=True).select(["key", score]).limit(limit).to_arrow()
-        return list(found["key"].to_pylist())
+        return set(found["key"].to_pylist())
+
+    def _hold(self, rows: Sequence[_Row]) -> None:
+        """Keep the rows that are short of a batch. A search reads these first, so it misses none that are moving."""
+        raise NotImplementedError
 
     def _column(self, contents: Sequence[Any]) -> Any:
         raise NotImplementedError
@@ -100,11 +107,21 @@ class KeywordTable(_Table):
     name = "terms"
     rows_after = "SELECT key, key, project, terms FROM passages WHERE key > ? ORDER BY key"
 
-    def search(self, terms: Sequence[str], projects: Sequence[str], limit: int) -> list[int]:
-        if self._table is None or not terms:
-            return []
-        query = self._table.search(MatchQuery(" ".join(terms), self.name), query_type="fts")
-        return self._keys(query, projects, limit, "_score")
+    def search(self, weights: Mapping[str, float], projects: Sequence[str], limit: int) -> set[int]:
+        wanted = set(weights)
+        scores = [
+            (sum(weights[term] for term in shared), key)
+            for key, project, terms in self._newest
+            if project in projects and (shared := wanted & terms)
+        ]
+        found = {key for _, key in heapq.nlargest(limit, scores)}
+        if self._table is not None and weights:
+            query = self._table.search(MatchQuery(" ".join(weights), self.name), query_type="fts")
+            found |= self._keys(query, projects, limit, "_score")
+        return found
+
+    def _hold(self, rows: Sequence[_Row]) -> None:
+        self._newest = [(key, project, set(terms.split())) for _, key, project, terms in rows]
 
     def _column(self, contents: Sequence[str]) -> Any:
         return pa.array(contents, pa.string())
@@ -121,12 +138,19 @@ class VectorTable(_Table):
         "SELECT number, key, project, vector FROM vectors JOIN passages USING (key) WHERE number > ? ORDER BY number"
     )
 
-    def search(self, vector: Vectors, projects: Sequence[str], limit: int, rows_in_projects: int) -> list[int]:
-        if self._table is None:
-            return []
-        # The smaller a project's share of the rows, the more partitions hold the same number of them.
-        probes = math.ceil(_ROWS_PROBED / _ROWS_PER_PARTITION * max(1, self.rows / max(1, rows_in_projects)))
-        return self._keys(self._table.search(vector).nprobes(probes), projects, limit, "_distance")
+    def search(self, vector: Vectors, projects: Sequence[str], limit: int, rows_in_projects: int) -> set[int]:
+        rows, matrix = self._newest
+        cosines = zip((matrix @ vector).tolist(), rows, strict=True) if matrix is not None else ()
+        scores = [(cosine, key) for cosine, (_, key, project, _) in cosines if project in projects]
+        found = {key for _, key in heapq.nlargest(limit, scores)}
+        if self._table is not None:
+            # The smaller a project's share of the rows, the more partitions hold the same number of them.
+            probes = math.ceil(_ROWS_PROBED / _ROWS_PER_PARTITION * max(1, self.rows / max(1, rows_in_projects)))
+            found |= self._keys(self._table.search(vector).nprobes(probes), projects, limit, "_distance")
+        return found
+
+    def _hold(self, rows: Sequence[_Row]) -> None:
+        self._newest = rows, vectors.unpack([packed for *_, packed in rows]) if rows else None
 
     def _column(self, contents: Sequence[bytes]) -> Any:
         matrix = vectors.unpack(contents)
@@ -136,20 +160,20 @@ class VectorTable(_Table):
         """Partitions are trained again whenever the table has doubled."""
         marker = Path(table.uri) / "trained-on"
         trained_on = int(marker.read_text() or 0) if has_index and marker.exists() else 0
-        if self.rows < max(_UNINDEXED_ROWS, 2 * trained_on):
+        if self.rows < max(BATCH, 2 * trained_on):
             return None
         marker.write_text(str(self.rows))
         return IvfSq(num_partitions=max(1, self.rows // _ROWS_PER_PARTITION))
 
 
 class Tables:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, catalog: Catalog) -> None:
         self.folder = folder
         session = lancedb.Session(index_cache_size_bytes=96 << 20, metadata_cache_size_bytes=16 << 20)
         database = lancedb.connect(folder, session=session)
-        self.keywords = KeywordTable(database)
-        self.vectors = VectorTable(database)
+        self.keywords = KeywordTable(database, catalog)
+        self.vectors = VectorTable(database, catalog)
 
-    def copy_from(self, catalog: Catalog) -> None:
-        self.keywords.copy_from(catalog)
-        self.vectors.copy_from(catalog)
+    def catch_up(self) -> None:
+        self.keywords.catch_up()
+        self.vectors.catch_up()

@@ -1,39 +1,63 @@
 import shutil
 
+import numpy as np
 import pytest
 
 from memshare.store import index as index_module
+from memshare.store import vectors
 from memshare.store.catalog import Passage
 from memshare.store.index import Index
-from tests.support.sandbox import eventually
+from memshare.store.tables import BATCH
+from tests.support.sandbox import Sandbox, eventually
 
 FACT = "The ledger service keeps amounts as integer cents."
 
 
-def add(index, number, project="shop"):
+def add(index, *numbers, project="shop"):
+    """Each has a word and a vector of its own."""
+    rows = [Passage(0, f"p{n:025}", project, "s", "m", "user", 0, 0, n, 0, "", "x", f"w{n}") for n in numbers]
     with index.catalog.transaction():
-        index.catalog.add(
-            [Passage(0, f"p{number:025}", project, "s", "m", "user", 0, 0, number, 0, "", "x", f"w{number}")]
-        )
+        index.catalog.add(rows)
+    unembedded = index.catalog.unembedded(len(rows))
+    index.catalog.add_vectors([(row.key, vectors.pack(vector(row.position))) for row in unembedded])
     index.publish()
 
 
-def test_old_versions_do_not_pile_up(home):
-    index = Index(home.index)
-    for number in range(100):
-        add(index, number)
-    assert len(list(home.index.rglob("*.manifest"))) < 20
-    assert len(list(home.index.glob("*/*/data/*"))) < 20
-    for reopened in (index, Index(home.index)):
-        reopened.publish()
-        assert sorted(reopened.start_keyword_search(["w0", "w99"], ["shop"], 10).result()) == [1, 100]
+def vector(number):
+    return vectors.unit(np.random.default_rng(number).normal(size=32))
 
 
-def test_a_project_name_is_never_read_as_sql(home):
+def by_word(index, number, project="shop"):
+    return index.start_keyword_search({f"w{number}": 1.0}, [project], 10).result()
+
+
+def test_a_row_is_found_before_and_after_it_fills_a_batch_and_old_versions_do_not_pile_up(home):
+    index, step = Index(home.index), BATCH // 3
+    for start in range(1, 5 * BATCH, step):
+        add(index, *range(start, start + step))
+        for number in (1, start, start + step - 1):
+            assert by_word(index, number) == {number}
+            assert number in index.vector_search(vector(number), ["shop"], 3, start + step)
+    assert 0 < len(list(home.index.rglob("*.manifest"))) < 8
+    assert 0 < len(list(home.index.glob("*/*/data/*"))) < 8
+    add(index, last := start + step)
+    assert [by_word(Index(home.index), number) for number in (1, last)] == [{1}, {last}]
+
+
+def test_a_single_turn_writes_nothing_to_the_tables(home):
     index = Index(home.index)
-    add(index, 1, "bob's app")
-    assert index.start_keyword_search(["w1"], ["bob's app"], 10).result() == [1]
-    assert index.start_keyword_search(["w1"], ["') OR (1=1"], 10).result() == []
+    add(index, *range(1, BATCH + 1))
+    before = list(home.index.glob("tables-*/**/*"))
+    add(index, BATCH + 1)
+    assert list(home.index.glob("tables-*/**/*")) == before
+
+
+@pytest.mark.parametrize("rows", [1, BATCH])
+def test_a_search_keeps_to_its_project_whose_name_is_never_read_as_sql(home, rows):
+    index = Index(home.index)
+    add(index, *range(1, rows + 1), project="bob's app")
+    assert by_word(index, 1, "bob's app") == {1}
+    assert by_word(index, 1, "') OR (1=1") == index.vector_search(vector(1), ["bob"], 10, 1) == set()
 
 
 def test_ids_are_printed_long_enough_to_be_unique(home):
@@ -51,16 +75,25 @@ def test_an_index_of_another_format_is_emptied(home):
     assert Index(home.index).catalog.projects() == {}
 
 
+@pytest.fixture(scope="module")
+def stocked():
+    """An installation and its project, with enough passages that LanceDB has some."""
+    with Sandbox(MEMSHARE_MODEL="none") as box:
+        box.run("install-hooks", "--no-backfill")
+        box.converse(project := box.project(), FACT, *(f"Shelf {number} is stocked." for number in range(BATCH)))
+        yield box, project
+
+
 @pytest.mark.parametrize("pattern", ["passages.db*", "*/*/data/*", "*/*/_indices/*/*", "*/*/_versions/*"])
-def test_a_damaged_index_mends_itself(common, pattern):
-    project = common.project()
-    common.converse(project, FACT)
-    common.run("server", "stop")
-    damaged = list((common.data / "index").glob(pattern))
+def test_a_damaged_index_mends_itself(stocked, pattern):
+    box, project = stocked
+    box.settle()
+    box.run("server", "stop")
+    damaged = list((box.data / "index").glob(pattern))
     assert damaged
     for path in damaged:
         path.write_bytes(path.read_bytes()[:30])
-    assert eventually(lambda: FACT in common.recall(project, "how does the ledger service keep amounts?"))
+    assert eventually(lambda: FACT in box.recall(project, "how does the ledger service keep amounts?"))
 
 
 def test_an_index_deleted_under_the_server_comes_back_with_the_same_ids(common):
