@@ -22,9 +22,8 @@ from memshare.store import dreams, recovery
 from memshare.store.database import FAILURE
 
 LONGEST_PROMPT = 2_000_000
-# The hook gives a running server 0.9 s.
-_FORK_WAIT_SECONDS = 0.3
-_EDIT_WAIT_SECONDS = 0.5
+# The hook gives a running server 0.9 s. All that a prompt waits for a busy worker comes out of the first figure.
+_WAIT_SECONDS, _FORK_WAIT_SECONDS = 0.45, 0.25
 
 
 @dataclass(frozen=True)
@@ -54,11 +53,12 @@ def on_prompt(request: Request, payload: bytes, environment: dict[str, str]) -> 
     if event.session == wire.PROBE_SESSION:
         state.recaller(list(state.index.catalog.projects())).recall(event.prompt, request.settings.max_chars)
         return wire.PROBE_SESSION.encode()
-    worker.take_in_edits(_EDIT_WAIT_SECONDS)
+    patience = time.monotonic() + _WAIT_SECONDS
+    worker.take_in_edits(_WAIT_SECONDS)
     # A fork starts with its parent's messages, which must be known before anything is quoted to it.
     if os.path.exists(event.transcript) and not history.has_spoken(state.database, event.session):
         _watch(worker, event)
-        wait([worker.submit(worker.catch_up_live)], timeout=_FORK_WAIT_SECONDS)
+        wait([worker.submit(worker.catch_up_live)], timeout=min(_FORK_WAIT_SECONDS, patience - time.monotonic()))
     try:
         with state.foreground.answering():
             packing = _recall(request, event, environment)
@@ -93,7 +93,7 @@ def on_session_start(request: Request, payload: bytes, environment: dict[str, st
     event = HookEvent.parse(payload, environment)
     state, database, catalog = request.state, request.state.database, request.state.index.catalog
     _watch(request.worker, event)
-    request.worker.take_in_edits(_EDIT_WAIT_SECONDS)
+    request.worker.take_in_edits(_WAIT_SECONDS)
     if event.source in ("compact", "clear"):
         history.reset_context(database, event.session, time.time())
     block = ""
