@@ -8,12 +8,13 @@ from pathlib import Path
 
 from memshare.capture import ledger, passages, projects, session_files
 from memshare.capture.entry import Entry
-from memshare.capture.erasure import Erasure, Spans
+from memshare.capture.erasure import Erasure, Spans, carry_out
 from memshare.capture.ledger import Ledger
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.store import statements, summaries
 from memshare.store.catalog import Passage
+from memshare.store.index import Index
 from memshare.store.memories import BY_USER, Memories, Memory
 from memshare.store.sqlite import LIST, as_list
 
@@ -111,8 +112,14 @@ def of_project(home: Home, memories: Memories, projects: Sequence[str]) -> Erasu
     return _add_derived_memories(erasure, memories)
 
 
-def of_ledger(home: Home, memories: Memories) -> Erasure:
-    """What is still here of all that the ledger names, once it has taken in another machine's forgets."""
+def follow_ledger(home: Home, memories: Memories, index: Index) -> Erasure:
+    """Erase what is still here of all that the ledger names, after a sync or the return of a backup."""
+    if (erasure := _of_ledger(home, memories)).is_needed:
+        carry_out(erasure, home, memories.database, index, is_news=False)
+    return erasure
+
+
+def _of_ledger(home: Home, memories: Memories) -> Erasure:
     record, erasure, database = ledger.read(home.forgotten), Erasure(), memories.database
 
     @cache

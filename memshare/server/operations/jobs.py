@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 from memshare.capture import forget
-from memshare.capture.erasure import carry_out
 from memshare.server.request import Json, Request
 from memshare.server.state import State
 from memshare.store import shelves
@@ -55,8 +54,7 @@ def catch_up_with_backup(request: Request) -> None:
 
     def write() -> None:
         shelves.distrust(state.index.catalog)
-        if (erasure := forget.of_ledger(state.home, state.memories)).is_needed:
-            carry_out(erasure, state.home, state.database, state.index, is_news=False)
+        forget.follow_ledger(state.home, state.memories, state.index)
 
     request.worker.run(write)
     wait_until_searchable(request)

@@ -10,7 +10,6 @@ from memshare import files, layout
 from memshare.capture import forget, ledger
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
-from memshare.capture.erasure import carry_out
 from memshare.distill.queue import Queue
 from memshare.home import Home
 from memshare.share.machines import records, repairs
@@ -48,9 +47,9 @@ class Incoming:
             self._take_summaries()
             self._take_matches()
         self._take_messages()
-        if forgotten and (erasure := forget.of_ledger(self.home, self.memories)).is_needed:
+        if forgotten:
+            erasure = forget.follow_ledger(self.home, self.memories, self.index)
             self.counts["forgotten"] += len(erasure.memories) + len(erasure.entries)
-            carry_out(erasure, self.home, database, self.index, is_news=False)
 
     def _all(self, kind: type[T]) -> Iterator[T]:
         return (record for record in self._batch if isinstance(record, kind))
