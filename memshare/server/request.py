@@ -1,3 +1,5 @@
+"""What a hook's or an operation's handler is given."""
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -5,6 +7,7 @@ from typing import Any
 from memshare.capture import ledger, projects
 from memshare.capture.projects import Project
 from memshare.errors import MemshareError
+from memshare.recall.recall import Recall, Recaller
 from memshare.server import wire
 from memshare.server.distiller import Distiller
 from memshare.server.dreamer import Dreamer
@@ -20,7 +23,7 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Request:
-    """What a handler works with. The settings are those of the caller's environment."""
+    """The settings are those of the caller's environment."""
 
     state: State
     worker: Worker
@@ -55,6 +58,14 @@ class Request:
     def is_excluded(self, id: str) -> bool:
         exclusions = self.settings.exclude
         return bool(exclusions) and projects.named(self.state.database, id).is_excluded(exclusions)
+
+    def rehearse(self, prompt: str, project: Project, recaller: Recaller) -> Recall:
+        """What the first prompt of a new session would get. It leaves no trace."""
+        try:
+            self.require_on(project)
+        except MemshareError as error:
+            return Recall(str(error).rstrip("."))
+        return recaller.recall(prompt, self.settings.max_chars)
 
     def require_on(self, project: Project | None) -> None:
         if ledger.read(self.state.home.forgotten).paused_since:

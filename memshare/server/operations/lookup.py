@@ -29,7 +29,7 @@ def search(
             if here.id == OPENCLAW:
                 loans.note(state.database, "", (ranked.candidate.passage for ranked in ranking))
             return [_result(state, ranked) for ranked in ranking]
-        recall = recaller.recall(query, request.settings.max_chars)
+        recall = request.rehearse(query, here, recaller)
         ranking = [*recall.set_aside, *recall.ranking][:limit] or recaller.search(query, limit, here.ids)
     verdict = recall.verdict
     gate = {"outcome": recall.outcome, "score": verdict and verdict.score, "signals": verdict and verdict.signals}

@@ -43,11 +43,10 @@ def log(request: Request, project: str, outcome: str, start: int, limit: int) ->
 
 
 def try_prompt(request: Request, prompt: str, project: str) -> Json:
-    """As the first prompt of a new session. It leaves no trace."""
-    state, for_openclaw = request.state, project == OPENCLAW
-    ids = request.open_projects() if for_openclaw else request.in_view(projects.named(state.database, project))
+    state, here, for_openclaw = request.state, projects.named(request.state.database, project), project == OPENCLAW
+    ids = request.open_projects() if for_openclaw else request.in_view(here)
     with state.foreground.answering():
-        recall = state.recaller(ids, for_openclaw).recall(prompt, request.settings.max_chars)
+        recall = request.rehearse(prompt, here, state.recaller(ids, for_openclaw))
     block = recall.packing.block
     found = {"prompt": prompt, "project": project, "outcome": recall.outcome, "block": block, "characters": len(block)}
     return {**found, **_explained(state, history.why(recall), None)}
