@@ -30,7 +30,9 @@ class JsonFile:
     def save(self) -> None:
         """Write it in the indentation and line ends that it had."""
         indent = re.search(rb"\n([ \t]+)\S", self._original)
-        text = json.dumps(self.content, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"
+        text = json.dumps(self.content, indent=indent[1].decode() if indent else 2, ensure_ascii=False)
+        if not self._original or self._original.endswith(b"\n"):
+            text += "\n"
         if b"\r\n" in self._original:
             text = text.replace("\n", "\r\n")
         files.replace(self.path, text.encode(errors="backslashreplace"))
