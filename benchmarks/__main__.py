@@ -2,9 +2,22 @@
 
 import sys
 
-from benchmarks import baselines, dreaming, extraction, fit, limits, locomo, quality, speed, sync, trials, with_memories
+from benchmarks import (
+    baselines,
+    dreaming,
+    extraction,
+    faults,
+    fit,
+    limits,
+    locomo,
+    quality,
+    speed,
+    sync,
+    trials,
+    with_memories,
+)
 from memshare.settings import Settings
-from tests.drills import crashes, full_disk, load, writers
+from tests.drills import crashes, full_disk, load
 from tests.support.sandbox import CHECKOUT
 
 OTHER_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -16,6 +29,11 @@ def fitting() -> None:
     fit.report_fit(gathered)
     fit.report_signals(gathered)
     fit.plot(gathered, CHECKOUT / "docs" / "hit-against-silent.png")
+
+
+def under_load() -> None:
+    print(result := load.run(seconds=600, corpora=speed.CORPORA))
+    load.check_levels(result)
 
 
 PARTS = {
@@ -33,8 +51,8 @@ PARTS = {
     "sync": sync.run,
     "crashes": lambda: print(crashes.run(kills=100)),
     "full-disk": lambda: print(full_disk.run()),
-    "load": lambda: print(load.run(seconds=600, corpora=speed.CORPORA)),
-    "writers": lambda: print(writers.run(each=250)),
+    "load": under_load,
+    "faults": faults.run,
     "limits": limits.run,
     "baselines": baselines.run,
 }

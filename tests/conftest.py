@@ -1,12 +1,15 @@
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 from hypothesis import settings
 
 from memshare.home import Home
+from tests.support.answers import answer
 from tests.support.mock_api import MockApi
+from tests.support.openclaw import OpenClaw
 from tests.support.sandbox import CACHE, SHARED, Sandbox
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -118,3 +121,24 @@ def ask(box, claude, api):
         return json.loads(done.stdout)["session_id"]
 
     return ask
+
+
+@pytest.fixture
+def log_in(claude, api):
+    """Give an installation the real client, with a dummy key and the mock API in the user's settings."""
+
+    def log_in(box, llm="claude", key="sk-ant-dummy"):
+        box.env |= {"MEMSHARE_LLM": llm, "PATH": f"{claude.parent}:/usr/bin:/bin"}
+        variables = {"ANTHROPIC_BASE_URL": api.url, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        variables |= {"ANTHROPIC_API_KEY": key} if key else {}
+        box.settings.write_text(json.dumps({**json.loads(box.settings.read_text()), "env": variables}))
+        return box
+
+    api.usual = answer()
+    return log_in
+
+
+@pytest.fixture
+def claw(installed, shared):
+    require(shutil.which("node"), "Node.js")
+    return OpenClaw(installed)

@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 
 import pytest
@@ -13,6 +12,7 @@ import pytest
 from tests.support.answers import answer, memory
 from tests.support.mock_api import error, text, tool
 from tests.support.sandbox import eventually
+from tests.support.stand_in import put_on_path
 
 FACT = "The staging database listens on port 5544."
 RULE = "Always run the linter before a commit."
@@ -34,15 +34,6 @@ FAILURES = {
     "too_long_400": (error(400, "invalid_request_error", "prompt is too long: 250000 tokens > 200000"), "too long"),
     "usage_limit_429": (error(429, "rate_limit_error", "Rate limit exceeded", **LIMIT), "usage limit"),
 }
-
-
-def stand_in(box, script):
-    """For what the real client cannot be made to do."""
-    program = box.home / "bin" / "claude"
-    program.parent.mkdir(exist_ok=True)
-    program.write_text(f"#!{sys.executable}\nimport os, sys, time\n{script}\n")
-    program.chmod(0o755)
-    box.env |= {"MEMSHARE_LLM": "claude", "PATH": f"{program.parent}:/usr/bin:/bin"}
 
 
 def test_it_fires_no_hook_writes_no_transcript_and_reads_no_file(installed, log_in, api):
@@ -116,7 +107,7 @@ def test_a_server_with_a_bare_path_uses_the_client_that_install_saw_and_no_proje
 
 def test_a_client_without_safe_mode_is_run_without_it(installed, log_in, claude, api):
     refuse = """sys.exit("error: unknown option '--safe-mode'") if "--safe-mode" in sys.argv else None"""
-    stand_in(log_in(installed), f"{refuse}\nos.execv({str(claude)!r}, sys.argv)")
+    put_on_path(log_in(installed), f"{refuse}\nos.execv({str(claude)!r}, sys.argv)")
     (installed.settings.parent / "CLAUDE.md").write_text("Mind the okapi.")
     installed.converse(installed.project(), FACT)
     api.replies = [answer(memory(FACT))]
@@ -127,7 +118,7 @@ def test_a_client_without_safe_mode_is_run_without_it(installed, log_in, claude,
 @pytest.mark.parametrize("ending", ["time-out", "server killed"])
 def test_a_client_that_hangs_is_ended_with_its_children(installed, ending):
     box, lock = installed, installed.home / "lock"
-    stand_in(box, f"import fcntl\nfile = open({str(lock)!r}, 'w')\nfcntl.flock(file, 2)\nos.fork()\ntime.sleep(600)")
+    put_on_path(box, f"import fcntl\nfile = open({str(lock)!r}, 'w')\nfcntl.flock(file, 2)\nos.fork()\ntime.sleep(600)")
     box.converse(box.project(), FACT)
     variables = {**box.env, "MEMSHARE_LLM_SECONDS": "3" if ending == "time-out" else "600"}
     command = subprocess.Popen([box.executable, "distill"], env=variables, stderr=subprocess.PIPE, text=True)

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from memshare.home import Home
+from memshare.server.hook_client import WARM_SECONDS
 from memshare.store.database import Database
 from tests.drills.tally import Tally
 from tests.support.sandbox import Sandbox
@@ -41,6 +42,15 @@ def run(seconds, corpora=()):
         "ms": milliseconds,
         **{name: [each[name] for each in samples] for name in samples[0]},
     }
+
+
+def check_levels(result):
+    """For the long run: no hook was late, and the second half needed hardly more of anything than the first."""
+    assert result["ms"]["worst"] < 1000 * WARM_SECONDS
+    for name, samples in result.items():
+        if isinstance(samples, list):
+            first, second = samples[: _SAMPLES // 2], samples[_SAMPLES // 2 :]
+            assert statistics.median(second) <= 1.1 * max(first), name
 
 
 def _converse(tally, generator, end):

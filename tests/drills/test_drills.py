@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.drills import crashes, full_disk, load, writers
+from tests.drills import crashes, full_disk, load
 
 
 def test_a_kill_in_each_kind_of_work_loses_and_doubles_nothing(model):
@@ -20,7 +20,3 @@ def test_a_full_disk_is_named_and_loses_nothing():
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_eight_sessions_at_once_are_all_answered_and_stored(model):
     assert load.run(seconds=6)["prompts"] >= 8
-
-
-def test_eight_writers_lose_no_memory():
-    assert writers.run(each=4)["acknowledged"] >= 30

@@ -1,9 +1,10 @@
-"""Eight processes each store single memories while another recalls. One is killed, and then the index is cut short."""
+"""Eight processes store single memories during a dream and searches. One is killed, and the index is cut short."""
 
 import subprocess
 import sys
 from contextlib import ExitStack
 
+from memshare.store.tables import BATCH
 from tests.support.sandbox import Sandbox
 
 _WRITER = """
@@ -22,15 +23,17 @@ def run(each):
     with Sandbox(MEMSHARE_MODEL="none") as box, ExitStack() as stack:
         box.run("install-hooks", "--no-backfill")
         box.remember(project := box.project(), FACT)
+        box.converse(project, *(f"Shelf {number} is stocked." for number in range(BATCH)))
         options = {"cwd": project, "env": box.env, "stdout": subprocess.PIPE, "text": True}
         commands = ([sys.executable, "-c", _WRITER, name, str(each)] for name in "abcdefgh")
         victim, *writers = (stack.enter_context(subprocess.Popen(command, **options)) for command in commands)
         acknowledged = {FACT, victim.stdout.readline().strip()}
         victim.kill()
+        writers.append(stack.enter_context(subprocess.Popen([box.executable, "dream", "--force", "--json"], **options)))
         while any(writer.poll() is None for writer in writers):
             assert box.found(project, "walrus gateway") == [FACT]
-        acknowledged.update(line.strip() for writer in (victim, *writers) for line in writer.stdout)
-        assert [writer.returncode for writer in writers] == [0] * 7
+        acknowledged.update(line.strip() for writer in (victim, *writers[:-1]) for line in writer.stdout)
+        assert [writer.returncode for writer in writers] == [0] * 8
         used = _megabytes(box)
 
         box.run("server", "stop")

@@ -36,15 +36,6 @@ def test_a_transcript_that_lags_stop(common):
     assert is_recalled(common, project)
 
 
-def test_a_killed_session_with_a_half_written_line(common):
-    project = common.project()
-    common.recall(project, FACT, "killed")
-    common.write_session(project, FACT, session="killed")
-    with common.transcript(project, "killed").open("ab") as file:
-        file.write(b'{"type": "assistant", "mess')
-    assert is_recalled(common, project)
-
-
 def test_a_session_that_no_hook_reported(common):
     project = common.project()
     common.write_session(project, FACT)

@@ -23,17 +23,6 @@ PROMPT = "which port does the staging database listen on?"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
-def servers_of(box):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if b"memshare.server" in (process / "cmdline").read_bytes() and (process / "cwd").readlink() == box.data:
-                found.append(int(process.name))
-        except OSError:
-            continue
-    return found
-
-
 @linux_only
 def test_twenty_hooks_start_one_server_also_after_a_kill(bare):
     bare.run("install-hooks")
@@ -41,9 +30,9 @@ def test_twenty_hooks_start_one_server_also_after_a_kill(bare):
         with ThreadPoolExecutor(20) as pool:
             list(pool.map(lambda event: bare.hook(event, bare.home, prompt=PROMPT), list(EVENTS) * 5))
         bare.run("server", "start")
-        assert servers_of(bare) == [bare.server_pid()]
+        assert bare.processes("memshare.server") == [bare.server_pid()]
         os.kill(bare.server_pid(), signal.SIGKILL)
-        assert eventually(lambda: not servers_of(bare))
+        assert eventually(lambda: not bare.processes("memshare.server"))
 
 
 @linux_only

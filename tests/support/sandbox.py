@@ -77,6 +77,10 @@ class Sandbox:
     def listed(self, project, *options):
         return [memory["text"] for memory in self._ask("list", folder=str(project), every_status="--all" in options)]
 
+    def run_job(self, name, **arguments):
+        usual = {"ingest": {"wait": True}, "distill": {"history": False, "dry_run": False, "from_shell": {}}}
+        return self._ask(name, **usual[name], **arguments)
+
     def _ask(self, operation, **arguments):
         """What a command would ask, without the time that it takes to start one. Only a command starts the server."""
         variables = [f"{name}={value}" for name, value in self.env.items() if name.startswith("MEMSHARE_")]
@@ -109,6 +113,16 @@ class Sandbox:
 
     def server_pid(self):
         return client.running_pid(self._own_home)
+
+    def processes(self, command=""):
+        """The ids of those that run in this home and have the text in their command line. Only Linux shows any."""
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                is_ours = os.fsencode(f"HOME={self.home}") in (process / "environ").read_bytes().split(b"\0")
+                if is_ours and command.encode() in (process / "cmdline").read_bytes():
+                    found.append(int(process.name))
+        return found
 
     def git(self, folder, *arguments):
         identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
@@ -175,7 +189,7 @@ class Sandbox:
             (self.root / "nothing").mkdir(exist_ok=True)
             self.run("ingest", self.root / "nothing")
         else:
-            self._ask("ingest", paths=[], wait=True)
+            self.run_job("ingest", paths=[])
 
     def load_corpus(self, name):
         """Put a corpus of real sessions in place as the history of a new project."""
@@ -188,13 +202,13 @@ class Sandbox:
                     target.write_bytes(file.read().replace(f"/home/dev/{name}".encode(), str(project).encode()))
         return project
 
-    def files_holding(self, text):
+    def files_holding(self, text, root=None):
         """The files of ours that hold the text. Inbox links point at the client's files, which are not ours."""
-        holding = []
-        for folder, _, names in os.walk(self.data):
+        holding, root = [], root or self.data
+        for folder, _, names in os.walk(root):
             for path in (Path(folder, name) for name in names):
                 if path.is_file() and not path.is_symlink() and text.lower().encode() in path.read_bytes().lower():
-                    holding.append(str(path.relative_to(self.data)))
+                    holding.append(str(path.relative_to(root)))
         return holding
 
 
