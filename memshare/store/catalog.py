@@ -180,6 +180,10 @@ class Catalog(SqliteFile):
                 self.run("UPDATE state SET model = ?", fingerprint)
                 self.start_generation()
 
+    def last_number(self, table: str) -> int:
+        """The highest that it has given to a row, even one that is gone."""
+        return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0)
+
     def model(self) -> str:
         return str(self.value("SELECT model FROM state"))
 

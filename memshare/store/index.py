@@ -23,22 +23,24 @@ class Index:
         self.folder = folder
         self.is_damaged = False
         try:
-            self.catalog = Catalog(folder)
-            if self.catalog.version() != FORMAT:
-                raise sqlite3.DatabaseError("another format")
-            self.catalog.generation()
-        except sqlite3.DatabaseError:
+            self._open()
+        except Exception:  # LanceDB raises whatever its Rust core met.
             _log.warning("The index is damaged or of another format, and is being rebuilt")
             shutil.rmtree(folder)
-            self.catalog = Catalog(folder)
+            self._open()
+        self.published_model = self.catalog.model()
+        self._remove_tables(but=self._tables.folder)
+
+    def _open(self) -> None:
+        self.catalog = Catalog(self.folder)
+        if self.catalog.version() != FORMAT:
+            raise sqlite3.DatabaseError("another format")
         try:
             self._tables = Tables(self._tables_folder(), self.catalog)
-        except Exception:  # LanceDB raises whatever its Rust core met.
+        except Exception:  # If the catalog is sound, its vectors are worth keeping.
             _log.warning("The search tables are damaged, and are being rebuilt")
-            self.catalog.start_generation()
+            self._remove_tables()
             self._tables = Tables(self._tables_folder(), self.catalog)
-        self.published_model = self.catalog.model()
-        self._remove_old_tables()
 
     def _tables_folder(self) -> Path:
         return self.folder / f"tables-{self.catalog.generation()}"
@@ -51,11 +53,11 @@ class Index:
         tables = Tables(self._tables_folder(), self.catalog)
         tables.catch_up()
         self._tables, self.published_model = tables, self.catalog.model()
-        self._remove_old_tables()
+        self._remove_tables(but=self._tables.folder)
 
-    def _remove_old_tables(self) -> None:
+    def _remove_tables(self, but: Path | None = None) -> None:
         for folder in self.folder.glob("tables-*"):
-            if folder != self._tables.folder:
+            if folder != but:
                 shutil.rmtree(folder)
 
     def start_keyword_search(self, terms: Mapping[str, float], projects: Sequence[str], limit: int) -> Future[set[int]]:

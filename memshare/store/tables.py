@@ -45,6 +45,7 @@ def _project_number(project: str) -> int:
 
 class _Table:
     name: str
+    source: str  # The table of the catalog that numbers its rows.
     rows_after: str  # SQL for the rows of the catalog after a number.
 
     def __init__(self, database: Any, catalog: Catalog) -> None:
@@ -56,6 +57,8 @@ class _Table:
             self._table = database.open_table(self.name)
             numbers = self._table.search().select(["number"]).limit(None).to_arrow()["number"].to_numpy()
             self._last_number, self.rows = int(numbers.max()), len(numbers)
+            if self._last_number > catalog.last_number(self.source):  # It was deleted, or a power cut undid a commit.
+                raise ValueError("the catalog is behind the table")
             self._index_if_needed(self._table)
         self._hold(self._rows_to_copy(BATCH))
 
@@ -104,7 +107,7 @@ class _Table:
 
 
 class KeywordTable(_Table):
-    name = "terms"
+    name, source = "terms", "passages"
     rows_after = "SELECT key, key, project, terms FROM passages WHERE key > ? ORDER BY key"
 
     def search(self, weights: Mapping[str, float], projects: Sequence[str], limit: int) -> set[int]:
@@ -133,7 +136,7 @@ class KeywordTable(_Table):
 
 
 class VectorTable(_Table):
-    name = "vector"
+    name, source = "vector", "vectors"
     rows_after = (
         "SELECT number, key, project, vector FROM vectors JOIN passages USING (key) WHERE number > ? ORDER BY number"
     )

@@ -75,6 +75,24 @@ def test_an_index_of_another_format_is_emptied(home):
     assert Index(home.index).catalog.projects() == {}
 
 
+def test_tables_that_outlive_their_catalog_are_not_believed(home):
+    index = Index(home.index)
+    add(index, *range(1, BATCH + 1))
+    index.catalog.close()
+    index.catalog.path.unlink()
+    add(index := Index(home.index), 7, 1)
+    assert (by_word(index, 7), by_word(index, 1)) == ({1}, {2})
+
+
+def test_a_catalog_that_is_damaged_past_its_first_pages_is_emptied(home):
+    index = Index(home.index)
+    add(index, *range(1, BATCH))
+    index.catalog.close()
+    content = index.catalog.path.read_bytes()
+    index.catalog.path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\xff"))
+    assert Index(home.index).catalog.select("1") == []
+
+
 @pytest.fixture(scope="module")
 def stocked():
     """An installation and its project, with enough passages that LanceDB has some."""
