@@ -63,7 +63,7 @@ class Syncer:
             incoming.index = self._state.index
             self._worker.sync_memories()
             result = write()
-            self._worker.index_soon(incoming.grown)
+            self._worker.indexer.index_soon(incoming.grown)
             incoming.grown.clear()
             self._worker.sync_memories()
             return result

@@ -4,41 +4,33 @@ It works in short steps, most urgent first, so that a backfill never holds up a 
 """
 
 import logging
-import os
 import queue
-import shutil
 import sqlite3
 import threading
-import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from memshare import system
-from memshare.capture import claude_code, indexing
+from memshare.capture import claude_code
 from memshare.capture.archive import Archive
 from memshare.capture.transcripts import Transcripts
 from memshare.dream.pages import Pages
 from memshare.errors import MemshareError
 from memshare.recall import history, loans
-from memshare.recall.model import Model
+from memshare.server.indexer import Indexer
 from memshare.server.openclaw_reader import OpenClawReader
 from memshare.server.state import State
 from memshare.server.watch import Watch
 from memshare.share import auto_memory, markdown, team, unread
-from memshare.store import shelves, vectors
-from memshare.store.catalog import Passage
 from memshare.store.database import FAILURE
-from memshare.store.index import Index
 
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
-_PUBLISH_SECONDS = 4
-_EMBEDDING_BATCH = 48
 _NEWEST_CONVERSATIONS = 3
 
 _log = logging.getLogger(__name__)
@@ -50,18 +42,16 @@ class Worker:
         self.transcripts = Transcripts(state.home, state.database, self._own_words)
         self.watch = Watch(state.home, state.database, self.transcripts)
         self.openclaw = OpenClawReader(state)
+        self.indexer = Indexer(state)
         self.is_idle = False
         self._has_caught_up = False  # With what changed in OpenClaw while no server ran.
         self._markdown = markdown.Markdown(state.home, state.memories)
         self._pages = Pages(state.home, state.memories)
         self._markdown_in_effect: dict[str, str] | None = None
         self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
-        self._unindexed: list[Path] = []  # Newest last.
-        self._unpublished_since: float | None = None
         self._stopping = False
         self._needs_recovery = True
         self._has_worked = False
-        self._embedders = ThreadPoolExecutor(min(4, os.cpu_count() or 1), initializer=system.lower_thread_priority)
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def start(self) -> None:
@@ -91,9 +81,7 @@ class Worker:
         """Make the Markdown files, memory.db and the index agree."""
         self._markdown.sync()
         team.sync(self._state.home, self._state.memories)
-        if shelves.update(self._state.index.catalog, self._state.memories):
-            self._embed()
-            self._publish()
+        self.indexer.index_memories()
         self._markdown_in_effect = unread.known_versions(self._state.database)
         self._pages.sync()
 
@@ -104,12 +92,8 @@ class Worker:
     def catch_up_live(self) -> bool:
         """Make what running sessions have said searchable. Only for the worker's own thread."""
         sessions = {self._read(path) for path in self.watch.live()} - {""}
-        for session in sessions:
-            self._index(self._state.home.session_file(claude_code.AGENT, session))
-        if self._unpublished_since is not None and sessions:
-            # A turn's own vectors come first, being the newest. Published together, the gate sees both signals.
-            self._embed()
-            self._publish()
+        if sessions:
+            self.indexer.publish_newest()
         return bool(sessions)
 
     def catch_up_openclaw(self) -> None:
@@ -118,18 +102,9 @@ class Worker:
         self.openclaw.poll_soon()
         has_read = [self._read_openclaw() for _ in range(_NEWEST_CONVERSATIONS)]
         self.sync_memories()
-        if any(has_read) and self._unpublished_since is not None:
-            self._embed()
-            self._publish()
+        if any(has_read):
+            self.indexer.publish_newest()
         self._has_caught_up = True
-
-    def index_soon(self, session_files: Iterable[Path]) -> None:
-        self._unindexed += session_files
-
-    def rebuild_index(self) -> None:
-        shutil.rmtree(self._state.home.index, ignore_errors=True)
-        self._state.index = Index(self._state.home.index)
-        self._needs_recovery = True
 
     def pending(self) -> dict[str, int]:
         """What is still to do. Asked through `submit`, so that no step is half done."""
@@ -143,7 +118,7 @@ class Worker:
         return {
             "model": not state.loader.is_settled.is_set() or bool(state.loader.model and not state.model),
             "transcripts": self.watch.backlog_size + len(self.watch.live()) + self.openclaw.backlog_size,
-            "sessions": len(self._unindexed) + (self._unpublished_since is not None),
+            "sessions": self.indexer.backlog_size,
             "passages": state.index.catalog.count_unembedded() if state.model else 0,
         }
 
@@ -178,13 +153,11 @@ class Worker:
         """Do the most urgent piece of work. Return whether there was any."""
         self._state.foreground.give_way()
         self._notice_changes()
-        if self.catch_up_live() | self._read_openclaw() | self._backfill() or self._embed():
-            if time.monotonic() > (self._unpublished_since or float("inf")) + _PUBLISH_SECONDS:
-                self._publish()
+        if self.catch_up_live() | self._read_openclaw() | self._backfill() or self.indexer.embed_some():
+            self.indexer.publish_now_and_then()
             self._has_worked = True
             return True
-        if self._unpublished_since is not None:
-            self._publish()
+        self.indexer.publish()
         if self._has_worked:
             self._has_worked = False
             system.release_free_memory()
@@ -192,82 +165,38 @@ class Worker:
 
     def _notice_changes(self) -> None:
         state = self._state
-        if not state.index.catalog.path.exists() or (state.index.is_damaged and not state.index.catalog.is_sound()):
-            self.rebuild_index()
-        if state.index.is_damaged:
-            state.index.is_damaged = False
-            state.index.catalog.start_generation()
-            self._publish()
+        self.indexer.mend()
         if self._needs_recovery:
-            shelves.update(state.index.catalog, state.memories)  # While a new memory.db is still seen to be behind.
+            self.indexer.review()  # Before the Markdown files are read, while a new memory.db is seen to be behind.
             history.age_out(state.database)
             loans.age_out(state.database)
-            paths = sorted(state.home.session_files(), key=lambda path: path.stat().st_mtime)
-            for path in paths:
+            for path in state.home.session_files():
                 Archive(state.home, state.database).recover(path)
-            self._unindexed = [path for path in paths if indexing.has_unindexed(state.index.catalog, path)]
             self._needs_recovery = False
-            self._mark_unpublished()
-        state.loader.notice_prepared_model()
-        if state.loader.model and not state.model:
-            state.index.catalog.use_model(state.loader.model.embedder.fingerprint)
-            self._publish()
         self.sync_memories()
 
     def _backfill(self) -> bool:
-        if self._unindexed:
-            self._index(self._unindexed.pop())
-        elif transcript := self.watch.next_in_backlog():
-            if session := self._read(transcript):
-                self._index(self._state.home.session_file(claude_code.AGENT, session))
+        if self.indexer.index_next():
+            return True
+        if transcript := self.watch.next_in_backlog():
+            self._read(transcript)
             if not self.watch.next_in_backlog():
-                self._publish()
-        else:
-            return False
-        return True
+                self.indexer.publish()
+        return bool(transcript)
 
     def _read_openclaw(self) -> bool:
         if path := self.openclaw.step():
-            self._index(path)
+            self.indexer.index(path)
         return bool(path)
 
     def _read(self, transcript: Path) -> str:
-        return self.transcripts.read_some(transcript, self._state.settings.exclude)
+        if session := self.transcripts.read_some(transcript, self._state.settings.exclude):
+            self.indexer.index(self._state.home.session_file(claude_code.AGENT, session))
+        return session
 
     def _own_words(self, session: str) -> Callable[[str], str]:
         borrowed = loans.borrowed(self._state.database, self._state.index.catalog, session)
         return partial(loans.without_repeats, others=borrowed)
-
-    def _index(self, path: Path) -> None:
-        catalog = self._state.index.catalog
-        if indexing.has_unindexed(catalog, path):
-            self._mark_unpublished()
-            indexing.index_some(catalog, path)
-            if indexing.has_unindexed(catalog, path):
-                self._unindexed.append(path)
-
-    def _embed(self) -> bool:
-        model, catalog = self._state.model, self._state.index.catalog
-        if not model or not (batch := catalog.unembedded(_EMBEDDING_BATCH)):
-            return False
-        catalog.add_vectors(list(self._embedders.map(lambda passage: self._vector(model, passage), batch)))
-        self._mark_unpublished()
-        return True
-
-    def _vector(self, model: Model, passage: Passage) -> tuple[int, bytes]:
-        self._state.foreground.give_way()
-        return passage.key, vectors.pack(model.embedder.passage(passage.titled_text))
-
-    def _mark_unpublished(self) -> None:
-        self._unpublished_since = self._unpublished_since or time.monotonic()
-
-    def _publish(self) -> None:
-        try:
-            self._state.index.publish()
-        except Exception:
-            self._state.index.is_damaged = True
-            raise
-        self._unpublished_since = None
 
     def _note_failure(self, error: Exception, is_first: bool) -> None:
         if is_first:

@@ -43,7 +43,7 @@ def ingest(request: Request, paths: list[str], wait: bool) -> Json:
 
 
 def reindex(request: Request) -> Json:
-    request.worker.run(request.worker.rebuild_index)
+    request.worker.run(request.worker.indexer.rebuild)
     wait_until_searchable(request)
     return {"passages": _totals(request.state)["passages"]}
 

@@ -1,0 +1,119 @@
+"""Keep the index in step with the session files and the memories, and mend it. Only for the worker's thread."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from memshare import system
+from memshare.capture import indexing
+from memshare.recall.model import Model
+from memshare.server.state import State
+from memshare.store import shelves, vectors
+from memshare.store.catalog import Passage
+from memshare.store.index import Index
+
+_PUBLISH_SECONDS = 4
+_EMBEDDING_BATCH = 48
+
+
+class Indexer:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._waiting: list[Path] = []  # Session files, newest last.
+        self._unpublished_since: float | None = None
+        self._embedders = ThreadPoolExecutor(min(4, os.cpu_count() or 1), initializer=system.lower_thread_priority)
+
+    @property
+    def backlog_size(self) -> int:
+        return len(self._waiting) + (self._unpublished_since is not None)
+
+    def index(self, session_file: Path) -> None:
+        """Of a long one, only the next part. The rest waits its turn."""
+        catalog = self._state.index.catalog
+        if indexing.has_unindexed(catalog, session_file):
+            self._mark_unpublished()
+            indexing.index_some(catalog, session_file)
+            if indexing.has_unindexed(catalog, session_file):
+                self._waiting.append(session_file)
+
+    def index_soon(self, session_files: Iterable[Path]) -> None:
+        self._waiting += session_files
+
+    def index_next(self) -> bool:
+        """Return whether any was waiting."""
+        if is_waiting := bool(self._waiting):
+            self.index(self._waiting.pop())
+        return is_waiting
+
+    def index_memories(self) -> None:
+        if shelves.update(self._state.index.catalog, self._state.memories):
+            self._mark_unpublished()
+            self.publish_newest()
+
+    def review(self) -> None:
+        """Find out from the files what is still to do, after a start, a failure or a rebuild."""
+        catalog = self._state.index.catalog
+        shelves.update(catalog, self._state.memories)
+        paths = sorted(self._state.home.session_files(), key=lambda path: path.stat().st_mtime)
+        self._waiting = [path for path in paths if indexing.has_unindexed(catalog, path)]
+        self._mark_unpublished()
+
+    def embed_some(self) -> bool:
+        """Return whether any passage lacked a vector. The newest go first."""
+        model, catalog = self._state.model, self._state.index.catalog
+        if not model or not (batch := catalog.unembedded(_EMBEDDING_BATCH)):
+            return False
+        catalog.add_vectors(list(self._embedders.map(lambda passage: self._vector(model, passage), batch)))
+        self._mark_unpublished()
+        return True
+
+    def publish_newest(self) -> None:
+        """With their vectors, so that the gate sees both signals at once."""
+        if self._unpublished_since is not None:
+            self.embed_some()
+            self.publish()
+
+    def publish_now_and_then(self) -> None:
+        if self._unpublished_since is not None and time.monotonic() > self._unpublished_since + _PUBLISH_SECONDS:
+            self.publish()
+
+    def publish(self) -> None:
+        if self._unpublished_since is None:
+            return
+        try:
+            self._state.index.publish()
+        except Exception:
+            self._state.index.is_damaged = True
+            raise
+        self._unpublished_since = None
+
+    def rebuild(self) -> None:
+        shutil.rmtree(self._state.home.index, ignore_errors=True)
+        self._state.index = Index(self._state.home.index)
+        self.review()
+
+    def mend(self) -> None:
+        """Rebuild what is damaged or gone, and give up the vectors of another model."""
+        state, index = self._state, self._state.index
+        if not index.catalog.path.exists() or (index.is_damaged and not index.catalog.is_sound()):
+            self.rebuild()
+        elif index.is_damaged:
+            index.is_damaged = False
+            index.catalog.start_generation()
+            self._mark_unpublished()
+            self.publish()
+        state.loader.notice_prepared_model()
+        if state.loader.model and not state.model:
+            state.index.catalog.use_model(state.loader.model.embedder.fingerprint)
+            self._mark_unpublished()
+            self.publish()
+
+    def _vector(self, model: Model, passage: Passage) -> tuple[int, bytes]:
+        self._state.foreground.give_way()
+        return passage.key, vectors.pack(model.embedder.passage(passage.titled_text))
+
+    def _mark_unpublished(self) -> None:
+        self._unpublished_since = self._unpublished_since or time.monotonic()
