@@ -5,8 +5,8 @@ import click
 import orjson
 
 from memshare import settings
-from memshare.cli.ingest import ensure_model
 from memshare.cli.output import json_option, say, say_dim, say_json
+from memshare.cli.progress import ensure_model
 from memshare.home import Home
 
 

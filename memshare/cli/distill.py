@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
-from memshare.cli.ingest import run_with_progress
 from memshare.cli.openclaw import shell_variables
 from memshare.cli.output import json_option, say, say_json, warn
+from memshare.cli.progress import run_with_progress
 from memshare.display import count
 from memshare.distill import claude
 from memshare.distill.queue import RECENT_DAYS

@@ -3,7 +3,8 @@ from typing import Any
 import click
 
 from memshare import settings
-from memshare.cli.output import json_option, progress, say, say_dim, say_json
+from memshare.cli.output import json_option, say, say_dim, say_json
+from memshare.cli.progress import progress
 from memshare.display import count, local_time
 from memshare.distill import claude
 from memshare.dream.headings import HEADINGS

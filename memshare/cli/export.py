@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from memshare import files
-from memshare.cli.ingest import run_with_progress
 from memshare.cli.output import json_option, say, say_json
+from memshare.cli.progress import run_with_progress
 from memshare.display import count
 from memshare.home import Home
 from memshare.server import client

@@ -1,28 +1,17 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
 from memshare import settings
 from memshare.capture import claude_code
 from memshare.cli import claude_settings
-from memshare.cli.output import json_option, progress, say, say_json, warn
-from memshare.display import count, harmless
+from memshare.cli.output import json_option, say, say_json, warn
+from memshare.cli.progress import ensure_model, run_with_progress
+from memshare.display import count
 from memshare.distill import claude
-from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.server import client
 from memshare.share.openclaw import connection
-from memshare.store import models
 from memshare.store.database import Database
-
-_STAGES = {
-    "transcripts": "Reading conversations",
-    "passages": "Embedding passages",
-    "sessions": "Indexing",
-    "model": "Loading the model",
-    "distill": "Distilling",
-}
 
 
 @click.command()
@@ -62,32 +51,3 @@ def reindex(as_json: bool) -> None:
 def known_transcripts(started_in: Path | None = None) -> list[Path]:
     folder = claude_code.folder_pattern(str(started_in)) if started_in else "*"
     return [path.resolve() for path in (claude_settings.config_folder() / "projects").glob(f"{folder}/*.jsonl")]
-
-
-def ensure_model(name: str) -> bool:
-    """Fetch and prepare the model unless that was done. Failing to is no error, since keywords still work."""
-    if name == settings.NO_MODEL or models.is_prepared(name):
-        return name != settings.NO_MODEL
-    try:
-        click.echo(harmless(f"Fetching and preparing {name}. This is done once, and takes a minute or two."), err=True)
-        source = models.fetch(name)
-        with progress() as bar:
-            bar.add_task("Preparing the model", total=None)
-            models.prepare(name, source)
-    except MemshareError as error:
-        click.echo(harmless(f"{error} Recall goes by keyword until `memshare reindex` can get it."), err=True)
-        return False
-    return True
-
-
-def run_with_progress(operation: str, **arguments: object) -> Any:
-    totals = dict.fromkeys(_STAGES, 0)
-    with progress() as bar:
-        task = bar.add_task("Starting", total=None)
-
-        def show(pending: dict[str, int]) -> None:
-            stage = next(stage for stage in _STAGES if pending.get(stage))
-            totals[stage] = max(totals[stage], pending[stage])
-            bar.update(task, description=_STAGES[stage], total=totals[stage], completed=totals[stage] - pending[stage])
-
-        return client.call(Home.from_environment(), operation, on_progress=show, **arguments)

@@ -12,8 +12,9 @@ from memshare import settings
 from memshare.cli import claude_settings, claude_tools, openclaw
 from memshare.cli.claude_settings import SettingsFile
 from memshare.cli.claude_tools import McpRegistry
-from memshare.cli.ingest import ensure_model, known_transcripts
+from memshare.cli.ingest import known_transcripts
 from memshare.cli.output import say
+from memshare.cli.progress import ensure_model
 from memshare.display import count
 from memshare.distill import claude
 from memshare.distill.queue import RECENT_DAYS

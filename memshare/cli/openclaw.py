@@ -7,9 +7,9 @@ import click
 
 from memshare import files, settings
 from memshare.cli import openclaw_config
-from memshare.cli.ingest import ensure_model
 from memshare.cli.openclaw_config import ConfigEditor
 from memshare.cli.output import say
+from memshare.cli.progress import ensure_model
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home

@@ -1,17 +1,12 @@
 """Printing. Whatever came from a conversation goes through `harmless` first."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
 import click
 import orjson
 
 from memshare.display import CONTROL, harmless
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 _UNLIMITED_WIDTH = 1_000_000
 
@@ -61,15 +56,3 @@ def say_table(rows: Iterable[Sequence[str]], styles: Sequence[str], header: Sequ
 def say_json(value: object) -> None:
     text = orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
     click.echo(CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())
-
-
-@contextmanager
-def progress() -> Iterator["Progress"]:
-    """A bar on standard error, if that is a terminal."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        yield bar

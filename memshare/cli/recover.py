@@ -1,7 +1,7 @@
 import click
 
-from memshare.cli.ingest import run_with_progress
 from memshare.cli.output import say
+from memshare.cli.progress import run_with_progress
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client

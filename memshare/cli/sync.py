@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from memshare.cli.export import counted
-from memshare.cli.ingest import run_with_progress
 from memshare.cli.output import json_option, say, say_json, warn
+from memshare.cli.progress import run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
