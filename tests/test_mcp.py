@@ -52,6 +52,12 @@ def test_the_four_tools(installed, call):
     assert (forgotten.startswith("Forgotten"), again.startswith("Error"), installed.listed(shop)) == (True, True, [])
 
 
+def test_only_show_gives_all_of_a_long_memory(installed, call):
+    id = installed.remember(shop := installed.project(), text := "The wall is long. " * 2000 + "It ends.")
+    found, shown = call(shop, ("search", {"query": "wall"}), ("show", {"id": id}))
+    assert (id in found, len(found) < 2500, text in shown) == (True, True, True)
+
+
 def test_an_agent_is_held_to_exclusions_the_pause_and_the_off_switch(installed, call):
     secret, blog = installed.project(), installed.project()
     id = installed.remember(secret, FACT)

@@ -57,7 +57,7 @@ def search(
 def show(id: str) -> str:
     """Show a memory or a recalled line, by its id, with its history and the conversation around it."""
     item = _call("show", id=id, for_agent=True)
-    lines = [_line(item, names_project=True)]
+    lines = [_line(item, names_project=True, is_whole=True)]
     if item.get("superseded_by"):
         lines.append(f"Superseded by {item['superseded_by']}.")
     lines += [f"It replaced: {_line(old)}" for old in item.get("supersedes", [])]
@@ -112,7 +112,7 @@ def _call(operation: str, **arguments: Any) -> Any:
         raise ToolError(str(error)) from None
 
 
-def _line(item: dict[str, Any], names_project: bool = False) -> str:
+def _line(item: dict[str, Any], names_project: bool = False, is_whole: bool = False) -> str:
     """In the form of a recalled line, so that capture knows it if the assistant quotes it."""
     label = (
         SOURCES[item["speaker"]] if item["kind"] == "passage" else "team " * (item["origin"] == "team") + item["type"]
@@ -120,7 +120,8 @@ def _line(item: dict[str, Any], names_project: bool = False) -> str:
     if item.get("status", "active") != "active":
         label += f", {item['status']}"
     place = f"({inert(item['project'])}) " if item["project"] and (names_project or item["project"] == OPENCLAW) else ""
-    return f"- [{item['id']} · {item['time'][:10]} · {label}] {place}{inert(item['text'])}"
+    text = inert(item["text"]) if is_whole else _excerpt(item["text"])
+    return f"- [{item['id']} · {item['time'][:10]} · {label}] {place}{text}"
 
 
 def _excerpt(text: str) -> str:

@@ -16,7 +16,7 @@ SCOPES = ("core", "user", "project")  # Widest first.
 TYPES = ("preference", "feedback", "decision", "fact", "lesson", "reference")
 HABITS = ("preference", "feedback")  # The types that say how to work.
 ACTIVE, SUPERSEDED, ARCHIVED = "active", "superseded", "archived"
-LONGEST_TEXT = 10_000
+LONGEST_TEXT = 64_000
 USERS_IMPORTANCE = 4  # Of what the user took the trouble to have remembered.
 
 # Who wrote a memory's text, or made a change. BY_MARKDOWN is the user too, but only for changes.

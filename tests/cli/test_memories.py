@@ -38,7 +38,7 @@ def test_a_secret_is_masked_and_text_stays_text(common):
     [
         (["remember", " "], "empty"),
         (["remember", "<private>mine</private>"], "private"),
-        (["remember", "x" * 50_000], "10,000"),
+        (["remember", "x" * 100_000], "64,000"),
         (["remember", "x", "--replaces", "mzzzzzz"], "Nothing has the id"),
         (["pin", "p123456"], "not the id of a memory"),
     ],

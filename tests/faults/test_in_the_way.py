@@ -77,9 +77,11 @@ def test_07_use_pause_and_uninstall_leave_no_litter(bare):
 
 def test_08_a_long_memory_and_a_repeated_question_inject_little(plain):
     project = plain.project()
-    assert "at most 10,000" in plain.run("remember", FACT * 1300, cwd=project, check=False).stderr
-    plain.remember(project, FACT + " It has an outer wall and a moat." * 290)
+    id = plain.remember(project, FACT + "".join(f" Its wall has a tower {number}." for number in range(1900)))
     first, *later = (plain.recall(project, prompt, "one") for prompt in [QUESTION] * 20 + ["ok", "write me a haiku"])
     assert FACT in first
     assert len(first) < 3000
     assert set(later) == {""}
+    assert len(plain.report("show", id)["text"]) > 50_000
+    plain.run("forget", id)
+    assert plain.files_holding("a tower") == []

@@ -136,7 +136,7 @@ def test_a_file_as_people_save_it_changes_nothing(files, save):
         ("- 蜜蜂".encode("gbk"), "UTF-8"),
         ("- Ants".encode("utf-16-le"), "UTF-8"),
         (b"<<<<<<< HEAD\n- a\n=======\n- b\n>>>>>>> theirs\n", "conflict"),
-        (b"- " + b"long " * 3000, "10,000"),
+        (b"- " + b"long " * 13_000, "64,000"),
     ],
 )
 def test_an_emptied_or_unreadable_file_erases_nothing_and_is_not_written_over(files, content, cause):

@@ -95,10 +95,10 @@ def test_filters(viewer):
 
 
 def test_bad_input_gets_a_message_and_what_was_typed_is_kept(viewer):
-    response = viewer.request(f"/item/{viewer.id}/edit", {"text": "long " * 2100})
+    response = viewer.request(f"/item/{viewer.id}/edit", {"text": "long " * 13_000})
     assert response.status == 400
-    assert "at most 10,000" in response.text
-    assert "long " * 2100 in response.text
+    assert "at most 64,000" in response.text
+    assert "long " * 13_000 in response.text
     assert "Nothing has the id" in viewer.request("/item/m0000").text
     assert "Nothing was selected" in viewer.request("/forget/ids", {"value": ""}).text
     assert viewer.request(f"/item/{viewer.id}/move", {"place": "galaxy", "type": "fact"}).status == 400

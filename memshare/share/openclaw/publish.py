@@ -20,6 +20,7 @@ from memshare.store.memories import ACTIVE, OPENCLAW, SUPERSEDED, Memories, Memo
 from memshare.store.sqlite import LIST, as_list
 
 _BATCH = 32
+_LONGEST_EMBEDDED = 2000  # An endpoint refuses a whole batch for one text that is too long.
 # A type's category in the column, and in the metadata.
 _CATEGORIES = {
     "preference": ("preference", "preferences"),
@@ -81,7 +82,7 @@ class Publisher:
             # Looked up again before each call, since a memory may have been forgotten during the last.
             batch = list(self.memories.get(memory.id for memory in waiting[at : at + _BATCH]).values())
             if batch and not ledger.read(self.home.forgotten).paused_since:
-                self._write(batch, endpoint.embed([_text(memory) for memory in batch], width))
+                self._write(batch, endpoint.embed([_text(memory)[:_LONGEST_EMBEDDED] for memory in batch], width))
 
     def _write(self, batch: Sequence[Memory], vectors: Sequence[list[float]]) -> None:
         rows = [_row(memory, vector) for memory, vector in zip(batch, vectors, strict=True)]
