@@ -23,13 +23,14 @@ import pyarrow as pa
 from lancedb.index import FTS, Bitmap, IvfSq
 from lancedb.query import MatchQuery
 
-from memshare.store import vectors
+from memshare.store import checksums, vectors
 from memshare.store.catalog import Catalog
 from memshare.store.vectors import Vectors
 
 BATCH, _LARGEST_BATCH = 500, 10_000
 _ROWS_PER_PARTITION = 2048
 _ROWS_PROBED = 16_384
+_SEARCH_TIME = timedelta(seconds=5)  # A file that was damaged since it was verified can make a search hang.
 
 _Row = tuple[int, int, str, Any]  # Its number in this table, its key, its project and its content.
 
@@ -51,9 +52,11 @@ class _Table:
     def __init__(self, database: Any, catalog: Catalog) -> None:
         self._database = database
         self._catalog = catalog
+        self._folder = Path(database.uri, f"{self.name}.lance")
         self._table: Any = None
         self._last_number = self.rows = 0
         if self.name in database.list_tables().tables:
+            checksums.verify(self._folder)
             self._table = database.open_table(self.name)
             numbers = self._table.search().select(["number"]).limit(None).to_arrow()["number"].to_numpy()
             self._last_number, self.rows = int(numbers.max()), len(numbers)
@@ -65,6 +68,8 @@ class _Table:
     def catch_up(self) -> None:
         table, before = self._table, self.rows
         while len(rows := self._rows_to_copy(_LARGEST_BATCH)) >= BATCH:
+            if self.rows == before:
+                checksums.verify(self._folder)
             numbers, keys, projects, contents = zip(*rows, strict=True)
             projects = tuple(map(_project_number, projects))
             batch = pa.table({"number": numbers, "key": keys, "project": projects, self.name: self._column(contents)})
@@ -77,6 +82,7 @@ class _Table:
         if self.rows > before:
             self._index_if_needed(table)
             table.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
+            checksums.record(self._folder)
         self._table = table
         self._hold(rows)
 
@@ -92,8 +98,8 @@ class _Table:
 
     def _keys(self, query: Any, projects: Sequence[str], limit: int, score: str) -> set[int]:
         numbers = ", ".join(str(_project_number(project)) for project in projects)
-        found = query.where(f"project IN ({numbers})", prefilter=True).select(["key", score]).limit(limit).to_arrow()
-        return set(found["key"].to_pylist())
+        query = query.where(f"project IN ({numbers})", prefilter=True).select(["key", score]).limit(limit)
+        return set(query.to_arrow(timeout=_SEARCH_TIME)["key"].to_pylist())
 
     def _hold(self, rows: Sequence[_Row]) -> None:
         """Keep the rows that are short of a batch. A search reads these first, so it misses none that are moving."""
@@ -161,7 +167,7 @@ class VectorTable(_Table):
 
     def _index_config(self, table: Any, has_index: bool) -> Any:
         """Partitions are trained again whenever the table has doubled."""
-        marker = Path(table.uri) / "trained-on"
+        marker = self._folder / "trained-on"
         trained_on = int(marker.read_text() or 0) if has_index and marker.exists() else 0
         if self.rows < max(BATCH, 2 * trained_on):
             return None

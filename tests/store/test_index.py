@@ -1,3 +1,4 @@
+import random
 import shutil
 
 import numpy as np
@@ -82,6 +83,20 @@ def test_tables_that_outlive_their_catalog_are_not_believed(home):
     index.catalog.path.unlink()
     add(index := Index(home.index), 7, 1)
     assert (by_word(index, 7), by_word(index, 1)) == ({1}, {2})
+
+
+@pytest.mark.parametrize("pattern", ["*/data/*", "*/_indices/*/*.lance", "*/_indices/*/*.idx"])
+def test_a_table_with_rubbish_in_the_middle_of_a_file_is_written_again(home, pattern):
+    add(Index(home.index), *(numbers := range(1, BATCH + 1)))
+    damaged = list(home.index.glob(f"tables-*/{pattern}"))
+    for path in damaged:
+        with path.open("r+b") as file:
+            file.write(random.Random(1).randbytes(file.seek(path.stat().st_size // 4)))
+    (index := Index(home.index)).publish()
+    assert damaged
+    assert not any(path.exists() for path in damaged)
+    for number in numbers[::100]:
+        assert by_word(index, number) == index.vector_search(vector(number), ["shop"], 1, BATCH) == {number}
 
 
 def test_a_catalog_that_is_damaged_past_its_first_pages_is_emptied(home):
