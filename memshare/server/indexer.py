@@ -17,6 +17,8 @@ from memshare.store.index import Index
 
 _PUBLISH_SECONDS = 4
 _EMBEDDING_BATCH = 48
+# A damaged page of the catalog can hide rows without any error. The first check waits until the first prompt is over.
+FIRST_CHECK_SECONDS, _CHECK_SECONDS = 10, 86400
 
 
 class Indexer:
@@ -24,6 +26,7 @@ class Indexer:
         self._state = state
         self._waiting: list[Path] = []  # Session files, newest last.
         self._unpublished_since: float | None = None
+        self._next_check = time.time() + FIRST_CHECK_SECONDS
         self._embedders = ThreadPoolExecutor(min(4, os.cpu_count() or 1), initializer=system.lower_thread_priority)
 
     @property
@@ -98,7 +101,9 @@ class Indexer:
     def mend(self) -> None:
         """Rebuild what is damaged or gone, and give up the vectors of another model."""
         state, index = self._state, self._state.index
-        if not index.catalog.path.exists() or (index.is_damaged and not index.catalog.is_sound()):
+        if is_suspect := index.is_damaged or time.time() > self._next_check:
+            self._next_check = time.time() + _CHECK_SECONDS
+        if not index.catalog.path.exists() or (is_suspect and not index.catalog.is_sound()):
             self.rebuild()
         elif index.is_damaged:
             index.is_damaged = False

@@ -1,14 +1,18 @@
 import random
 import shutil
+import time
 
 import numpy as np
 import pytest
+import time_machine
 
+from memshare.server.indexer import FIRST_CHECK_SECONDS
 from memshare.store import index as index_module
 from memshare.store import vectors
 from memshare.store.catalog import Passage
 from memshare.store.index import Index
 from memshare.store.tables import BATCH
+from tests.support.in_process import InProcess
 from tests.support.sandbox import Sandbox, eventually
 
 FACT = "The ledger service keeps amounts as integer cents."
@@ -106,6 +110,23 @@ def test_a_catalog_that_is_damaged_past_its_first_pages_is_emptied(home):
     content = index.catalog.path.read_bytes()
     index.catalog.path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\xff"))
     assert Index(home.index).catalog.select("1") == []
+
+
+def test_damage_that_no_search_meets_is_found_soon_after_the_start(tmp_path):
+    with InProcess(tmp_path) as mind:
+        mind.converse("shop", FACT)
+        catalog = mind.state.index.catalog
+        page = catalog.value("SELECT rootpage FROM sqlite_schema WHERE name = 'message_times'")
+        catalog.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        copy = bytearray(catalog.path.read_bytes())
+    copy[(page - 1) * 4096 : page * 4096] = bytes(4096)
+    catalog.path.write_bytes(copy)
+    shutil.copytree(mind.home.root, tmp_path / "later" / ".memshare")  # Away from the first connections' caches.
+    with InProcess(tmp_path / "later") as mind:
+        assert not mind.state.index.catalog.is_sound()
+        with time_machine.travel(time.time() + FIRST_CHECK_SECONDS):
+            assert mind.call("ingest", paths=[], wait=True)["passages"] == 1
+        assert mind.state.index.catalog.is_sound()
 
 
 @pytest.fixture(scope="module")
