@@ -114,7 +114,7 @@ def _notices(request: Request) -> list[str]:
         return ["memshare is paused: nothing is stored or recalled. `memshare resume` turns it back on."]
     problems = home.lack_of_room(), recovery.notice(home, database), *unread.problems(home, database)
     notices = [f"memshare: {problem}" for problem in problems if problem]
-    if failure := database.get(FAILURE):
+    if failure := database.get(FAILURE) or request.worker.stuck_notice():
         notices.append(f"memshare is not working: {failure} `memshare doctor` says more.")
     if request.settings.llm != "none" and (cause := spend.untold_failure(database)):
         notices.append(f"memshare cannot distil new memories: {cause} Recall goes on, and nothing is lost.")

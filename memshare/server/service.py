@@ -110,6 +110,8 @@ class Service:
         elif operation in OPERATIONS:
             connection.sendall(wire.OK)
             try:
+                if notice := self._worker.stuck_notice():
+                    raise MemshareError(notice)
                 request = self._request(environment, lambda pending: send({"progress": pending}))
                 self._worker.take_in_edits(_COMMAND_EDIT_WAIT_SECONDS)
                 send({"result": OPERATIONS[operation](request, **orjson.loads(payload))})

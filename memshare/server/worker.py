@@ -7,6 +7,7 @@ import logging
 import queue
 import sqlite3
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
@@ -31,6 +32,7 @@ T = TypeVar("T")
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
+STUCK_SECONDS = 300
 _NEWEST_CONVERSATIONS = 3
 
 _log = logging.getLogger(__name__)
@@ -49,6 +51,7 @@ class Worker:
         self._pages = Pages(state.home, state.memories)
         self._markdown_in_effect: dict[str, str] | None = None
         self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+        self._last_step = time.monotonic()
         self._stopping = False
         self._needs_recovery = True
         self._has_worked = False
@@ -69,6 +72,12 @@ class Worker:
 
     def run(self, task: Callable[[], T]) -> T:
         return self.submit(task).result()
+
+    def stuck_notice(self) -> str:
+        """A library that hangs, or a file on a dead network drive, raises no error."""
+        seconds = time.monotonic() - self._last_step
+        advice = "If that does not end, run `memshare server stop`; nothing is lost."
+        return f"The server has spent {seconds // 60:.0f} minutes on one step. {advice}" * (seconds > STUCK_SECONDS)
 
     def take_in_edits(self, timeout: float) -> None:
         """Wait until what was saved in the Markdown files, or before the start in OpenClaw, is in effect."""
@@ -140,6 +149,7 @@ class Worker:
 
     def _run_tasks(self, pause: float) -> None:
         for number in range(100):
+            self._last_step = time.monotonic()
             try:
                 task, future = self._tasks.get(timeout=0 if number else pause)
             except queue.Empty:

@@ -1,6 +1,9 @@
 import json
 import shlex
+import threading
 
+from memshare.server import worker
+from tests.support.in_process import InProcess
 from tests.support.sandbox import eventually
 
 
@@ -23,6 +26,15 @@ def test_each_fault_is_named_with_its_fix(bare):
 
     (bare.data / "config.toml").write_text('exlude = ["/clients"]')
     assert "exlude" in bare.failures()["settings"]
+
+
+def test_a_worker_that_hangs_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr(worker, "STUCK_SECONDS", 0.3)
+    with InProcess(tmp_path) as mind:
+        mind.worker.submit((end := threading.Event()).wait)
+        assert "on one step" in eventually(mind.worker.stuck_notice)
+        threading.Timer(2, end.set).start()
+        assert "memshare is not working" in mind.briefing("shop")
 
 
 def test_failing_writes_are_not_hidden_and_lose_nothing(bare):
