@@ -26,6 +26,8 @@ def main() -> None:
     os.umask(0o077)
     system.allow_more_open_files()
     os.environ.update(HF_HUB_OFFLINE="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", LANCEDB_LOG="error")
+    # LanceDB starts a thread for each read that is under way, and a busy server never lets one go.
+    os.environ["LANCE_IO_THREADS"] = "2"
     # By default a busy thread keeps the interpreter for 5 ms at a time, and a prompt changes threads dozens of times.
     sys.setswitchinterval(0.0005)
     gc.disable()  # Imports make many objects and no garbage.

@@ -11,6 +11,7 @@ each part, in no order, since their scores do not compare.
 import hashlib
 import heapq
 import math
+import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -31,6 +32,8 @@ BATCH, _LARGEST_BATCH = 500, 10_000
 _ROWS_PER_PARTITION = 2048
 _ROWS_PROBED = 16_384
 _SEARCH_TIME = timedelta(seconds=5)  # A file that was damaged since it was verified can make a search hang.
+# One prompt's two. More at once are no faster, and each leaves LanceDB with more threads and memory.
+_searches = threading.Semaphore(2)
 
 _Row = tuple[int, int, str, Any]  # Its number in this table, its key, its project and its content.
 
@@ -99,7 +102,8 @@ class _Table:
     def _keys(self, query: Any, projects: Sequence[str], limit: int, score: str) -> set[int]:
         numbers = ", ".join(str(_project_number(project)) for project in projects)
         query = query.where(f"project IN ({numbers})", prefilter=True).select(["key", score]).limit(limit)
-        return set(query.to_arrow(timeout=_SEARCH_TIME)["key"].to_pylist())
+        with _searches:
+            return set(query.to_arrow(timeout=_SEARCH_TIME)["key"].to_pylist())
 
     def _hold(self, rows: Sequence[_Row]) -> None:
         """Keep the rows that are short of a batch. A search reads these first, so it misses none that are moving."""
