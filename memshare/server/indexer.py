@@ -53,8 +53,8 @@ class Indexer:
 
     def index_memories(self) -> None:
         if shelves.update(self._state.index.catalog, self._state.memories):
-            self._mark_unpublished()
-            self.publish_newest()
+            self.embed_some()
+            self._publish()
 
     def review(self) -> None:
         """Find out from the files what is still to do, after a start, a failure or a rebuild."""
@@ -77,21 +77,15 @@ class Indexer:
         """With their vectors, so that the gate sees both signals at once."""
         if self._unpublished_since is not None:
             self.embed_some()
-            self.publish()
+            self._publish()
 
     def publish_now_and_then(self) -> None:
         if self._unpublished_since is not None and time.monotonic() > self._unpublished_since + _PUBLISH_SECONDS:
-            self.publish()
+            self._publish()
 
     def publish(self) -> None:
-        if self._unpublished_since is None:
-            return
-        try:
-            self._state.index.publish()
-        except Exception:
-            self._state.index.is_damaged = True
-            raise
-        self._unpublished_since = None
+        if self._unpublished_since is not None:
+            self._publish()
 
     def rebuild(self) -> None:
         shutil.rmtree(self._state.home.index, ignore_errors=True)
@@ -108,13 +102,19 @@ class Indexer:
         elif index.is_damaged:
             index.is_damaged = False
             index.catalog.start_generation()
-            self._mark_unpublished()
-            self.publish()
+            self._publish()
         state.loader.notice_prepared_model()
         if state.loader.model and not state.model:
             state.index.catalog.use_model(state.loader.model.embedder.fingerprint)
-            self._mark_unpublished()
-            self.publish()
+            self._publish()
+
+    def _publish(self) -> None:
+        try:
+            self._state.index.publish()
+        except Exception:
+            self._state.index.is_damaged = True
+            raise
+        self._unpublished_since = None
 
     def _vector(self, model: Model, passage: Passage) -> tuple[int, bytes]:
         self._state.foreground.give_way()
