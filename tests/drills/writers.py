@@ -29,11 +29,11 @@ def run(each):
         victim, *writers = (stack.enter_context(subprocess.Popen(command, **options)) for command in commands)
         acknowledged = {FACT, victim.stdout.readline().strip()}
         victim.kill()
-        writers.append(stack.enter_context(subprocess.Popen([box.executable, "dream", "--force", "--json"], **options)))
-        while any(writer.poll() is None for writer in writers):
+        dream = stack.enter_context(subprocess.Popen([box.executable, "dream", "--force", "--json"], **options))
+        while any(process.poll() is None for process in (*writers, dream)):
             assert box.found(project, "walrus gateway") == [FACT]
-        acknowledged.update(line.strip() for writer in (victim, *writers[:-1]) for line in writer.stdout)
-        assert [writer.returncode for writer in writers] == [0] * 8
+        acknowledged.update(line.strip() for writer in (victim, *writers) for line in writer.stdout)
+        assert [process.returncode for process in (*writers, dream)] == [0] * 8
         used = _megabytes(box)
 
         box.run("server", "stop")
