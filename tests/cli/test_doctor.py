@@ -29,12 +29,13 @@ def test_each_fault_is_named_with_its_fix(bare):
 
 
 def test_a_worker_that_hangs_is_reported(tmp_path, monkeypatch):
-    monkeypatch.setattr(worker, "STUCK_SECONDS", 0.3)
+    monkeypatch.setattr(worker, "STUCK_SECONDS", 2)  # Above the pause of an idle worker.
     with InProcess(tmp_path) as mind:
         mind.worker.submit((end := threading.Event()).wait)
         assert "on one step" in eventually(mind.worker.stuck_notice)
         threading.Timer(2, end.set).start()
         assert "memshare is not working" in mind.briefing("shop")
+        assert eventually(lambda: not mind.worker.stuck_notice())
 
 
 def test_failing_writes_are_not_hidden_and_lose_nothing(bare):
