@@ -13,18 +13,18 @@ _NEVER_REWRITTEN = (".lance", ".idx", ".manifest")
 
 def record(table: Path) -> None:
     paths = [path for path in table.rglob("*") if path.suffix in _NEVER_REWRITTEN]
-    files.replace(table / _LIST, orjson.dumps({str(path.relative_to(table)): _of(path) for path in paths}))
+    files.replace(table / _LIST, orjson.dumps({str(path.relative_to(table)): of(path) for path in paths}))
 
 
 def verify(table: Path) -> None:
     """A crash can leave files added or removed since the list was made. LanceDB reports a missing one itself."""
     recorded = orjson.loads((table / _LIST).read_bytes()) if (table / _LIST).exists() else {}
     for name, checksum in recorded.items():
-        if (table / name).exists() and _of(table / name) != checksum:
+        if (table / name).exists() and of(table / name) != checksum:
             raise ValueError(f"{table / name} is damaged")
 
 
-def _of(path: Path) -> int:
+def of(path: Path) -> int:
     checksum = 0
     with path.open("rb") as file:
         while piece := file.read(4 << 20):

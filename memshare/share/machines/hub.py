@@ -17,6 +17,7 @@ import pyarrow
 from memshare.errors import MemshareError
 from memshare.share.machines.address import Address
 from memshare.share.machines.records import FORMAT
+from memshare.store import checksums
 
 _NAME = re.compile(r"memshare(\d+)-([0-9a-f]+)-(\d+)")
 _SCHEMA = pyarrow.schema([("seq", pyarrow.int64()), ("key", pyarrow.string()), ("body", pyarrow.large_string())])
@@ -44,8 +45,9 @@ class Unreadable(MemshareError):
 class Hub:
     def __init__(self, address: Address) -> None:
         self._uri = address.uri
+        self._folder = None if address.is_s3 else Path(address.uri)  # S3 keeps checksums of its own.
         # LanceDB would make the folder, in the place of a drive that is not mounted.
-        if not address.is_s3 and not Path(address.uri).is_dir():
+        if self._folder and not self._folder.is_dir():
             raise MemshareError(f"The hub {address.uri} is not there. Mount it, or give `memshare sync` another.")
         options = address.storage_options()
         with self._using():
@@ -63,8 +65,10 @@ class Hub:
         return {writer: sorted(numbers, reverse=True) for writer, numbers in found.items()}
 
     def read(self, writer: str, generation: int, start: int) -> list[Row]:
-        with self._using(name_of(writer, generation)):
-            table = self._connection.open_table(name_of(writer, generation))
+        with self._using(name := name_of(writer, generation)):
+            if self._folder:
+                checksums.verify(self._folder / f"{name}.lance")
+            table = self._connection.open_table(name)
             found = table.search().where(f"seq >= {start}").limit(None).to_arrow()
         return sorted(map(Row, *(found[name].to_pylist() for name in Row._fields)))
 
@@ -74,14 +78,20 @@ class Hub:
             table.add(_as_arrow(rows))
             if table.version % _APPENDS_PER_COMPACTION == 0:
                 table.optimize()
+            self._record_checksums(name_of(writer, generation))
 
     def create(self, writer: str, generation: int, rows: Sequence[Row]) -> None:
         with self._using():
             self._connection.create_table(name_of(writer, generation), _as_arrow(rows))
+            self._record_checksums(name_of(writer, generation))
 
     def drop(self, writer: str, generation: int) -> None:
         with self._using():
             self._connection.drop_table(name_of(writer, generation), ignore_missing=True)
+
+    def _record_checksums(self, name: str) -> None:
+        if self._folder:
+            checksums.record(self._folder / f"{name}.lance")
 
     @contextmanager
     def _using(self, table: str = "") -> Iterator[None]:

@@ -213,6 +213,19 @@ def test_a_half_copied_table_is_read_later(laptop, desktop, machine, hub, part, 
     assert desktop.active() == [DEPLOYS, PORT]
 
 
+def test_a_table_with_one_changed_byte_is_not_believed_and_is_written_anew(laptop, desktop, hub):
+    laptop.remember(PORT)
+    laptop.sync()
+    [path] = hub.glob("*/data/*")
+    assert b"7311" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"7311", b"7317"))
+    assert len(desktop.sync()["waiting"]) == 1
+    assert desktop.active() == []
+    laptop.sync()
+    assert desktop.sync()["waiting"] == []
+    assert desktop.active() == [PORT]
+
+
 def test_a_hub_that_was_wiped_or_put_back_is_filled_again(laptop, desktop, machine, hub, tmp_path):
     laptop.remember(PORT)
     settle(laptop, desktop)
