@@ -69,3 +69,13 @@ def allow_more_open_files() -> None:
     wanted = 8192 if hard == resource.RLIM_INFINITY else min(8192, hard)
     if 0 <= soft < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def limit_memory(size: int) -> None:
+    """Past it this process dies, and leaves no core file with the user's text. Only Linux enforces the limit."""
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    if sys.platform == "linux" and (hard == resource.RLIM_INFINITY or hard > size):
+        resource.setrlimit(resource.RLIMIT_DATA, (size, size))

@@ -13,7 +13,7 @@ from memshare.capture.erasure import carry_out
 from memshare.errors import MemshareError
 from memshare.recall.loans import Echoes
 from memshare.server.state import State
-from memshare.share.openclaw import connection, links, mirror, notes, stores, table
+from memshare.share.openclaw import connection, links, mirror, notes, stores, table, table_check
 from memshare.share.openclaw.audience import Audience
 from memshare.share.openclaw.config import Agent, Config
 from memshare.share.openclaw.conversations import Conversations
@@ -113,6 +113,8 @@ class OpenClawReader:
         with self._part("table"):
             folder = table.folder_of(config)
             if (version := [folder and table.version(folder)]) != self._versions.get("table"):
+                if folder:
+                    table_check.require_sound(self._state.database, folder)
                 items = table.items(folder) if folder else []
                 mirror.update(self._state.home, self._state.memories, echoes, BY_OPENCLAW_TABLE, items)
                 self._versions["table"] = version

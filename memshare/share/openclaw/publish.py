@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from memshare.capture import ledger, openclaw, projects
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.recall.render import inert, project_name
-from memshare.share.openclaw import table
+from memshare.share.openclaw import table, table_check
 from memshare.share.openclaw.endpoint import Endpoint
 from memshare.share.openclaw.table import MARK, Row, row_id
 from memshare.store import statements
@@ -57,7 +58,7 @@ class Publisher:
             return not is_gone(row) and eligible[row.memory].status == SUPERSEDED and row.is_current
 
         if any(is_gone(row) or is_outdated(row) for row in self._our_rows()):
-            with table.locked(self.folder), table.opened(self.folder) as opened:
+            with table.locked(self.folder), self._opened() as opened:
                 ours = [row for row in table.rows(opened) if row.memory]
                 if gone := [row.id for row in ours if is_gone(row)]:
                     opened.delete(_among(gone))
@@ -74,7 +75,7 @@ class Publisher:
             return
         if not table.exists(self.folder):
             raise MemshareError(f"{table.PLUGIN} has no table in {self.folder} yet. Start OpenClaw once.")
-        with table.opened(self.folder) as opened:
+        with self._opened() as opened:
             theirs = {statements.key(row.text) for row in table.rows(opened) if not row.memory and row.is_current}
             width = opened.schema.field("vector").type.list_size
         waiting = [memory for memory in waiting if statements.key(memory.text) not in theirs]
@@ -86,13 +87,17 @@ class Publisher:
 
     def _write(self, batch: Sequence[Memory], vectors: Sequence[list[float]]) -> None:
         rows = [_row(memory, vector) for memory, vector in zip(batch, vectors, strict=True)]
-        with table.locked(self.folder), table.opened(self.folder) as opened:
+        with table.locked(self.folder), self._opened() as opened:
             opened.add(rows)
         marks = [(memory.id, _hash(memory)) for memory in batch]
         self.memories.database.run_many("REPLACE INTO published VALUES (?, ?)", marks)
 
+    def _opened(self) -> AbstractContextManager[Any]:
+        table_check.require_sound(self.memories.database, self.folder)
+        return table.opened(self.folder)
+
     def _our_rows(self) -> list[Row]:
-        with table.opened(self.folder) as opened:
+        with self._opened() as opened:
             return [row for row in table.rows(opened) if row.memory]
 
     def _eligible(self) -> dict[str, Memory]:

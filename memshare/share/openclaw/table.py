@@ -22,6 +22,7 @@ from memshare.share.openclaw.item import Item
 from memshare.store.memories import LONGEST_TEXT
 
 PLUGIN = "memory-lancedb-pro"
+NAME = "memories"
 MARK = "memshare"  # A key of our own in the metadata, since the plugin rewrites a `source` that it does not know.
 _COLUMNS = ["id", "text", "category", "scope", "timestamp", "metadata"]
 _TYPES = ("preference", "decision")  # The categories that are types of ours too.
@@ -85,12 +86,12 @@ def folder_of(config: Config) -> Path | None:
 
 
 def exists(folder: Path) -> bool:
-    return (folder / "memories.lance").is_dir()
+    return (folder / f"{NAME}.lance").is_dir()
 
 
 def version(folder: Path) -> object:
     """Changes with each write, and each hour, since rows expire."""
-    return files.version(folder / "memories.lance" / "_versions"), time.time() // 3600
+    return files.version(folder / f"{NAME}.lance" / "_versions"), time.time() // 3600
 
 
 @contextmanager
@@ -99,7 +100,7 @@ def opened(folder: Path) -> Iterator[Any]:
     import lancedb
 
     try:
-        table = lancedb.connect(folder).open_table("memories")
+        table = lancedb.connect(folder).open_table(NAME)
         if missing := {*_COLUMNS, "vector", "importance"} - set(table.schema.names):
             raise MemshareError(
                 f"The table in {folder} has no column {min(missing)!r}, so it is left alone. Upgrade memshare."

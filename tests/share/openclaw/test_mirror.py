@@ -98,3 +98,22 @@ def test_the_table_is_followed_with_no_key_and_no_write(claw, api):
     claw.table().drop_columns(["scope"])
     assert "no column 'scope'" in box.failures()["openclaw"]
     assert next(iter(recorded)) in box.found(project, next(iter(recorded)))
+
+
+def test_a_table_that_would_kill_the_server_is_left_alone_until_it_is_restored(claw, api):
+    box, project = claw.box, claw.box.project()
+    claw.use_recorded_table(api)
+    claw.connect()
+    server = box.server_pid()
+    [path] = claw.table_folder.glob("*/data/*2a199f.lance")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:894] + b"x" * 16 + whole[910:])  # Here they make LanceDB allocate without end.
+    claw.add_row("The kiwi cluster has nine nodes.")
+
+    assert "is damaged" in box.failures()["openclaw"]
+    box.converse(project, "The walrus port is 7311.")
+    assert box.found(project, "7311") == ["The walrus port is 7311."]
+    path.write_bytes(whole)
+    assert box.failures() == {}
+    assert box.found(project, "kiwi") == ["The kiwi cluster has nine nodes."]
+    assert box.server_pid() == server
