@@ -93,6 +93,8 @@ def on_session_start(request: Request, payload: bytes, environment: dict[str, st
     event = HookEvent.parse(payload, environment)
     state, database, catalog = request.state, request.state.database, request.state.index.catalog
     _watch(request.worker, event)
+    if cause := request.worker.stuck_notice():  # It may hold the lock that the rest of this would wait for.
+        return reply("SessionStart", "", [f"memshare is not working: {cause}"])
     request.worker.take_in_edits(_WAIT_SECONDS)
     if event.source in ("compact", "clear"):
         history.reset_context(database, event.session, time.time())
@@ -114,7 +116,7 @@ def _notices(request: Request) -> list[str]:
         return ["memshare is paused: nothing is stored or recalled. `memshare resume` turns it back on."]
     problems = home.lack_of_room(), recovery.notice(home, database), *unread.problems(home, database)
     notices = [f"memshare: {problem}" for problem in problems if problem]
-    if failure := database.get(FAILURE) or request.worker.stuck_notice():
+    if failure := database.get(FAILURE):
         notices.append(f"memshare is not working: {failure} `memshare doctor` says more.")
     if request.settings.llm != "none" and (cause := spend.untold_failure(database)):
         notices.append(f"memshare cannot distil new memories: {cause} Recall goes on, and nothing is lost.")

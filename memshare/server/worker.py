@@ -58,6 +58,7 @@ class Worker:
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def start(self) -> None:
+        self._state.database.put(FAILURE, None)
         self._thread.start()
 
     def stop(self, timeout: float) -> None:
@@ -133,7 +134,6 @@ class Worker:
 
     def _run(self) -> None:
         pause = 0.0
-        self._state.database.put(FAILURE, None)
         has_failed = False
         while not self._stopping:
             self._run_tasks(pause)

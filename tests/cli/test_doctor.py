@@ -30,8 +30,14 @@ def test_each_fault_is_named_with_its_fix(bare):
 
 def test_a_worker_that_hangs_is_reported(tmp_path, monkeypatch):
     monkeypatch.setattr(worker, "STUCK_SECONDS", 2)  # Above the pause of an idle worker.
+    end = threading.Event()
+
+    def hang_in_a_transaction():
+        with mind.state.database.transaction():
+            end.wait()
+
     with InProcess(tmp_path) as mind:
-        mind.worker.submit((end := threading.Event()).wait)
+        mind.worker.submit(hang_in_a_transaction)
         assert "on one step" in eventually(mind.worker.stuck_notice)
         threading.Timer(2, end.set).start()
         assert "memshare is not working" in mind.briefing("shop")
