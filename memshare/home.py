@@ -108,6 +108,9 @@ class Home:
     def session_file(self, agent: str, session: str) -> Path:
         return self.root / "agents" / agent / "sessions" / f"{layout.file_name(session)}.jsonl"
 
+    def session_folders(self) -> list[Path]:
+        return list(self.root.glob("agents/*/sessions/"))
+
     def session_files(self) -> list[Path]:
         return sorted(self.root.glob("agents/*/sessions/*.jsonl"))
 

@@ -45,7 +45,7 @@ class Archive:
             return None
         if agent == claude_code.AGENT and not path.exists():
             self._take_spare(path)
-        size = session_files.append(path, Header(session, projects[0]), list(kept.values()))
+        size = session_files.append(path, Header(session, projects[0]), list(kept.values()), self._known_size(path))
         return Written(agent, projects[0], size)
 
     def has_seen(self, entry: Entry) -> bool:
@@ -60,7 +60,7 @@ class Archive:
 
     def recover(self, path: Path) -> None:
         """List what a session file holds beyond what memory.db knows of."""
-        size = self._database.value("SELECT size FROM sessions WHERE id = ?", path.stem) or 0
+        size = self._known_size(path)
         if not path.exists() or path.stat().st_size <= size:
             return
         end = session_files.cut_torn_line(path, size)
@@ -68,6 +68,9 @@ class Archive:
             entries = [line.entry for line in session_files.read(path, size)]
             with self._database.transaction():
                 self.note(header.session, entries, Written(path.parent.parent.name, header.project, end))
+
+    def _known_size(self, path: Path) -> int:
+        return int(self._database.value("SELECT size FROM sessions WHERE id = ?", path.stem) or 0)
 
     def _take_spare(self, path: Path) -> None:
         """Start the file from an empty one that an outside reader has seen already. See share/openclaw/links.py."""

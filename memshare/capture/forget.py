@@ -103,7 +103,7 @@ def of_session(home: Home, memories: Memories, prefix: str) -> Erasure:
 
 def of_messages(home: Home, memories: Memories, messages: Collection[str]) -> Erasure:
     erasure = Erasure().blank(home.session_files(), lambda entry: _whole(entry) * (entry.id in messages))
-    return _add_derived_memories(erasure, memories)
+    return _add_derived_memories(erasure, memories, messages)
 
 
 def of_project(home: Home, memories: Memories, projects: Sequence[str]) -> Erasure:
@@ -163,9 +163,12 @@ def _add_matching_memories(erasure: Erasure, memories: Memories, candidates: Seq
     return erasure
 
 
-def _add_derived_memories(erasure: Erasure, memories: Memories) -> Erasure:
-    """A memory goes with the words that it was made from. One that they only repeated loses its quote."""
-    left = {entry.id: " ".join(entry.text.split()) for entry in erasure.entries}
+def _add_derived_memories(erasure: Erasure, memories: Memories, whole: Collection[str] = ()) -> Erasure:
+    """A memory goes with the words that it was made from. One that they only repeated loses its quote.
+
+    `whole` are messages of which nothing stays, even if no session file has them any more.
+    """
+    left = dict.fromkeys(whole, "") | {entry.id: " ".join(entry.text.split()) for entry in erasure.entries}
     for event in memories.events(f"message IN {LIST}", as_list(left)):
         assert event.source
         remainder = left[event.source.message]

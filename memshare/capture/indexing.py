@@ -65,5 +65,9 @@ def index_again(catalog: Catalog, paths: Iterable[Path]) -> None:
         catalog.start_generation()
 
 
+def sessions(catalog: Catalog) -> set[str]:
+    return set(catalog.column("SELECT session FROM cursors WHERE session NOT GLOB '[*]*'"))  # Not that of the shelves.
+
+
 def _cursor(catalog: Catalog, path: Path) -> int:
     return int(catalog.value("SELECT size FROM cursors WHERE session = ?", path.stem) or 0)

@@ -28,13 +28,15 @@ class Line(NamedTuple):
     end: int
 
 
-def append(path: Path, header: Header, entries: Sequence[Entry]) -> int:
-    """Return the file's new size."""
-    records = [_record(entry) for entry in entries]
-    if not path.exists() or path.stat().st_size == 0:
+def append(path: Path, header: Header, entries: Sequence[Entry], known_size: int) -> int:
+    """Return the file's new size. One that was deleted or cut short is filled up first, so that cursors stay true."""
+    size, content = path.stat().st_size if path.exists() else 0, b""
+    if not size:
         first = {"type": "session", "version": 3, "id": header.session, "timestamp": iso_time(entries[0].time)}
-        records.insert(0, {**first, "cwd": entries[0].folder, "memshare": {"project": header.project}})
-    files.append(path, b"".join(_encode(record) + b"\n" for record in records))
+        content = _encode({**first, "cwd": entries[0].folder, "memshare": {"project": header.project}}) + b"\n"
+    if (missing := known_size - size - len(content)) > 0:
+        content += b"\n".rjust(missing)
+    files.append(path, content + b"".join(_encode(_record(entry)) + b"\n" for entry in entries))
     return path.stat().st_size
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from memshare import system
+from memshare import files, system
 from memshare.capture import indexing
 from memshare.recall.model import Model
 from memshare.server.state import State
@@ -26,6 +26,7 @@ class Indexer:
         self._state = state
         self._waiting: list[Path] = []  # Session files, newest last.
         self._unpublished_since: float | None = None
+        self._folders_seen: object = None
         self._next_check = time.time() + FIRST_CHECK_SECONDS
         self._embedders = ThreadPoolExecutor(min(4, os.cpu_count() or 1), initializer=system.lower_thread_priority)
 
@@ -103,10 +104,22 @@ class Indexer:
             index.is_damaged = False
             index.catalog.start_generation()
             self._publish()
+        self._drop_deleted_sessions()
         state.loader.notice_prepared_model()
         if state.loader.model and not state.model:
             state.index.catalog.use_model(state.loader.model.embedder.fingerprint)
             self._publish()
+
+    def _drop_deleted_sessions(self) -> None:
+        """`forget` works from the session files, and could not reach the passages of one that was deleted by hand."""
+        home, catalog = self._state.home, self._state.index.catalog
+        folders = {folder: files.version(folder) for folder in home.session_folders()}
+        if folders != self._folders_seen:
+            present = {name.removesuffix(".jsonl") for folder in folders for name in os.listdir(folder)}
+            if gone := indexing.sessions(catalog) - present:
+                indexing.index_again(catalog, [home.session_file("", session) for session in gone])
+                self._publish()
+            self._folders_seen = folders
 
     def _publish(self) -> None:
         try:

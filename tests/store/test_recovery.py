@@ -1,4 +1,5 @@
 import json
+import os
 import time
 
 import pytest
@@ -79,3 +80,28 @@ def test_a_backup_is_taken_daily_while_memories_change(tmp_path):
                 backups.take_if_due(mind.home, mind.state.database)
             counts.append(len(backups.of(mind.home)))
     assert counts == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("loss", ["deleted", "cut short"])
+def test_a_session_goes_on_after_its_file_was_lost(tmp_path, loss):
+    rule = "From now on, always run the linter before you commit."
+    with InProcess(tmp_path) as mind:
+
+        def found(query):
+            wanted = {"folder": mind.folder("shop"), "all_projects": False, "limit": 10, "explain": False}
+            return {result["text"] for result in mind.call("search", query=query, **wanted)}
+
+        session = mind.converse("shop", SAID, "A long reply. " * 100)
+        mind.distill()
+        [path] = mind.home.session_files()
+        path.unlink() if loss == "deleted" else os.truncate(path, path.stat().st_size // 2)
+        mind.call("ingest", paths=[], wait=True)
+        assert (SAID in found("provider retries")) == (loss == "cut short")
+
+        mind.converse("shop", rule, session=session)
+        assert rule in found("linter")
+        assert mind.distill()["added"] == 1
+
+        path.unlink()
+        assert mind.call("forget", how="session", values=[session], preview=False)["memories"] == 1
+        assert found("linter") == set()

@@ -49,8 +49,8 @@ class InProcess:
     def call(self, operation, **arguments):
         return OPERATIONS[operation](self._request(), **arguments)
 
-    def converse(self, project, *turns, wait=True):
-        session = str(uuid.uuid4())
+    def converse(self, project, *turns, wait=True, session=None):
+        session = session or str(uuid.uuid4())
         path = self.root / "transcripts" / f"{session}.jsonl"
         transcript.append(path, *transcript.conversation(self.folder(project), session, *turns))
         self.call("ingest", paths=[str(path)], wait=wait)
