@@ -4,8 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import orjson
@@ -76,10 +76,13 @@ class Claude:
         if self._config:
             environment["CLAUDE_CONFIG_DIR"] = str(self._config)
         command = [sys.executable, "-I", "-S", leash.__file__, str(seconds), self.program, *arguments]
-        with tempfile.TemporaryDirectory(prefix="memshare-") as empty:
-            return subprocess.run(
-                command, input=stdin.encode(), capture_output=True, cwd=empty, env=environment | _VARIABLES
+        # Files with no name, not pipes: a daemon that the client starts would keep a pipe open for ever.
+        with TemporaryDirectory(prefix="memshare-") as empty, TemporaryFile() as stdout, TemporaryFile() as stderr:
+            done = subprocess.run(
+                command, input=stdin.encode(), stdout=stdout, stderr=stderr, cwd=empty, env=environment | _VARIABLES
             )
+            done.stdout, done.stderr = (os.pread(file.fileno(), leash.LARGEST_OUTPUT, 0) for file in (stdout, stderr))
+        return done
 
 
 def _answer(done: subprocess.CompletedProcess[bytes]) -> object:

@@ -1,6 +1,7 @@
-"""leash.py SECONDS PROGRAM...: run a program, and end it with all its children when time is up or our parent is gone.
+"""leash.py SECONDS PROGRAM...: run a program, and end it with all its children if it runs away.
 
-The server cannot do this itself, because it may be killed first.
+That is when time is up, it has printed more than any answer needs, or our parent is gone. The server cannot do this
+itself, because it may be killed first.
 """
 
 import os
@@ -11,6 +12,7 @@ import time
 from contextlib import suppress
 
 TIMED_OUT = 124
+LARGEST_OUTPUT = 8 << 20
 
 
 def main(seconds: float, command: list[str]) -> int:
@@ -20,7 +22,9 @@ def main(seconds: float, command: list[str]) -> int:
     try:
         while time.monotonic() < deadline and os.getppid() == parent:
             with suppress(subprocess.TimeoutExpired):
-                return child.wait(0.2)
+                return child.wait(0.05)
+            if max(os.fstat(stream).st_size for stream in (1, 2)) > LARGEST_OUTPUT:
+                return 1
         return TIMED_OUT
     finally:
         with suppress(ProcessLookupError, PermissionError):

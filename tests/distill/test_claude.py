@@ -129,6 +129,22 @@ def test_a_client_that_hangs_is_ended_with_its_children(installed, ending):
     assert eventually(lambda: not is_held(lock))
 
 
+def test_a_client_that_prints_without_end_is_ended(installed):
+    put_on_path(installed, "while True: print('y' * 1000)")
+    installed.converse(installed.project(), FACT)
+    assert "no answer" in installed.run("distill", check=False, MEMSHARE_LLM_SECONDS="5").stderr
+    assert installed.processes("bin/claude") == []
+
+
+def test_a_daemon_that_the_client_leaves_behind_is_not_waited_for(installed):
+    daemon = "import subprocess\nsubprocess.Popen(['sleep', '60'], start_new_session=True)\nsys.exit('Not logged in')"
+    put_on_path(installed, daemon)
+    installed.converse(installed.project(), FACT)
+    assert "not logged in" in installed.run("distill", check=False).stderr
+    [pid] = installed.processes("sleep")
+    os.kill(pid, signal.SIGKILL)
+
+
 def is_held(path):
     with path.open() as file:
         try:
