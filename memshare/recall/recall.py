@@ -1,7 +1,7 @@
 """The way from a prompt to a block."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memshare.recall import candidates, current, gate, render, unhelpful
 from memshare.recall.model import Model
@@ -12,6 +12,7 @@ from memshare.store import shelves, statements
 from memshare.store.catalog import Passage
 from memshare.store.index import Index
 from memshare.store.memories import OPENCLAW, Memories
+from memshare.store.terms import is_cjk
 
 _KEYWORDS, _KEYWORD_BONUS = 3, 8
 
@@ -74,7 +75,7 @@ class Recaller:
     def search(self, text: str, limit: int, here: Sequence[str]) -> list[Ranked]:
         """Rank with no gate, for someone who asks. Only the overrides of the projects `here` apply."""
         places = [*self.projects, *shelves.of_memories(self.projects), *shelves.of_mirrors(self.projects)]
-        pool = candidates.gather(self.index, self.model, Query.of(text), places, limit=limit)
+        pool = candidates.gather(self.index, self.model, self._widened(Query.of(text), places), places, limit=limit)
         current.revise(pool, self.index.catalog, self.memories, self.projects, here, merge=False)
         ranking = rank(pool)
         # Whoever types a word or two wants the lines that have them, however short those are.
@@ -87,6 +88,12 @@ class Recaller:
         """Their ids, in any status."""
         pool = candidates.gather(self.index, self.model, Query.of(text), shelves.of_memories(self.projects))
         return [ranked.candidate.passage.id for ranked in rank(pool)]
+
+    def _widened(self, query: Query, places: Sequence[str]) -> Query:
+        """Chinese is indexed in pairs of characters, so a word of one is sought by the pairs that hold it."""
+        lone = [term for term in query.terms if len(term) == 1 and is_cjk(term)][:_KEYWORDS]
+        pairs = [pair for character in lone for pair in self.index.catalog.terms_holding(places, character)]
+        return replace(query, terms=tuple(dict.fromkeys([*query.terms, *pairs])))
 
     def _rank_for_prompt(self, pool: candidates.Pool) -> tuple[list[Ranked], list[Ranked]]:
         """What the user has marked leaves the pool, so that it cannot open the gate for weaker lines."""

@@ -119,6 +119,11 @@ class Catalog(SqliteFile):
         select = f"SELECT term, sum(passages) FROM term_counts WHERE project IN {LIST} AND term IN {LIST} GROUP BY term"
         return Counter(dict(self.run(select, as_list(projects), as_list([EVERY_PASSAGE, CJK_PASSAGE, *terms]))))
 
+    def terms_holding(self, projects: Sequence[str], text: str) -> list[str]:
+        return self.column(
+            f"SELECT term FROM term_counts WHERE project IN {LIST} AND instr(term, ?)", as_list(projects), text
+        )
+
     def select(self, condition: str, *parameters: object) -> list[Passage]:
         return [Passage(*row) for row in self.run(f"SELECT * FROM passages WHERE {condition}", *parameters)]
 

@@ -58,7 +58,7 @@ def test_17_each_view_of_a_project_shares_its_memory_and_a_namesake_does_not(pla
 
 def test_18_short_chinese_words_are_found_without_a_model(plain):
     plain.remember(project := plain.project(), said := "今天討論了部署方案和API配置")
-    assert [plain.found(project, query) for query in ("部署", "API配置", "讨论")] == [[said]] * 3
+    assert [plain.found(project, query) for query in ("部署", "API配置", "讨论", "案")] == [[said]] * 4
     assert said in plain.recall(project, "部署方案是啥")
 
 
