@@ -6,6 +6,7 @@ It runs on every prompt, so it imports nothing that takes time.
 import _json
 import _socket
 import os
+import select
 import sys
 import time
 
@@ -14,15 +15,17 @@ from memshare.server import wire
 
 WARM_SECONDS = 0.9
 COLD_SECONDS = 4.8
+_INPUT_SECONDS = 0.7
 
 
 def run(event: str) -> None:
     started = time.monotonic()
     home = layout.data_folder()
-    payload = _read_input()
     if wire.is_disabled():
-        _mark_disabled(home, payload)
-    elif event in ("stop", "session-end"):
+        _mark_disabled(home, _read_input(COLD_SECONDS))  # Without the mark, the session would be captured later.
+        return
+    payload = _read_input(_INPUT_SECONDS)
+    if event in ("stop", "session-end"):
         _link_transcript(home, payload)
         if event == "session-end":
             layout.create_data_folder(home)
@@ -33,12 +36,15 @@ def run(event: str) -> None:
         sys.stdout.buffer.flush()
 
 
-def _read_input() -> bytes:
-    """Past the limit, only the start is kept, which names the session. The rest is read so that no pipe breaks."""
-    payload = sys.stdin.buffer.read(wire.LARGEST_PAYLOAD)
-    while sys.stdin.buffer.read(1 << 20):
-        pass
-    return payload
+def _read_input(patience: float) -> bytes:
+    """Past the limit, only the start is kept, which names the session. The rest is read so that no pipe breaks.
+
+    A pipe that is left open counts as ended once it has been quiet for `patience` seconds.
+    """
+    payload = bytearray()
+    while select.select([0], [], [], patience)[0] and (piece := os.read(0, 1 << 16)):
+        payload += piece[: wire.LARGEST_PAYLOAD - len(payload)]
+    return bytes(payload)
 
 
 def _ask(home: str, event: str, payload: bytes, started: float) -> bytes:

@@ -37,6 +37,8 @@ def test_05_no_hook_blocks_whatever_is_broken(installed):
     os.kill(box.server_pid(), signal.SIGSTOP)
     fire_all()
     os.kill(box.server_pid(), signal.SIGCONT)
+    with subprocess.Popen(box.command("UserPromptSubmit"), shell=True, stdin=subprocess.PIPE, env=box.env) as left_open:
+        assert left_open.wait(30) == 0
 
 
 @pytest.mark.long
