@@ -1,10 +1,12 @@
-"""Writes that survive a crash."""
+"""Writes that survive a crash, and paths that no odd file can make fail."""
 
 import os
 import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+
+from memshare.errors import MemshareError
 
 Version = tuple[int, int, int]
 
@@ -14,7 +16,7 @@ def replace(path: Path, content: bytes, only_if: Callable[[], bool] = lambda: Tr
 
     `only_if` is asked at the last moment. Return the version of what was written, if it was.
     """
-    target = path.resolve()
+    target = real(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".memshare-") as folder:
         draft = Path(folder) / target.name
@@ -34,6 +36,33 @@ def append(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+
+
+def remove(path: Path) -> None:
+    """Whatever it is. Of a link, only the link goes."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def real(path: Path | str) -> Path:
+    """Path.resolve raises an error for a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def as_utf8(text: str) -> str:
+    """A name or an argument may hold bytes that are not UTF-8, which neither JSON nor SQLite can carry."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def is_utf8(path: Path | str) -> bool:
+    return as_utf8(str(path)) == str(path)
+
+
+def require_utf8(path: Path | str) -> None:
+    if not is_utf8(path):
+        raise MemshareError(f"The name of {as_utf8(str(path))} is not UTF-8. Rename it.")
 
 
 def version(path: Path | str) -> Version | None:

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from memshare import layout
+from memshare import files, layout
 
 _LEAST_ROOM = 1 << 20
 _OWN_FILES = """agents config.toml disabled dreams forgotten.jsonl hub.json inbox index logs memories memory.db*
@@ -112,7 +112,9 @@ class Home:
         return list(self.root.glob("agents/*/sessions/"))
 
     def session_files(self) -> list[Path]:
-        return sorted(self.root.glob("agents/*/sessions/*.jsonl"))
+        return sorted(
+            path for path in self.root.glob("agents/*/sessions/*.jsonl") if path.is_file() and files.is_utf8(path.name)
+        )
 
 
 def shipped(folder: str) -> Path:

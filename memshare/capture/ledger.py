@@ -106,7 +106,7 @@ def _read(path: Path, version: object) -> Ledger:
                 ledger.forgotten[event["hash"]] = max(event["time"], ledger.forgotten.get(event["hash"], 0))
                 (ledger.local.add if event.get("local") else ledger.local.discard)(event["hash"])
             elif event["event"] == "paused":
-                ledger.pauses.insert(0, (event["time"], event["end"]))
+                ledger.pauses.insert(0, (float(event["time"]), float(event["end"])))
             elif event["event"] == "pause" and ledger.paused_since is None:
                 ledger.pauses.append((event["time"], math.inf))
             elif event["event"] == "resume" and ledger.paused_since is not None:

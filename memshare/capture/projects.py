@@ -28,7 +28,7 @@ class Project:
     def is_excluded(self, exclusions: Sequence[str]) -> bool:
         for exclusion in exclusions:
             if exclusion.startswith(("/", "~")):
-                excluded = Path(exclusion).expanduser().resolve()
+                excluded = files.real(os.path.expanduser(exclusion))
                 paths = [self.root, self.folder, *(Path(name) for name in self.aliases if name.startswith("/"))]
                 if any(path.is_relative_to(excluded) for path in paths):
                     return True
@@ -39,7 +39,7 @@ class Project:
 
 def resolve(database: Database, folder: str) -> Project:
     """The answer is recorded, so that it still holds when the folder is gone."""
-    path = Path(os.path.realpath(folder))
+    path = Path(files.as_utf8(os.path.realpath(folder)))  # As the client spells it.
     known = next(iter(database.run("SELECT root, identity, project FROM folders WHERE path = ?", str(path))), None)
     if known and not os.path.isdir(path):
         root, _, project = known
@@ -110,7 +110,7 @@ def _repository(path: Path) -> tuple[Path, Path] | None:
             if git.is_file():
                 git = folder / git.read_text().removeprefix("gitdir:").strip()
                 if (git / "commondir").is_file():  # A worktree. Without this file it is a submodule.
-                    git = (git / (git / "commondir").read_text().strip()).resolve()
+                    git = files.real(git / (git / "commondir").read_text().strip())
                     return git.parent if git.name == ".git" else git, git / "config"
                 return folder, git / "config"
             if git.is_dir():
@@ -135,5 +135,5 @@ def _remote(config: Path, _version: object) -> str | None:
     urls = {key: url for key, _, url in (line.partition(" ") for line in output.splitlines()) if url}
     url = urls.get("remote.origin.url") or next(iter(urls.values()), None)
     if url and url.startswith("."):
-        url = str((config.parent.parent / url).resolve())
+        url = os.path.realpath(config.parent.parent / url)
     return normalise_remote(url) if url else None

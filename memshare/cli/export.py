@@ -37,6 +37,7 @@ def export(file: Path | None) -> None:
 @json_option
 def import_file(file: str, scope: str | None, as_json: bool) -> None:
     """Take in an export of memshare or of memory-lancedb-pro, or Markdown notes. Safe to repeat."""
+    files.require_utf8(file)
     result = run_with_progress("import", path=file, folder=os.getcwd(), scope=scope)
     say_json(result) if as_json else say(f"Imported {counted(result)}.")
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import click
 
-from memshare.cli.output import json_option, say, say_json, typed, warn
+from memshare.cli.output import json_option, say, say_json, warn
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
@@ -38,7 +38,7 @@ def forget(
     """
     choices = {
         "ids": list(ids),
-        "matching": [] if matching is None else [os.getcwd(), typed(matching)],
+        "matching": [] if matching is None else [os.getcwd(), matching],
         "session": [] if session is None else [session],
         "project": [os.getcwd()] * project + [OPENCLAW] * openclaw,
     }

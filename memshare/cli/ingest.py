@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from memshare import settings
+from memshare import files, settings
 from memshare.capture import claude_code
 from memshare.cli import claude_settings
 from memshare.cli.output import json_option, say, say_json, warn
@@ -24,7 +24,9 @@ def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
     twice stores nothing twice.
     """
     found = [file for path in paths for file in (sorted(path.rglob("*.jsonl")) if path.is_dir() else [path])]
-    transcripts = [str(path.resolve()) for path in (found if paths else known_transcripts())]
+    for path in found:
+        files.require_utf8(path)
+    transcripts = [str(files.real(path)) for path in (found if paths else known_transcripts())]
     home = Home.from_environment()
     claude.note_client(Database(home))
     ensure_model(settings.current(home).model)
@@ -50,4 +52,4 @@ def reindex(as_json: bool) -> None:
 
 def known_transcripts(started_in: Path | None = None) -> list[Path]:
     folder = claude_code.folder_pattern(str(started_in)) if started_in else "*"
-    return [path.resolve() for path in (claude_settings.config_folder() / "projects").glob(f"{folder}/*.jsonl")]
+    return [files.real(path) for path in (claude_settings.config_folder() / "projects").glob(f"{folder}/*.jsonl")]

@@ -1,4 +1,3 @@
-import shutil
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -8,7 +7,7 @@ from pathlib import Path
 import click
 import orjson
 
-from memshare import settings
+from memshare import files, settings
 from memshare.cli import claude_settings, claude_tools, openclaw
 from memshare.cli.claude_settings import SettingsFile
 from memshare.cli.claude_tools import McpRegistry
@@ -117,18 +116,18 @@ def _slashed(commands: Sequence[str]) -> str:
 def uninstall_hooks(purge: bool, yes: bool) -> None:
     """Disconnect memshare from Claude Code and stop its server. The data stays."""
     home = Home.from_environment()
-    files = [SettingsFile(path) for path in hook_files(home)]
+    found = [SettingsFile(path) for path in hook_files(home)]
     if purge and not yes:
         click.confirm(f"Delete all that memshare has stored in {home.root}?", abort=True)
-    for file in files:
+    for file in found:
         file.remove_hooks()
-    changed = [file for file in files if file.is_changed]
+    changed = [file for file in found if file.is_changed]
     for file in changed:
         file.save()
         say(f"Removed the hooks from {file.path}.")
     if not changed:
         say("No hooks were installed.")
-    _remove_tools(files)
+    _remove_tools(found)
     if purge and home.openclaw.exists():
         openclaw.undo(home)
     elif home.openclaw.exists():
@@ -144,8 +143,8 @@ def uninstall_hooks(purge: bool, yes: bool) -> None:
         say(f"Your data stays in {home.root}.")
 
 
-def _remove_tools(files: Sequence[SettingsFile]) -> None:
-    for file in files:
+def _remove_tools(found: Sequence[SettingsFile]) -> None:
+    for file in found:
         if claude_tools.remove_commands(file.path.parent):
             say(f"Removed the slash commands from {file.path.parent}.")
         if file.path.name == claude_settings.user_file().name:
@@ -168,9 +167,6 @@ def hook_files(home: Home) -> list[Path]:
 def _purge(home: Home) -> None:
     """Only our own files go: MEMSHARE_HOME may name a folder that holds other things."""
     for path in home.own_files():
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)  # SQLite removes its own side files when a connection closes.
+        files.remove(path)
     if home.root.is_dir() and not home.root.is_symlink() and not any(home.root.iterdir()):
         home.root.rmdir()

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from memshare.cli.items import say_items
-from memshare.cli.output import json_option, say, say_json, typed
+from memshare.cli.output import json_option, say, say_json
 from memshare.home import Home
 from memshare.server import client
 from memshare.store.memories import SCOPES, TYPES
@@ -23,7 +23,7 @@ def remember(text: str, as_json: bool, **options: Any) -> None:
 
     Example: memshare remember "Staging is deployed from the release branch." --type fact
     """
-    memory = client.call(Home.from_environment(), "remember", text=typed(text), folder=os.getcwd(), **options)
+    memory = client.call(Home.from_environment(), "remember", text=text, folder=os.getcwd(), **options)
     if as_json:
         say_json(memory)
         return
@@ -56,7 +56,7 @@ def list_memories(every_status: bool, as_json: bool) -> None:
 @json_option
 def pin(id: str, as_json: bool) -> None:
     """Put a memory first in every briefing."""
-    memory = client.call(Home.from_environment(), "pin", id=typed(id), pinned=True)
+    memory = client.call(Home.from_environment(), "pin", id=id, pinned=True)
     say_json(memory) if as_json else say(f"Pinned {memory['id']}: {memory['text']}")
 
 
@@ -65,7 +65,7 @@ def pin(id: str, as_json: bool) -> None:
 @json_option
 def unpin(id: str, as_json: bool) -> None:
     """Let a memory compete for the briefing like any other."""
-    memory = client.call(Home.from_environment(), "pin", id=typed(id), pinned=False)
+    memory = client.call(Home.from_environment(), "pin", id=id, pinned=False)
     say_json(memory) if as_json else say(f"Unpinned {memory['id']}: {memory['text']}")
 
 

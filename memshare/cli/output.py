@@ -13,11 +13,6 @@ _UNLIMITED_WIDTH = 1_000_000
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def typed(argument: str) -> str:
-    """An argument may hold bytes that are not UTF-8, which JSON cannot carry."""
-    return argument.encode(errors="replace").decode()
-
-
 def say(text: str = "") -> None:
     click.echo(harmless(text))
 

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from memshare.cli.items import say_items
-from memshare.cli.output import json_option, say, say_dim, say_json, say_table, typed
+from memshare.cli.output import json_option, say, say_dim, say_json, say_table
 from memshare.display import local_time
 from memshare.home import Home
 from memshare.server import client
@@ -25,7 +25,7 @@ def search(query: tuple[str, ...], all_projects: bool, limit: int, explain: bool
     results = client.call(
         Home.from_environment(),
         "search",
-        query=typed(" ".join(query)),
+        query=" ".join(query),
         folder=os.getcwd(),
         all_projects=all_projects,
         limit=limit,
@@ -51,7 +51,7 @@ def search(query: tuple[str, ...], all_projects: bool, limit: int, explain: bool
 @json_option
 def show(id: str, as_json: bool) -> None:
     """Show a memory or a passage, with its history and the conversation around it."""
-    item = client.call(Home.from_environment(), "show", id=typed(id))
+    item = client.call(Home.from_environment(), "show", id=id)
     if as_json:
         say_json(item)
         return

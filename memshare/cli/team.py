@@ -2,7 +2,7 @@ import os
 
 import click
 
-from memshare.cli.output import json_option, say, say_dim, say_json, typed
+from memshare.cli.output import json_option, say, say_dim, say_json
 from memshare.display import count
 from memshare.home import Home
 from memshare.server import client
@@ -23,7 +23,7 @@ def team(action: str | None, ids: tuple[str, ...], as_json: bool) -> None:
     """
     if bool(ids) != (action in ("share", "unshare")):
         raise click.UsageError("share and unshare take the ids of memories, and the other actions take none.")
-    result = client.call(Home.from_environment(), "team", folder=os.getcwd(), action=action, ids=list(map(typed, ids)))
+    result = client.call(Home.from_environment(), "team", folder=os.getcwd(), action=action, ids=ids)
     if as_json:
         say_json(result)
         return

@@ -1,5 +1,6 @@
 """How commands reach the server."""
 
+import json
 import os
 import signal
 import socket
@@ -10,6 +11,7 @@ from typing import Any
 
 import orjson
 
+from memshare import files
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import wire
@@ -20,7 +22,7 @@ _ANSWER_SECONDS = 5
 
 def call(home: Home, operation: str, on_progress: Callable[[Any], None] = lambda _: None, **arguments: object) -> Any:
     """Run an operation, on a new server if none is running or the running one is out of date."""
-    request = wire.encode(operation, orjson.dumps(arguments))
+    request = wire.encode(operation, files.as_utf8(json.dumps(arguments, ensure_ascii=False)).encode())
     try:
         for _ in range(3):
             connection = _wrap(wire.start_and_connect(str(home.root), time.monotonic() + _START_SECONDS))

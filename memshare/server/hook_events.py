@@ -141,4 +141,4 @@ def _is_off(request: Request, event: HookEvent) -> bool:
 
 def _watch(worker: Worker, event: HookEvent) -> None:
     if event.transcript:
-        worker.submit(lambda: worker.watch.add(Path(event.transcript).resolve()))
+        worker.submit(lambda: worker.watch.add(Path(event.transcript)))

@@ -1,7 +1,6 @@
 """Keep the index in step with the session files and the memories, and mend it. Only for the worker's thread."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from memshare.recall.model import Model
 from memshare.server.state import State
 from memshare.store import shelves, vectors
 from memshare.store.catalog import Passage
-from memshare.store.index import Index
+from memshare.store.index import Index, clear
 
 _PUBLISH_SECONDS = 4
 _EMBEDDING_BATCH = 48
@@ -89,7 +88,7 @@ class Indexer:
             self._publish()
 
     def rebuild(self) -> None:
-        shutil.rmtree(self._state.home.index, ignore_errors=True)
+        clear(self._state.home.index)
         self._state.index = Index(self._state.home.index)
         self.review()
 

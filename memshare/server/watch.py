@@ -7,6 +7,7 @@ transcript under watch for a while, and all known transcripts are looked at now 
 import time
 from pathlib import Path
 
+from memshare import files
 from memshare.capture.transcripts import Transcripts
 from memshare.home import Home
 from memshare.store.database import INSTALLED, Database
@@ -31,6 +32,8 @@ class Watch:
         return len(self._backlog)
 
     def add(self, transcript: Path) -> None:
+        if not files.is_utf8(transcript := files.real(transcript)):
+            return
         self._transcripts.register([transcript])
         self._keep_watching(transcript)
         for sibling in self._new_siblings(transcript.parent):
@@ -41,9 +44,9 @@ class Watch:
 
     def live(self) -> list[Path]:
         """The transcripts of running sessions that have unread lines."""
-        for link in self._home.inbox.iterdir():
+        for link in self._home.inbox.glob("*"):
             if link.is_symlink():
-                self.add(link.resolve())  # From here on memory.db knows of it, whatever happens to the server.
+                self.add(link)  # From here on memory.db knows of it, whatever happens to the server.
                 link.unlink()
         now = time.monotonic()
         self._watched = {path: until for path, until in self._watched.items() if until > now}
@@ -77,7 +80,8 @@ class Watch:
             return []
         self._swept_folders[folder] = changed
         known = set(self._transcripts.registered_in(folder))
-        found = [path for path in folder.glob("*.jsonl") if path not in known and _modified(path) > installed * 1e9]
+        paths = filter(files.is_utf8, folder.glob("*.jsonl"))
+        found = [path for path in paths if path not in known and _modified(path) > installed * 1e9]
         self._transcripts.register(found)
         return found
 

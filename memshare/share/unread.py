@@ -13,8 +13,9 @@ def versions(home: Home) -> dict[str, str]:
     names = ["core.md", "user.md"]
     with suppress(OSError):
         names += [f"project/{name}" for name in os.listdir(home.memories / "project") if name[-3:] == ".md"]
-    folder = str(home.memories)
-    return {name: str(version) for name in names if "/." not in name and (version := files.version(f"{folder}/{name}"))}
+    paths = {name: f"{home.memories}/{name}" for name in names if "/." not in name and files.is_utf8(name)}
+    # A link to a drive that is not mounted counts as a file that cannot be read, so nothing is written through it.
+    return {name: str(files.version(path)) for name, path in paths.items() if os.path.lexists(path)}
 
 
 def known_versions(database: Database) -> dict[str, str]:

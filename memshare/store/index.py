@@ -1,19 +1,25 @@
 """The index folder: the catalog, and the current generation of the search tables."""
 
 import logging
-import shutil
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from memshare import files
 from memshare.store.catalog import FORMAT, Catalog
 from memshare.store.tables import Tables
 from memshare.store.vectors import Vectors
 
 _log = logging.getLogger(__name__)
 _keyword_searches = ThreadPoolExecutor(4)
+
+
+def clear(folder: Path) -> None:
+    """The folder itself stays, since it may be a link to another disk."""
+    for path in [*folder.glob("passages.db*"), *folder.glob("tables-*")] if folder.is_dir() else [folder]:
+        files.remove(path)
 
 
 class Index:
@@ -26,7 +32,7 @@ class Index:
             self._open()
         except Exception:  # LanceDB raises whatever its Rust core met.
             _log.warning("The index is damaged or of another format, and is being rebuilt")
-            shutil.rmtree(folder)
+            clear(folder)
             self._open()
         self.published_model = self.catalog.model()
         self._remove_tables(but=self._tables.folder)
@@ -58,7 +64,7 @@ class Index:
     def _remove_tables(self, but: Path | None = None) -> None:
         for folder in self.folder.glob("tables-*"):
             if folder != but:
-                shutil.rmtree(folder)
+                files.remove(folder)
 
     def start_keyword_search(self, terms: Mapping[str, float], projects: Sequence[str], limit: int) -> Future[set[int]]:
         """Search in another thread, so that the prompt can be embedded meanwhile. Each term comes with its weight."""
