@@ -48,6 +48,7 @@ _VALUE = rf"(?P<secret>{_QUOTED}|[!-~]+)"
 _PASSWORD = r"pass(?:word|wd|phrase|code)|pwd"
 _CREDENTIAL = rf"{_PASSWORD}|[_.-]pass\b|secret|token|credentials?|[\w.-]key|auth\b"
 
+_NAME = rf"(?P<name>[\w.-]*(?:{_CREDENTIAL})[\w.-]*)"
 _PASSWORD_NAME = re.compile(rf"{_PASSWORD}|(?:^|[_.-])pass$|secret", re.IGNORECASE)
 _NAME_OF_SOMETHING_ELSE = re.compile(
     r"(?:file|path|dir|url|uri|endpoint|name|id|type|count|limit|length|ttl|field|header|env|tokens|izer|^pwd|^oldpwd"
@@ -72,9 +73,12 @@ _PREDICATE = re.compile(
 )
 
 
+_Test = Callable[[str, str], bool]  # Of the name before a value, and the value.
+
+
 class _Rule(NamedTuple):
     pattern: Any
-    is_secret: Callable[[str, str], bool]  # (the name before the value, the value)
+    is_secret: _Test
 
 
 def redact(text: str) -> str:
@@ -102,48 +106,67 @@ def _secret_spans(data: bytes) -> Iterator[tuple[int, int]]:
 
 @cache
 def _rules() -> list[_Rule]:
+    found = [*_by_shape(), *_in_settings(), *_in_commands(), *_in_speech()]
+    return [_Rule(re2.compile(pattern.encode()), is_secret) for pattern, is_secret in found]
+
+
+def _by_shape() -> Iterator[tuple[str, _Test]]:
+    edge = "[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
+    # Only what a key may hold is matched, so that a key which was pasted without its end is masked too.
+    body = r"(?:(?:[\s>\"']|\\[rn])*(?:[\w+/=]{16,}|[A-Z][\w-]+: [ -~]+))*"
+    yield rf"-----BEGIN {edge}{body}(?:[\s>\"'\w+/=.\\]{{0,200}}-----END {edge})?", _always
     shapes = "|".join(f"(?:{shape})" for shape in (*_library_shapes(), *_NEWER_SHAPES))
-    key_edge = "[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
-    rules: list[tuple[str, Callable[[str, str], bool]]] = [
-        # Only what a key may hold is matched, so that a key which was pasted without its end is masked too.
-        (
-            rf"-----BEGIN {key_edge}(?:(?:[\s>\"']|\\[rn])*(?:[\w+/=]{{16,}}|[A-Z][\w-]+: [ -~]+))*"
-            rf"(?:[\s>\"'\w+/=.\\]{{0,200}}-----END {key_edge})?",
-            _always,
-        ),
-        (rf"\b(?:{shapes}){_REST_OF_TOKEN}", _always),
-        (r"://[^\s/:@]*:(?P<secret>[^\s/]+)@", _is_literal),
-        (r"://[^\s/:@]+:(?P<secret>[^\s/@\d][^\s@]*)@[\w-]", _is_literal),  # a password with a slash in it
-        (r"https?://(?P<secret>[\w-]{20,})@", _always),
-        (r"(?i)(?:\bbearer|authorization[\"']?:\s*[\"']?(?:basic|token))\s+(?P<secret>[\w+/=.~-]{8,})", _is_token),
-        (r"\bcurl\b[^\n]*?\s(?:-u|--user)[ =][\"']?[^\s:]+:(?P<secret>[!-~]+)", _is_literal),
-        (rf"\b(?:mysql\w*\b[^\n]*?\s-p|sshpass\s+-p\s*){_VALUE}", _is_literal),
-        (rf"(?i)(?P<name>[\w.-]*(?:{_CREDENTIAL})[\w.-]*(?:\\?[\"'`]|\*\*)?(?:[ \t]*(?::=|=>|[:=：])(?:\*\* )?[ \t]*))"
-         rf"{_VALUE}", _is_assigned_secret),
-        # The rule above reads a whole query string or connection string as the value of its first name.
-        (rf"(?i)[?&;,( ](?P<name>[\w.-]*(?:{_CREDENTIAL})=)(?P<secret>[^\s&;,\"']+)", _is_assigned_secret),
-        (rf"(?i)--[\w-]*(?:secret|token|api-?key)[ \t]+{_VALUE}", _is_token),
-        (rf"(?i)--[\w-]*(?:{_PASSWORD})[ \t]+{_VALUE}", _is_spoken_password),
-        (
-            r"(?i)\b(?:password|passcode|passwd|pin)(?: (?:for|of|to|on)(?: [\w.'@-]+){1,4}?)?"
-            rf" (?:is|was|will be|should be)(?: now| still| just)?(?: (?:set|changed|reset) to)?:?\s+{_VALUE}",
-            _is_spoken_password,
-        ),
-        (rf"(?i)\b(?:set|changed?|reset)(?: \w+){{0,3}} password to\s+{_VALUE}", _is_spoken_password),
-        (r"(?i)\bpassphrase is:?\s+(?P<secret>[^\n.,;]+)", _is_spoken_password),
-        (rf"(?i)\b(?:password|(?:key|token|secret)(?: for(?: [\w.-]+){{1,3}}?)? is:?)[ \t]+{_VALUE}", _is_token),
-        (
-            r"(?i)(?:密[码碼钥鑰]|秘[钥鑰]|金[钥鑰]|口令|令牌|password|token|key)[ \t]*(?:就|已经?|已經|现在|現在)?"
-            r"(?:(?:是|为|為|(?:修?改|换|換|[设設][置定]?)了?[成为為])[:：]?|：)\s*"
-            rf"(?P<secret>{_QUOTED}|[!-~]+)",
-            _is_spoken_password,
-        ),
-        (rf"(?:密[码碼钥鑰]|口令)[ \t]*[:=][ \t]*{_VALUE}", _is_literal),
-        (rf"(?:密[码碼钥鑰]|口令)[ \t]*{_VALUE}", _is_token),
-        (r"(?:密[码碼]|口令)(?:是|：)\s*(?P<secret>\p{Han}[\p{Han}!-~]*)", _is_spoken_password),
-        (r"(?:^|[^\w/.-])(?P<secret>[\w-]*[A-Za-z0-9]{24}[\w+/=-]*(?:\.[\w+/=-]+)*)", _is_random),
-    ]  # fmt: skip
-    return [_Rule(re2.compile(pattern.encode()), is_secret) for pattern, is_secret in rules]
+    yield rf"\b(?:{shapes}){_REST_OF_TOKEN}", _always
+    yield r"(?:^|[^\w/.-])(?P<secret>[\w-]*[A-Za-z0-9]{24}[\w+/=-]*(?:\.[\w+/=-]+)*)", _is_random
+
+
+def _in_settings() -> Iterator[tuple[str, _Test]]:
+    yield r"://[^\s/:@]*:(?P<secret>[^\s/]+)@", _is_literal
+    yield r"://[^\s/:@]+:(?P<secret>[^\s/@\d][^\s@]*)@[\w-]", _is_literal  # A password with a slash in it.
+    yield r"https?://(?P<secret>[\w-]{20,})@", _always
+    yield r"(?i)(?:\bbearer|authorization[\"']?:\s*[\"']?(?:basic|token))\s+(?P<secret>[\w+/=.~-]{8,})", _is_token
+    yield r"(?i)\bcookie: *(?P<secret>[\w.-]+=[^\n\"'`]{8,})", _always
+    yield rf"(?i)auth ?=? ?\({_QUOTED}, *(?P<secret>{_QUOTED})\)", _is_literal
+    sign = r"(?:\\?[\"'`]\]?|\*\*)?[ \t]*(?::=|=>|[:=：＝])(?:\*\* )?[ \t]*"
+    yield rf"(?i)(?P<name>[\w.-]*(?:{_CREDENTIAL})[\w.-]*{sign}){_VALUE}", _is_assigned_secret
+    # The rule above reads a whole query string or connection string as the value of its first name.
+    yield rf"(?i)[?&;,( ](?P<name>[\w.-]*(?:{_CREDENTIAL})=)(?P<secret>[^\s&;,\"']+)", _is_assigned_secret
+    yield rf"(?i)<{_NAME}>\s*(?P<secret>[^\s<]+)\s*</", _is_assigned_secret
+    yield rf"(?i)(?:name|key)\"?[:=] *[\"']?{_NAME}[\"']?,?\s+\"?value\"?[:=] *{_VALUE}", _is_assigned_secret
+    yield rf"(?i){_NAME}(?:[`*]* +\| +|: *[|>]?-?\r?\n[ \t]+){_VALUE}", _is_named_token  # The next cell, or line.
+
+
+def _in_commands() -> Iterator[tuple[str, _Test]]:
+    yield r"\bcurl\b[^\n]*?\s(?:-u|--user)[ =][\"']?[^\s:]+:(?P<secret>[!-~]+)", _is_literal
+    yield rf"\b(?:mysql\w*\b[^\n]*?\s-p|sshpass\s+-p\s*|pass(?:in|out)? pass:){_VALUE}", _is_literal
+    yield rf"\b(?:(?:login|mongo\w*)(?: -\w+ \S+)* -p|redis-cli\b[^\n]*? -a) +{_VALUE}", _is_spoken_password
+    yield r"(?i)\bidentified (?:with \w+ )?by (?P<secret>'[^'\n]+')", _is_literal
+    yield rf"\bsecret set \w+[^\n]*? (?:-b|--body)[ =]{_VALUE}", _is_literal
+    yield rf"\becho (?:-n )?{_VALUE} *\|[^\n|]*--password-stdin", _is_literal
+    yield rf"\b(?:ENV|setenv|setx|set(?: -\w+)?) +(?i:{_NAME}) +{_VALUE}", _is_named_token
+    yield rf"(?i)--[\w-]*(?:secret|token|api-?key)[ \t]+{_VALUE}", _is_token
+    yield rf"(?i)--[\w-]*(?:{_PASSWORD})[ \t]+{_VALUE}", _is_spoken_password
+
+
+def _in_speech() -> Iterator[tuple[str, _Test]]:
+    whose = r"(?: (?:for|of|to|on)(?: [\w.'@-]+){1,4}?)?"
+    verb = "(?:is|was|will be|should be)(?: now| still| just)?(?: (?:set|changed|reset) to)?"
+    yield rf"(?i)\b(?:password|passcode|passwd|pin){whose} {verb}:?\s+{_VALUE}", _is_spoken_password
+    yield rf"(?i)\b(?:set|changed?|reset)(?: \w+){{0,3}} password to\s+{_VALUE}", _is_spoken_password
+    yield r"(?i)\bpassphrase is:?\s+(?P<secret>[^\n.,;]+)", _is_spoken_password
+    key_is = r"(?:key|token|secret)(?: for(?: [\w.-]+){1,3}?)? is:?"
+    yield rf"(?i)\b(?:password(?:['’]s)?|{key_is})[ \t]+{_VALUE}", _is_token
+    yield rf"(?i)\buse {_VALUE} as (?:the|your|my) (?:\w+ )?(?:password|token|api key)(?: ?[^\w ]|$)", _is_token
+
+    noun = "(?:密[码碼钥鑰]|秘[钥鑰]|金[钥鑰]|口令|令牌|授[权權][码碼]|password|token|key)"
+    verb = "(?:就|已经?|已經|现在|現在)?(?:(?:是|为|為|(?:修?改|换|換|[设設][置定]?)了?[成为為])[:：]?|：)"
+    yield rf"(?i){noun}[ \t]*{verb}\s*{_VALUE}", _is_spoken_password
+    yield rf"(?:密[码碼钥鑰]|口令)[ \t]*[:=＝][ \t]*{_VALUE}", _is_literal
+    yield rf"(?:密[码碼钥鑰]|口令)[ \t\x{{3000}}]*{_VALUE}", _is_token
+    yield r"(?:密[码碼]|口令)(?:是|：)\s*(?P<secret>\p{Han}[\p{Han}!-~]*)", _is_spoken_password
+
+    noun = r"(?:\b(?:pw|passwort|contraseña|senha|mot de passe)|пароль|パスワード|비밀번호)"
+    yield rf"(?i){noun}(?: ?[:：=は는]| ist| est?) ?{_VALUE}", _is_token
 
 
 def _library_shapes() -> Iterator[str]:
@@ -178,6 +201,12 @@ def _is_token(name: str, value: str) -> bool:
     return _is_literal(name, value) and " " not in bare and len(bare) >= (6 if has_digit else 24)
 
 
+def _is_named_token(name: str, value: str) -> bool:
+    """For layouts that documentation has too, where the value alone must look like a secret."""
+    is_like_a_name = re.search(r"[./=]", value) or not re.search(r"\d", value)
+    return not is_like_a_name and _is_token(name, value) and _is_assigned_secret(name, value)
+
+
 def _is_spoken_password(name: str, value: str) -> bool:
     if not _is_literal(name, value):
         return False
@@ -186,7 +215,7 @@ def _is_spoken_password(name: str, value: str) -> bool:
 
 
 def _is_assigned_secret(left_side: str, value: str) -> bool:
-    name = left_side.rstrip(" \t:=>：*\"'`\\")
+    name = left_side.rstrip(" \t:=>：＝*\"'`\\]")
     if _NAME_OF_SOMETHING_ELSE.search(name[-40:]) or not _is_literal(name, value):
         return False
     is_setting = left_side.endswith("=") and " " not in left_side
