@@ -9,6 +9,7 @@ from pathlib import Path
 from memshare.errors import MemshareError
 
 Version = tuple[int, int, int]
+_DRAFT = ".memshare-"
 
 
 def replace(path: Path, content: bytes, only_if: Callable[[], bool] = lambda: True) -> Version | None:
@@ -18,7 +19,7 @@ def replace(path: Path, content: bytes, only_if: Callable[[], bool] = lambda: Tr
     """
     target = real(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".memshare-") as folder:
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=_DRAFT) as folder:
         draft = Path(folder) / target.name
         append(draft, content)
         if target.exists():
@@ -28,6 +29,11 @@ def replace(path: Path, content: bytes, only_if: Callable[[], bool] = lambda: Tr
             return None
         draft.replace(target)
         return written
+
+
+def drafts_in(folder: Path) -> list[Path]:
+    """What a kill during `replace` has left behind."""
+    return list(folder.rglob(f"{_DRAFT}*"))
 
 
 def append(path: Path, content: bytes) -> None:
@@ -69,6 +75,6 @@ def version(path: Path | str) -> Version | None:
     """A value that changes when the file does, for caches."""
     try:
         status = os.stat(path)
-    except OSError:
+    except (OSError, ValueError):  # A path that was read from a file may hold a NUL.
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns

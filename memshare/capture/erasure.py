@@ -5,12 +5,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import orjson
+
+from memshare import files
 from memshare.capture import indexing, ledger, session_files
 from memshare.capture.entry import Entry
 from memshare.capture.session_files import Line
+from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.store import backups, dreams, shelves, statements, summaries
-from memshare.store.database import Database
+from memshare.store.database import UNFINISHED_FORGET, Database
 from memshare.store.index import Index
 from memshare.store.memories import Memories, Memory
 from memshare.store.sqlite import LIST, as_list
@@ -70,6 +74,8 @@ def carry_out(erasure: Erasure, home: Home, database: Database, index: Index, is
     names += [*map(ledger.summary_name, summarised), *map(ledger.quote_name, quoted)]
     record = ledger.read(home.forgotten)
     ledger.forget(home.forgotten, [name for name in names if is_news or not record.has_forgotten(name)])
+    touched = {*_unfinished(database), *(str(path.relative_to(home.root)) for path in erasure.lines)}
+    database.put(UNFINISHED_FORGET, as_list(touched))
     had_backups = backups.drop_all(home)
     for page in (home.promoted, *home.dream_pages()):
         page.unlink(missing_ok=True)
@@ -80,13 +86,30 @@ def carry_out(erasure: Erasure, home: Home, database: Database, index: Index, is
         _purge_by_products(erasure, database, [*passages, *erasure.memories], summarised)
         memories.erase_quotes(erasure.quotes)
         memories.erase(list(erasure.memories))
-    database.scrub()
     if had_backups:
         backups.take(home, database)
-    shelves.update(index.catalog, memories)
-    indexing.index_again(index.catalog, erasure.lines)
-    index.catalog.scrub()
+    finish(home, database, index)
+
+
+def finish(home: Home, database: Database, index: Index) -> None:
+    """Remove the traces of what was erased. If that was interrupted, no second `forget` could find them."""
+    if database.get(UNFINISHED_FORGET) is None:
+        return
+    for draft in [*files.drafts_in(home.memories), *files.drafts_in(home.dreams)]:
+        files.remove(draft)
+    shelves.update(index.catalog, Memories(database))
+    indexing.index_again(index.catalog, [home.root / name for name in _unfinished(database)])
     index.publish()
+    if busy := [file.path for file in (index.catalog, database) if not file.scrub()]:
+        raise MemshareError(
+            f"It is forgotten, but traces remain while another program reads {busy[0]}. "
+            "Close that, then run `memshare server stop`: the next start removes them."
+        )
+    database.put(UNFINISHED_FORGET, None)
+
+
+def _unfinished(database: Database) -> list[str]:
+    return list(orjson.loads(str(database.get(UNFINISHED_FORGET) or "[]")))
 
 
 def _places(erasure: Erasure) -> list[str]:

@@ -9,7 +9,9 @@ from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server import client
+from memshare.share import unread
 from memshare.store import recovery
+from memshare.store.database import Database
 from memshare.store.memories import OPENCLAW
 
 
@@ -45,14 +47,17 @@ def forget(
     chosen = [how for how, values in choices.items() if values]
     if len(chosen) != 1 or (project and openclaw):
         raise click.UsageError("Give ids, or one of --matching, --session, --project and --openclaw.")
-    run = partial(client.call, Home.from_environment(), "forget", how=chosen[0], values=choices[chosen[0]])
+    home = Home.from_environment()
+    run = partial(client.call, home, "forget", how=chosen[0], values=choices[chosen[0]])
     if not ids and not yes:
         preview = run(preview=True)
         _confirm(preview["count"], preview["examples"])
     result = run(preview=False)
     warn(result["unpublished"])
-    for path in recovery.set_aside(Home.from_environment()):
+    for path in recovery.set_aside(home):
         warn(f"{path} cannot be changed, and may still hold the text. Delete it once you no longer need it.")
+    if unread.problems(home, Database(home)):
+        warn("A Markdown file that cannot be read is not rewritten, and may still hold the text.")
     forgotten, memories = result["count"], result["memories"]
     if as_json:
         say_json({"forgotten": forgotten, "memories": memories})

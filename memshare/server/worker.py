@@ -10,12 +10,13 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from memshare import system
-from memshare.capture import claude_code
+from memshare.capture import claude_code, erasure
 from memshare.capture.archive import Archive
 from memshare.capture.transcripts import Transcripts
 from memshare.dream.pages import Pages
@@ -182,6 +183,8 @@ class Worker:
             loans.age_out(state.database)
             for path in state.home.session_files():
                 Archive(state.home, state.database).recover(path)
+            with suppress(MemshareError):  # The user has been told what is in the way.
+                erasure.finish(state.home, state.database, state.index)
             self._needs_recovery = False
         self.sync_memories()
 

@@ -20,6 +20,7 @@ DREAM_FAILURE = "dream_failure"
 LAST_SYNC = "last_sync"  # JSON: when it was, and what it found.
 SYNC_PROGRESS = "sync_progress"
 SYNC_FAILURE = "sync_failure"
+UNFINISHED_FORGET = "unfinished_forget"  # A JSON list of the session files that it changed, while it is under way.
 CHECKED_TABLE = "checked_table"  # JSON: the time of the newest file in the plugin's table, and their checksum.
 BACK_OFF = "back_off"  # JSON: why the language model failed, how often, and whether the user was told.
 

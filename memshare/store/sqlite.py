@@ -80,8 +80,7 @@ class SqliteFile:
         except sqlite3.DatabaseError:
             return False
 
-    def scrub(self) -> None:
-        """Leave no trace of deleted rows, in the file or in its write-ahead log."""
+    def scrub(self) -> bool:
+        """Leave no trace of deleted rows, in the file or in its write-ahead log. False if a reader is in the way."""
         self.run("VACUUM")
-        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            raise sqlite3.OperationalError(f"another program has {self.path} open")
+        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")

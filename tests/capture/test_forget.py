@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -85,3 +87,20 @@ def test_an_unknown_or_empty_target_is_an_error(common, arguments):
     done = common.run("forget", *arguments, check=False)
     assert done.returncode != 0
     assert "Traceback" not in done.stderr
+
+
+def test_a_forget_that_could_not_end_is_finished_at_the_next_start(installed):
+    box = installed
+    id = box.remember(project := box.project(), SECRET)
+    (draft := box.data / "memories" / "project" / ".memshare-killed").mkdir()
+    (draft / "shop.md").write_text(SECRET)
+    with closing(sqlite3.connect(box.data / "memory.db")) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM memories").fetchall()
+        assert "another program reads" in box.run("forget", id, check=False).stderr
+        assert box.found(project, "Quokkaworks") == []
+        assert not forgotten_everywhere(box)
+        box.run("server", "stop")
+        reader.rollback()
+        box.settle()
+        assert forgotten_everywhere(box)
