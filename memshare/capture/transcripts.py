@@ -65,9 +65,9 @@ class Transcripts:
         self.register([path])
         cursor = _Cursor(*self._database.run("SELECT * FROM transcripts WHERE path = ?", str(path))[0])
         status = path.stat()
-        if status.st_ino != cursor.inode or status.st_size < cursor.offset:
-            cursor = _Cursor(cursor.path, status.st_ino, 0, 0, "", "", False, 0)
         with path.open("rb") as file:
+            if status.st_ino != cursor.inode or not _is_between_lines(file, cursor.offset):
+                cursor = _Cursor(cursor.path, status.st_ino, 0, 0, "", "", False, 0)
             entries = list(_read_entries(file, cursor))
         if entries and not cursor.session:
             cursor.session = layout.file_name(
@@ -99,6 +99,13 @@ class Transcripts:
                 cursor.muted = is_hidden or entry.kind == "hush"  # The answer would give a hidden prompt away.
             if not (is_hidden or cursor.muted):
                 yield replace(entry, text=own_words(entry.text)) if entry.kind == "assistant" else entry
+
+
+def _is_between_lines(file: BinaryIO, offset: int) -> bool:
+    """If not, the file was cut and written again. A last line is read before its line end has come."""
+    file.seek(max(0, offset - 1))
+    around = file.read(2)
+    return offset == 0 or around == b"}" or b"\n" in around or b"\r" in around
 
 
 def _read_entries(file: BinaryIO, cursor: _Cursor) -> Iterator[Entry]:

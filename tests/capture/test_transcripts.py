@@ -69,6 +69,16 @@ def test_only_new_bytes_are_read(home, path):
     assert (capture(home, path), skipped(home)) == (["First", "Second"], 0)
 
 
+def test_a_last_line_that_was_taken_back_hides_nothing_that_follows(home, path):
+    append(path, kept := record("user", "First"), record("assistant", "Half a reply"))
+    capture(home, path)
+    path.write_bytes(
+        encode(kept, record("user", "Second, and longer than the line before it"), record("user", "Third"))
+    )
+    assert capture(home, path) == ["First", "Half a reply", "Second, and longer than the line before it", "Third"]
+    assert skipped(home) == 0
+
+
 def test_a_fork_and_a_rewritten_transcript_add_only_what_is_new(home, tmp_path):
     inherited = conversation("/shop", "a", "One", "Two")
     append(tmp_path / "a.jsonl", *inherited)
