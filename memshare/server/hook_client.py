@@ -16,6 +16,7 @@ from memshare.server import wire
 WARM_SECONDS = 0.9
 COLD_SECONDS = 4.8
 _INPUT_SECONDS = 0.7
+_NO_SERVER = b'{"systemMessage":"memshare is not working: its server does not start. `memshare doctor` says why."}'
 
 
 def run(event: str) -> None:
@@ -56,7 +57,10 @@ def _ask(home: str, event: str, payload: bytes, started: float) -> bytes:
     # If no server comes up and Stop never fires, this link is the only trace of the session.
     _link_transcript(home, payload)
     deadline = started + COLD_SECONDS
-    return _exchange(wire.start_and_connect(home, deadline), request, deadline)[1:]
+    try:
+        return _exchange(wire.start_and_connect(home, deadline), request, deadline)[1:]
+    except wire.StartFailed:
+        return _NO_SERVER if event == "session-start" else b""
 
 
 def _exchange(connection: _socket.socket, request: bytes, deadline: float) -> bytes:

@@ -1,3 +1,4 @@
+import json
 import os
 import shlex
 import shutil
@@ -80,10 +81,11 @@ def test_a_deleted_environment_does_not_block_prompts(common):
         assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
-def test_a_server_that_cannot_start_is_silent_in_hooks_and_named_by_commands(bare):
+def test_a_server_that_cannot_start_is_silent_for_prompts_and_told_otherwise(bare):
     bare.run("install-hooks")
     Database(Home(bare.data)).run("PRAGMA user_version = 999")
     assert bare.recall(bare.home, PROMPT) == ""
+    assert "does not start" in json.loads(bare.briefing(bare.home))["systemMessage"]
     assert "from a newer memshare" in bare.run("search", "x", check=False).stderr
 
 
