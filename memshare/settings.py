@@ -159,5 +159,7 @@ def _read(path: Path, version: object) -> dict[str, Any]:
         raise MemshareError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     except RecursionError:
         raise MemshareError(f"{path} is nested too deeply. Correct it or remove it.") from None
-    except tomllib.TOMLDecodeError as error:
+    except OSError as error:
+        raise MemshareError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
         raise MemshareError(f"{path} is not valid TOML: {error}. Correct it or remove it.") from None

@@ -93,7 +93,7 @@ def _inspect(path: Path) -> tuple[str, str | None, str]:
         return str(root), None, str(root)
     status = root.stat()
     identity = _identity(str(root), status.st_ino, status.st_ctime_ns)
-    remote = _remote(config, files.version(config)) if config else None
+    remote = _remote(config, files.version(config)) if config and config.is_file() else None
     if remote and remote.startswith("/") and Path(remote) != root and (source := _repository(Path(remote))):
         remote = _remote(source[1], files.version(source[1])) or remote  # A clone of a clone on this machine.
     return str(root), identity, remote or str(root)

@@ -1,3 +1,4 @@
+import os
 import shlex
 import sqlite3
 import subprocess
@@ -167,7 +168,7 @@ def _check_dream(home: Home) -> str:
     if failure := Database(home).get(DREAM_FAILURE):
         raise MemshareError(f"{failure} `memshare dream --force` tries again now.")
     wanted = settings.current(home)
-    if wanted.persona and not Path(wanted.persona).expanduser().is_file():
+    if wanted.persona and not os.path.isfile(os.path.expanduser(wanted.persona)):
         raise MemshareError(f"The persona {wanted.persona} is no file. Run `memshare config unset persona`.")
     return f"at {wanted.dream_schedule}" if wanted.dreaming else "off"
 

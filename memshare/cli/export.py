@@ -29,6 +29,7 @@ def export(file: Path | None) -> None:
         say(f"Exported to {file}. It is not encrypted.")
     else:
         sys.stdout.buffer.writelines(lines)
+        sys.stdout.buffer.flush()  # Here, click ends quietly if the reader has gone.
 
 
 @click.command("import")

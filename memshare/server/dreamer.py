@@ -1,6 +1,7 @@
 """When dreams run: on their schedule, and when the user asks. One at a time."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -97,7 +98,7 @@ class Dreamer:
 
     def _persona(self, wanted: Settings) -> Path | None:
         if wanted.persona:
-            return Path(wanted.persona).expanduser()
+            return Path(os.path.expanduser(wanted.persona))
         with suppress(MemshareError):  # `doctor` reports what is wrong with the link.
             if link := connection.read(self._state.home):
                 soul = next(iter(Config.load(link).agents().values())).workspace / "SOUL.md"

@@ -74,5 +74,5 @@ def prepare(name: str, source: Path) -> None:
 
 
 def _local_folder(name: str) -> Path | None:
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))
     return path if path.is_absolute() and path.is_dir() else None

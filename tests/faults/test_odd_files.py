@@ -21,6 +21,9 @@ def test_stray_files_and_links_in_the_data_folder_stop_nothing(installed):
     (memories / "project").mkdir(exist_ok=True)
     (memories / "project" / f"{LATIN_1}.md").write_text("- A note.\n")
     (box.data / "forgotten.jsonl").write_text('{"event":"paused","time":"noon","end":null}\n')
+    (odd := box.home / "odd").mkdir()
+    (odd / ".git").write_text("gitdir: a\0b")
+    box.converse(odd, "Egrets test the builds.")
     box.converse(project, FACT)
     assert box.found(project, "7311") == [FACT]
     shutil.rmtree(inbox)
