@@ -93,7 +93,7 @@ def _inspect(path: Path) -> tuple[str, str | None, str]:
         return str(root), None, str(root)
     status = root.stat()
     identity = _identity(str(root), status.st_ino, status.st_ctime_ns)
-    remote = _remote(config, files.version(config)) if config and config.is_file() else None
+    remote = _remote(config, files.version(config)) if config else None
     if remote and remote.startswith("/") and Path(remote) != root and (source := _repository(Path(remote))):
         remote = _remote(source[1], files.version(source[1])) or remote  # A clone of a clone on this machine.
     return str(root), identity, remote or str(root)
@@ -127,6 +127,8 @@ def _identity(root: str, _inode: int, _changed: int) -> str | None:
 
 @lru_cache(maxsize=256)
 def _remote(config: Path, _version: object) -> str | None:
+    if not config.is_file():
+        return None
     command = ["git", "config", "--file", str(config), "--get-regexp", r"^remote\..*\.url$"]
     try:
         output = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=5).stdout
