@@ -111,9 +111,9 @@ class Listing:
 
 
 def version(agent: Agent) -> object:
-    """Changes when the listing may have."""
+    """Changes when the listing may have. A reset or a deletion changes nothing of a file but its name."""
     paths = [agent.database, Path(f"{agent.database}-wal"), *agent.sessions.glob("*.json*")]
-    return [files.version(path) for path in paths if ".trajectory" not in path.name]
+    return {path.name: files.version(path) for path in paths if ".trajectory" not in path.name}
 
 
 def uses_sqlite(agent: Agent) -> bool:

@@ -85,6 +85,15 @@ def test_a_reset_is_kept_a_deletion_is_erased_and_pruning_is_not(claw):
     assert claw.box.files_holding("osprey") == []
 
 
+def test_a_deletion_is_seen_when_only_the_name_of_a_file_changes(claw):
+    path = claw.write(message("user", "The osprey contract ends in March."))
+    (claw.sessions / "sessions.json").unlink()  # With one file left, the folder's order cannot give the change away.
+    claw.connect()
+    assert len(claw.stored()) == 1
+    path.rename(f"{path}.deleted.{time.strftime('%Y-%m-%dT%H-%M-%S.000Z', time.gmtime())}")
+    assert claw.stored() == []
+
+
 def test_a_half_written_line_waits_and_a_damaged_one_is_passed(claw):
     line = json.dumps(message("user", "The gate code changes on Mondays.")) + "\n"
     path = claw.write()
