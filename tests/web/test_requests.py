@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from tests.support.sandbox import Sandbox
+from tests.support.sandbox import Sandbox, eventually
 from tests.support.viewer import Viewer
 
 PORT = "The walrus gateway listens on port 7311."
@@ -65,6 +65,8 @@ def test_no_get_changes_anything(viewer):
     box.run("distill")
     box.recall(viewer.shop, "which port does the walrus gateway listen on?")
     box.run("dream", "--force")
+    # A new server notes where its schedule starts, whenever it is first idle.
+    assert eventually(lambda: any("dream_handled:deep" in line for line in dump(box)), seconds=60)
     before, seen, waiting = dump(box), set(), [viewer.url("/", query="linter")]
     while waiting:
         parts = urlsplit(waiting.pop())
