@@ -57,6 +57,14 @@ def real(path: Path | str) -> Path:
     return Path(os.path.realpath(path))
 
 
+def from_variable(name: str, value: str) -> Path:
+    """The absolute path that an environment variable names. A quoted ~ has not been expanded by the shell."""
+    try:
+        return Path(value).expanduser().absolute()
+    except RuntimeError:
+        raise MemshareError(f"{name} is {value}, and no such home folder is known. Give the full path.") from None
+
+
 def as_utf8(text: str) -> str:
     """A name or an argument may hold bytes that are not UTF-8, which neither JSON nor SQLite can carry."""
     return text.encode(errors="surrogateescape").decode(errors="replace")

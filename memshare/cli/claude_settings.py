@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from memshare import files
 from memshare.cli.json_file import JsonFile
 from memshare.home import Home, hook_script
 
@@ -17,7 +18,7 @@ _OURS = re.compile(rf" -I -S '.*/hooks/memshare_hook\.py' (?:{'|'.join(EVENTS.va
 
 
 def config_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
+    return files.from_variable("CLAUDE_CONFIG_DIR", os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
 
 
 def user_file() -> Path:

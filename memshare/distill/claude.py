@@ -4,12 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import orjson
 
+from memshare import files
 from memshare.distill import leash
 from memshare.distill.backend import Failure
 from memshare.settings import Settings
@@ -36,7 +36,7 @@ def note_client(database: Database) -> None:
     if program := shutil.which("claude"):
         database.put(CLAUDE_PROGRAM, os.path.abspath(program))
     if folder := os.environ.get("CLAUDE_CONFIG_DIR"):
-        database.put(CLAUDE_CONFIG, str(Path(folder).expanduser().absolute()))
+        database.put(CLAUDE_CONFIG, str(files.from_variable("CLAUDE_CONFIG_DIR", folder)))
 
 
 class Claude:

@@ -60,6 +60,22 @@ def test_a_damaged_index_is_rebuilt_whatever_stands_in_its_place(installed, shap
     assert (elsewhere / "theirs").exists()
 
 
+@pytest.mark.parametrize(
+    ("variable", "command"),
+    [
+        ("CLAUDE_CONFIG_DIR", "install-hooks"),
+        ("CLAUDE_CONFIG_DIR", "ingest"),
+        ("OPENCLAW_HOME", "connect openclaw"),
+        ("AWS_CONFIG_FILE", "sync s3://bucket"),
+    ],
+)
+def test_a_variable_that_names_the_home_of_no_user(bare, variable, command):
+    variables = {variable: "~no-such-user/x", "AWS_ENDPOINT_URL": "http://127.0.0.1:1"}
+    done = bare.run(*command.split(), check=False, **variables)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert f"{variable} is ~no-such-user/x" in done.stderr
+
+
 def test_names_and_arguments_in_another_encoding(plain):
     (folder := plain.home / LATIN_1).mkdir()
     plain.run("remember", "部署方案用藍綠", cwd=folder, LC_ALL="C", PYTHONUTF8="0")

@@ -3,7 +3,6 @@
 import configparser
 import os
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import orjson
@@ -57,7 +56,8 @@ class Address:
             ("AWS_CONFIG_FILE", "~/.aws/config", name if name == "default" else f"profile {name}"),
             ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials", name),
         ):
-            path, parser = Path(self.variables.get(variable, default)).expanduser(), configparser.RawConfigParser()
+            path = files.from_variable(variable, self.variables.get(variable, default))
+            parser = configparser.RawConfigParser()
             try:
                 parser.read(path, encoding="utf-8-sig")
             except (configparser.Error, UnicodeDecodeError) as error:  # Its message would quote a line of the file.

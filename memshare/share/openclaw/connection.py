@@ -40,7 +40,7 @@ def save(home: Home, connection: Connection) -> None:
 
 def find(profile: str | None = None) -> Connection:
     """Look where OpenClaw itself would, in this environment."""
-    home = Path(os.environ.get("OPENCLAW_HOME") or "~").expanduser().absolute()
+    home = files.from_variable("OPENCLAW_HOME", os.environ.get("OPENCLAW_HOME") or "~")
 
     def variable(name: str) -> str:
         value = os.environ.get(name, "").strip()
