@@ -1,6 +1,7 @@
 """A JSON file that belongs to Claude Code and the user, and that we change as little as we can."""
 
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,8 @@ class JsonFile:
 
     def _parse(self) -> dict[str, Any]:
         try:
-            content = json.loads(self._original.decode("utf-8-sig").rstrip() or "{}")
+            text = self._original.decode("utf-8-sig").rstrip() or "{}"
+            content = json.loads(text, parse_float=self._finite, parse_constant=self._finite)
         except UnicodeDecodeError:
             raise MemshareError(f"{self.path} is not UTF-8, and was left as it is. Save it as UTF-8.") from None
         except json.JSONDecodeError as error:
@@ -54,3 +56,9 @@ class JsonFile:
         if not isinstance(content, dict):
             raise self.invalid("does not hold a JSON object at line 1, column 1")
         return content
+
+    def _finite(self, written: str) -> float:
+        """Python would write 1e400 back as Infinity, which is not JSON."""
+        if not math.isfinite(number := float(written)):
+            raise self.invalid(f"holds {written[:40]}, a number that cannot be written back")
+        return number

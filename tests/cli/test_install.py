@@ -48,6 +48,7 @@ def test_a_missing_or_empty_file_is_fine_and_no_empty_key_is_left(bare, content)
     [
         (b'{\n  "model": "opus",\n  // mine\n}', "line 3, column 3"),
         (b"[]", "object"),
+        (b'{"cleanupPeriodDays": 1e400}', "1e400"),
         (b'{"hooks": {"Stop": "x"}}', "hooks.Stop"),
         ("{}".encode("utf-16"), "UTF-8"),
     ],
