@@ -1,6 +1,7 @@
 """Any endpoint that speaks OpenAI's chat completions, such as Ollama or llama.cpp."""
 
 import re
+import time
 from typing import Any
 
 import httpx2
@@ -35,21 +36,30 @@ class OpenAi:
             },
             "max_tokens": _ANSWER_TOKENS,
         }
+        body = self._post(request)
+        try:
+            content = orjson.loads(body)["choices"][0]["message"]["content"].rpartition("</think>")[2]
+            # An endpoint that ignores the schema tends to put a code fence around the answer.
+            return orjson.loads(content[content.index("{") : content.rindex("}") + 1])
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise Failure.malformed() from None
+
+    def _post(self, request: dict[str, Any]) -> str:
+        settings = self._settings
         url = settings.llm_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         headers = {"authorization": f"Bearer {settings.llm_key}"} if settings.llm_key else {}
+        body, deadline = "", time.monotonic() + settings.llm_seconds
         try:
-            response = httpx2.post(url, json=request, headers=headers, timeout=settings.llm_seconds)
+            with httpx2.stream("POST", url, json=request, headers=headers, timeout=settings.llm_seconds) as response:
+                # That timeout is for each read, and an endpoint may send blanks to keep the connection open.
+                for piece in response.iter_text():
+                    if time.monotonic() > deadline:
+                        raise Failure.timed_out(settings.llm_seconds)
+                    body += piece
         except httpx2.ReadTimeout:
             raise Failure.timed_out(settings.llm_seconds) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             raise Failure(f"{_WHO} cannot be reached ({type(error).__name__}). Start it, or correct it.") from None
         if not response.is_success:
-            raise (
-                Failure.too_long() if _TOO_LONG.search(response.text) else Failure.of_status(_WHO, response.status_code)
-            )
-        try:
-            content = response.json()["choices"][0]["message"]["content"].rpartition("</think>")[2]
-            # An endpoint that ignores the schema tends to put a code fence around the answer.
-            return orjson.loads(content[content.index("{") : content.rindex("}") + 1])
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise Failure.malformed() from None
+            raise Failure.too_long() if _TOO_LONG.search(body) else Failure.of_status(_WHO, response.status_code)
+        return body

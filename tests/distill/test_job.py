@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.answers import answer, memory, new_messages, prompt_of
-from tests.support.mock_api import error, text
+from tests.support.mock_api import ENDLESS, error, text
 from tests.support.sandbox import eventually
 from tests.support.transcript import days_ago
 
@@ -160,6 +160,12 @@ def test_a_failure_keeps_the_work_tells_the_user_once_and_fails_doctor(local, ap
         local.run("distill")
         assert local.listed(project) == [FACT]
     assert (local.files_holding("zebra"), local.failures()) == ([], {})
+
+
+def test_an_answer_that_never_ends_times_out(local, api):
+    local.converse(local.project(), FACT)
+    api.usual = ENDLESS
+    assert "timed out" in local.run("distill", check=False, MEMSHARE_LLM_SECONDS="1").stderr
 
 
 def test_text_that_the_model_fails_on_holds_up_no_other(local, api):

@@ -3,9 +3,12 @@
 import json
 import re
 import threading
+import time
 import uuid
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+ENDLESS = "blanks, for as long as the client listens"
 
 
 def text(content):
@@ -69,7 +72,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append({**body, "authorization": self.headers.get("authorization")})
         reply = self.server.replies.pop(0) if self.server.replies else self.server.usual
         reply = reply(body) if callable(reply) else reply
-        if isinstance(reply, dict):
+        if reply is ENDLESS:
+            self._send_blanks()
+        elif isinstance(reply, dict):
             content = json.dumps({"type": "error", "error": reply["error"]})
             self._send(reply["status"], "application/json", content, **reply["headers"])
         elif path == "/v1/chat/completions" and body.get("stream"):
@@ -97,6 +102,13 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("content-length", str(len(content.encode())))
         self.end_headers()
         self.wfile.write(content.encode())
+
+    def _send_blanks(self):
+        self.send_response(200)
+        self.end_headers()
+        while True:
+            self.wfile.write(b" ")
+            time.sleep(0.1)
 
     def log_message(self, *_):
         pass
