@@ -57,7 +57,8 @@ class Service:
 
     def run_until_stopped(self) -> None:
         while not self._stopping.wait(1):
-            if self._state.must_restart or self._has_been_idle() or not os.path.exists(layout.SOCKET):
+            can_be_found = os.path.exists(layout.SOCKET) and os.path.exists(self._state.home.server_lock)
+            if self._state.must_restart or self._has_been_idle() or not can_be_found:
                 self.stop()
         self._worker.stop(timeout=3)
         time.sleep(0.05)  # For replies that are on their way.

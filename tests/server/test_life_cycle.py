@@ -112,6 +112,15 @@ def test_an_idle_server_exits(bare):
     assert not (bare.data / "server.sock").exists()
 
 
+@linux_only
+@pytest.mark.parametrize("name", ["server.sock", "server.lock"])
+def test_a_server_that_can_no_longer_be_found_exits(bare, name):
+    bare.run("server", "start")
+    assert bare.processes("memshare.server")
+    (bare.data / name).unlink()
+    assert eventually(lambda: not bare.processes("memshare.server"))
+
+
 def test_hooks_and_commands_import_nothing_heavy(common):
     command = (
         common.command("UserPromptSubmit").replace(" -I ", " -X importtime -I ").removesuffix("2>/dev/null || true")
