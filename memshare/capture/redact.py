@@ -157,6 +157,8 @@ def _in_speech() -> Iterator[tuple[str, _Test]]:
     key_is = r"(?:key|token|secret)(?: for(?: [\w.-]+){1,3}?)? is:?"
     yield rf"(?i)\b(?:password(?:['’]s)?|{key_is})[ \t]+{_VALUE}", _is_token
     yield rf"(?i)\buse {_VALUE} as (?:the|your|my) (?:\w+ )?(?:password|token|api key)(?: ?[^\w ]|$)", _is_token
+    login = r"\b(?:(?:log|sign)[ -]?in (?:with|as|is)|(?:credentials|creds)(?: are)?)[: ]"
+    yield rf"(?i)(?:{login}|[账帐賬帳][号號]密[码碼][是：:]?) *[\w.@+-]+ ?/ ?{_VALUE}", _is_login_password
 
     noun = "(?:密[码碼钥鑰]|秘[钥鑰]|金[钥鑰]|口令|令牌|授[权權][码碼]|password|token|key)"
     verb = "(?:就|已经?|已經|现在|現在)?(?:(?:是|为|為|(?:修?改|换|換|[设設][置定]?)了?[成为為])[:：]?|：)"
@@ -205,6 +207,11 @@ def _is_named_token(name: str, value: str) -> bool:
     """For layouts that documentation has too, where the value alone must look like a secret."""
     is_like_a_name = re.search(r"[./=]", value) or not re.search(r"\d", value)
     return not is_like_a_name and _is_token(name, value) and _is_assigned_secret(name, value)
+
+
+def _is_login_password(name: str, value: str) -> bool:
+    """After "log in with name /", where a path or another way to log in may also stand."""
+    return _is_token(name, value) and not re.search(r"/|^oauth|^auth0|\.[a-z]{2,4}$", value, re.IGNORECASE)
 
 
 def _is_spoken_password(name: str, value: str) -> bool:

@@ -79,6 +79,9 @@ IN_CONTEXT = [
     ('get(url, auth=("dev", "{}"))', "swordfish"),
     ("Set-Cookie: sid={}; HttpOnly", "9f8e7d6c5b4a"),
     ("use {} as the admin password", "hunter2"),
+    ("log in with admin / {} to see it", "Tr0ub4dor&3"),
+    ("the test credentials are dev@example.com/{}.", "hunter2"),
+    ("账号密码：admin / {}", "abc12345"),
 ]
 INNOCENT = [
     "commit 3f786850e387550fdab836ed7e6dc881de23001b fixed it",
@@ -105,6 +108,8 @@ INNOCENT = [
     "- name: TOKEN_FILE\n  value: token1.txt",
     "password:\n  minLength: 12",
     "use argon2 for the password hash",
+    "sign in with SAML / OAuth2, or log in with Google/GitHub",
+    "the credentials are config/stage2.json and the creds are etc/v2/tokens1",
 ]
 
 
