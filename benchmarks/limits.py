@@ -21,7 +21,7 @@ _PIECES = [
     *"a A1 a. a- a= a: \" ' ` ``` < <!-- <private> <memory_recall> </private>".split(),
     *"http:// a://b: @ [ ( * - # \\ | 1 > 密".split(),
     *(" ", "\n", "\t\n", "- ", "a\n", "password=", "password is ", "密码是", "Bearer ", "sk-", "eyJ.", "--token "),
-    *("<token>", "token | ", "login -u ", "echo a ", "cookie: a="),
+    *("<token>", "token | ", "login -u ", "echo a ", "cookie: a=", "creds a/"),
     *("-----BEGIN PRIVATE KEY-----\n", "always ", "next ", "aB", "<!-- m0000000 ", "- [m00000 · 2026-01-01 · "),
 ]
 _READERS: dict[str, Callable[[str], object]] = {
