@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 from benchmarks import real_sessions
 from benchmarks.recorded_model import RecordedModel
-from memshare.distill.openai import OpenAi
-from memshare.hosts.claude_code.backend import Claude
+from memshare.llm.claude import Claude
+from memshare.llm.openai import OpenAi
 from memshare.settings import Settings
 from memshare.store import summaries
 

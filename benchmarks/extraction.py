@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks import speed
 from memshare.capture.entry import Entry
 from memshare.distill import rules
-from memshare.index import statements
+from memshare.text import statements
 from tests.support.sandbox import Sandbox
 
 

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
-from memshare.capture import passages
-from memshare.capture.clean import clean
 from memshare.capture.entry import Entry
 from memshare.distill import dates, rules
 from memshare.hosts.openclaw import gateway_text
-from memshare.index.terms import terms
+from memshare.memories import markdown_format
+from memshare.privacy.clean import clean
 from memshare.recall.query import queries
-from memshare.share import markdown_format, team_file
+from memshare.sync import team_file
+from memshare.text import passages
+from memshare.text.terms import terms
 from tests.support import transcript
 from tests.support.sandbox import Sandbox
 

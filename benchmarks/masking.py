@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memshare.capture.redact import redact
+from memshare.privacy.redact import redact
 
 FILES = sorted(Path(__file__).with_name("cases").glob("masking*.jsonl"))
 _VALUES_FOR_EACH_FORM = 5

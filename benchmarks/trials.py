@@ -10,9 +10,9 @@ from memshare.capture import roles, session_files
 from memshare.home import Home
 from memshare.hosts.registry import DEFAULT
 from memshare.index.catalog import Passage
+from memshare.index.embedding import cache
+from memshare.index.embedding.embedder import Embedder
 from memshare.index.index import Index
-from memshare.models import cache
-from memshare.models.embedder import Embedder
 from memshare.recall import candidates, lines, query
 from memshare.recall.candidates import Pool
 from memshare.recall.model import Model

@@ -4,7 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
-from memshare import files, layout
+from memshare import files
+from memshare.hook import layout
 
 _LEAST_FREE_BYTES = 1 << 20
 _OWN_FILES = """agents codex.json config.toml disabled dreams fallback.sh forgotten.jsonl hub.json hub-drafts inbox

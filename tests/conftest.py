@@ -5,15 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
 from memshare.home import Home
 from tests.support.answers import answer
+from tests.support.machine import Machine
 from tests.support.mock_api import MockApi
 from tests.support.openclaw import OpenClaw
 from tests.support.sandbox import CACHE, SHARED, Sandbox
+from tests.support.work import check_out
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -192,3 +195,41 @@ def node():
 @pytest.fixture
 def claw(installed):
     return OpenClaw(installed)
+
+
+@pytest.fixture
+def local(installed, api):
+    """An installation that distils with an OpenAI-compatible endpoint."""
+    installed.env |= {"MEMSHARE_LLM": "openai", "MEMSHARE_LLM_URL": f"{api.url}/v1"}
+    api.usual = answer()
+    return installed
+
+
+@pytest.fixture
+def hub(tmp_path):
+    (tmp_path / "hub").mkdir()
+    return tmp_path / "hub"
+
+
+@pytest.fixture
+def machine(tmp_path, hub):
+    with ExitStack() as stack:
+        yield lambda name: stack.enter_context(Machine(tmp_path / name, hub))
+
+
+@pytest.fixture
+def laptop(machine):
+    return machine("laptop")
+
+
+@pytest.fixture
+def desktop(machine):
+    return machine("desktop")
+
+
+@pytest.fixture
+def dev(tmp_path):
+    (tmp_path / "hub").mkdir()
+    with Machine(tmp_path / "dev", tmp_path / "hub") as machine:
+        check_out(machine, "main")
+        yield machine

@@ -8,8 +8,8 @@ from tests.support.sandbox import CHECKOUT
 
 PACKAGE = CHECKOUT / "memshare"
 # These name a host in a stored format, a setting or a credit.
-NAMING_A_HOST = """capture/session_files.py capture/session_variables.py dream/promotion.py home.py settings.py
-    share/machines/records.py store/cursors.py store/database.py store/memories.py""".split()
+NAMING_A_HOST = """capture/session_files.py privacy/session_variables.py dream/promotion.py home.py settings.py
+    llm/claude.py sync/records.py store/cursors.py store/database.py store/memories.py""".split()
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ NAMING_A_HOST = """capture/session_files.py capture/session_variables.py dream/p
     [
         (r"(?i)claude|codex|openclaw", ["hosts/", "cli/", *NAMING_A_HOST]),
         (r"\b(?:SELECT|INSERT|UPDATE|DELETE FROM|PRAGMA) ", ["store/", "index/", "hosts/openclaw/stores.py"]),
-        (r"sys\.platform|\b(?:fcntl|resource|ctypes|AF_UNIX|posix_spawn|killpg)\b", ["system/"]),
+        (r"sys\.platform|\b(?:fcntl|resource|ctypes|AF_UNIX|posix_spawn|killpg)\b", ["system/", "hook/"]),
     ],
     ids=["hosts", "sql", "platforms"],
 )

@@ -10,12 +10,14 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from memshare.capture import ledger, project_ids, session_files
-from memshare.capture.clean import clean
+from memshare.capture import session_files
 from memshare.capture.entry import Entry
-from memshare.capture.forgotten import blank
 from memshare.capture.session_files import Header
 from memshare.home import Home
+from memshare.privacy import ledger
+from memshare.privacy.clean import clean
+from memshare.privacy.forgotten import blank
+from memshare.projects import project_ids
 from memshare.store import sessions
 from memshare.store.database import Database
 from memshare.store.memories import CHAT

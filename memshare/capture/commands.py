@@ -7,8 +7,8 @@ import hashlib
 import re
 from typing import Literal, NamedTuple
 
-from memshare.capture.clean import clean
 from memshare.display import shortened
+from memshare.privacy.clean import clean
 
 # "red" is a test, a linter or a compiler that ran and found fault with the code. "unknown" is a command that exited
 # with 0 and printed an error, as one does whose output is piped.

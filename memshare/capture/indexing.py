@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from memshare.capture import passages, roles, session_files
+from memshare.capture import roles, session_files
 from memshare.capture.entry import SPOKEN, Entry
 from memshare.display import two_ends
 from memshare.index.catalog import Catalog, Passage, titled
 from memshare.index.steps import Step
-from memshare.index.terms import terms
 from memshare.store.ids import make_id
+from memshare.text import passages
+from memshare.text.terms import terms
 
 _BYTES_PER_STEP = 200_000
 _ENDS_OF_A_STEP = 2000  # Characters. A message has its goal or its conclusion at one of its ends.

@@ -6,12 +6,12 @@ from functools import cache, partial
 from pathlib import Path
 
 from memshare import files
-from memshare.capture import checkouts, project_ids, projects
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
-from memshare.capture.policy import Policy
-from memshare.capture.projects import Project
 from memshare.capture.turns import Turn
+from memshare.privacy.policy import Policy
+from memshare.projects import checkouts, project_ids, projects
+from memshare.projects.projects import Project
 from memshare.store import sessions
 from memshare.store.database import CLOSED_UNTIL
 from memshare.store.sessions import Session

@@ -8,9 +8,9 @@ import re
 from functools import lru_cache
 
 from memshare.capture.entry import Entry
-from memshare.capture.passages import LONGEST_INDEXED
-from memshare.index.steering import only_steers
-from memshare.index.terms import simplified
+from memshare.text.passages import LONGEST_INDEXED
+from memshare.text.steering import only_steers
+from memshare.text.terms import simplified
 
 REQUEST, NARRATION, PASTE, DENIAL = "request", "narration", "paste", "denial"
 

@@ -14,7 +14,7 @@ from memshare.cli.output import warn
 from memshare.display import printable
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.share import unread
+from memshare.memories import unread
 from memshare.store import recovery
 from memshare.store.database import Database
 

@@ -11,7 +11,6 @@ from memshare.distill.queue import RECENT_DAYS
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts.claude_code import accounts
-from memshare.hosts.claude_code.backend import DEFAULT_MODEL
 from memshare.hosts.codex import checks, trust
 from memshare.hosts.codex import install as codex
 from memshare.hosts.openclaw import install as openclaw
@@ -19,7 +18,8 @@ from memshare.hosts.openclaw import links, operations, table
 from memshare.hosts.openclaw.audience import Audience
 from memshare.hosts.openclaw.config import Config
 from memshare.hosts.openclaw.endpoint import Endpoint
-from memshare.operations import ingesting, server
+from memshare.llm.claude import DEFAULT_MODEL
+from memshare.server.api import ingesting, server
 from memshare.settings import Settings
 from memshare.store.database import Database
 

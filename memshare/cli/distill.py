@@ -9,10 +9,10 @@ from memshare.display import count
 from memshare.distill.queue import RECENT_DAYS
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts.claude_code import backend
 from memshare.hosts.openclaw import connection
 from memshare.hosts.openclaw.install import shell_variables
-from memshare.operations import distilling
+from memshare.llm import claude as backend
+from memshare.server.api import distilling
 from memshare.store.database import Database
 
 _LISTED = 20

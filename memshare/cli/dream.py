@@ -6,8 +6,8 @@ from memshare.display import count, local_time
 from memshare.dream.headings import HEADINGS
 from memshare.dream.status import described
 from memshare.home import Home
-from memshare.hosts.claude_code import backend
-from memshare.operations import dreaming, server
+from memshare.llm import claude as backend
+from memshare.server.api import dreaming, server
 from memshare.settings import Settings
 from memshare.store.database import Database
 

@@ -8,7 +8,7 @@ from memshare.cli.output import json_option, say, say_json, warn
 from memshare.cli.progress import run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError
-from memshare.operations import forgetting
+from memshare.server.api import forgetting
 from memshare.store.memories import CHAT
 
 

@@ -8,11 +8,11 @@ from memshare.cli.progress import ensure_model, run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts.claude_code import backend
 from memshare.hosts.claude_code.install import known_transcripts
 from memshare.hosts.codex.install import known_rollouts
 from memshare.hosts.openclaw import connection
-from memshare.operations import ingesting, server
+from memshare.llm import claude as backend
+from memshare.server.api import ingesting, server
 from memshare.settings import Settings
 from memshare.store import recovery
 from memshare.store.database import Database

@@ -9,12 +9,13 @@ from memshare.cli.progress import ensure_model
 from memshare.display import count
 from memshare.distill.queue import RECENT_DAYS
 from memshare.home import Home, cache_folder
-from memshare.hosts.claude_code import backend, checks, install, plugin
+from memshare.hosts.claude_code import checks, install, plugin
 from memshare.hosts.codex import connection as codex_connection
 from memshare.hosts.codex import install as codex
 from memshare.hosts.openclaw import connection
 from memshare.hosts.openclaw import install as openclaw
-from memshare.operations import ingesting, server
+from memshare.llm import claude as backend
+from memshare.server.api import ingesting, server
 from memshare.settings import Settings
 
 

@@ -7,8 +7,8 @@ import click
 from memshare.cli.help import FreeText
 from memshare.cli.output import json_option, period_options, say, say_dim, say_json, say_result, say_table
 from memshare.display import local_time
-from memshare.operations import lookup, remembering, server
-from memshare.operations.views import Item
+from memshare.server.api import lookup, remembering, server
+from memshare.server.api.views import Item
 from memshare.store.memories import ACTIVE, BY_AUTO_MEMORY, BY_TEAM, CHAT, SCOPES, TYPES
 
 

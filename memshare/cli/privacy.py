@@ -6,11 +6,12 @@ from pathlib import Path
 import click
 
 from memshare import settings
-from memshare.capture import ledger, projects, remotes
 from memshare.cli.output import say, say_dim
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts import pauses
+from memshare.privacy import ledger
+from memshare.projects import projects, remotes
 from memshare.settings import Settings
 from memshare.store.database import Database
 

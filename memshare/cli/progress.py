@@ -9,9 +9,9 @@ from typing import Any, Concatenate
 
 from memshare import settings
 from memshare.cli.output import say
+from memshare.client import P, R
 from memshare.errors import MemshareError
-from memshare.ipc.client import P, R
-from memshare.operations import server
+from memshare.server.api import server
 
 _STAGES = {
     "transcripts": "Reading conversations",
@@ -38,7 +38,7 @@ def ensure_model(name: str) -> bool:
     """Fetch and prepare the model unless that was done. A failure is no error, since keywords still work."""
     if name == settings.NO_MODEL:
         return False
-    from memshare.models import cache  # Its lock is slow to import.
+    from memshare.index.embedding import cache  # Its lock is slow to import.
 
     if cache.is_prepared(name):
         return True

@@ -3,7 +3,7 @@ import click
 from memshare.cli.help import Group
 from memshare.cli.output import say
 from memshare.home import Home
-from memshare.operations import server
+from memshare.server.api import server
 
 
 @click.group("server", cls=Group)

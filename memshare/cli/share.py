@@ -10,10 +10,10 @@ from memshare.cli.progress import run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.operations import server, syncing, teams
-from memshare.share.machines import address
+from memshare.server.api import server, syncing, teams
 from memshare.store.database import Database
 from memshare.store.memories import SCOPES, Memories
+from memshare.sync import address
 
 
 @click.command()
@@ -87,7 +87,7 @@ def team(action: str | None, ids: tuple[str, ...], as_json: bool) -> None:
 @click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
 def export(file: Path | None) -> None:
     """Write the memories, their history and the conversations as JSON Lines, to FILE or to standard output."""
-    from memshare.share.machines import exports  # Pydantic is slow to import.
+    from memshare.sync import exports  # Pydantic is slow to import.
 
     home = Home.from_environment()
     server.call(server.ping)  # Any request makes the server read edits in the Markdown files.

@@ -8,13 +8,13 @@ import click
 
 from memshare.cli.output import json_option, say, say_json, say_table
 from memshare.display import count, local_time, printable
-from memshare.distill.spend import WithheldCount
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.operations import server
-from memshare.operations.doctor import findings
-from memshare.operations.status import Syncing, gather, of_hosts
-from memshare.share import unread
+from memshare.llm.spend import WithheldCount
+from memshare.memories import unread
+from memshare.server.api import server
+from memshare.server.api.doctor import findings
+from memshare.server.api.status import Syncing, gather, of_hosts
 from memshare.store import markdown_files
 from memshare.store.database import Database
 

@@ -8,7 +8,7 @@ from memshare.cli.output import say
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts.claude_code import status_line
-from memshare.operations.status_line import describe
+from memshare.server.api.status_line import describe
 
 
 @click.command()

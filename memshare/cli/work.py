@@ -5,7 +5,7 @@ import click
 from memshare.cli.output import json_option, period_options, say, say_dim, say_json, say_table
 from memshare.display import local_time, shortened
 from memshare.hosts.registry import title_for
-from memshare.operations import server, work
+from memshare.server.api import server, work
 
 _LONGEST_FILES = 200
 

@@ -5,12 +5,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from memshare.capture.clean import one_line
 from memshare.capture.entry import PROGRAM, Entry
 from memshare.distill import prompt, quotes, standing
-from memshare.distill.backend import Failure
-from memshare.distill.findings import Dropped, Finding
 from memshare.distill.prompt import Prompt
+from memshare.llm.backend import Failure
+from memshare.memories.findings import Dropped, Finding
+from memshare.privacy.clean import one_line
 from memshare.store.memories import HABITS, Source
 
 _MOST_MEMORIES = 20

@@ -1,6 +1,6 @@
 """How much of a session goes into one call: less after a fault of the text, and more again once that is past."""
 
-from memshare.distill.backend import Failure, TooLong
+from memshare.llm.backend import Failure, TooLong
 
 SMALLEST = 500
 

@@ -8,10 +8,7 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any
 
-from memshare.capture import ledger
-from memshare.capture.policy import Destination, Policy, Withheld
-from memshare.distill import answer, prompt, requests, rules, spend
-from memshare.distill.backend import Backend, BackendMaker, Failure
+from memshare.distill import answer, prompt, requests, rules
 from memshare.distill.batch_size import SMALLEST, BatchSize
 from memshare.distill.prompt import Prompt
 from memshare.distill.queue import LINES_AT_ONCE, LLM, RECENT_DAYS, RULES, Batch, Queue
@@ -19,7 +16,11 @@ from memshare.distill.requests import Part, Requests
 from memshare.distill.results import Report, Results
 from memshare.distill.standing import Repeats
 from memshare.errors import Cancelled
-from memshare.index.storage import Storage
+from memshare.llm import spend
+from memshare.llm.backend import Backend, BackendMaker, Failure
+from memshare.privacy import ledger
+from memshare.privacy.policy import Destination, Policy, Withheld
+from memshare.storage import Storage
 from memshare.store import distill_queue, llm_calls
 
 _HIGH_WORTH = 3  # Above this, a session is only longer.

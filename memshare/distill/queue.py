@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memshare.capture import authors, projects, session_files
+from memshare.capture import authors, session_files
 from memshare.capture.entry import PROGRAM, SPOKEN, Entry
-from memshare.capture.projects import Project
 from memshare.home import Home
+from memshare.projects import projects
+from memshare.projects.projects import Project
 from memshare.store import distill_queue, sessions
 from memshare.store.database import Database
 from memshare.store.distill_queue import QueuedLine

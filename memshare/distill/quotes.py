@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from memshare.capture.entry import Entry
-from memshare.index import statements
+from memshare.text import statements
 
 _SHORTEST_QUOTE_BYTES = 6
 _LONGEST_QUOTE = 600

@@ -7,17 +7,17 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from memshare.capture.entry import Entry
-from memshare.capture.policy import Destination, Policy
 from memshare.display import shortened
 from memshare.distill import phrases, prompt, rules
 from memshare.distill.prompt import Excerpt, Prompt
 from memshare.distill.queue import LINES_AT_ONCE, Batch, Queue
 from memshare.distill.quotes import own_words
 from memshare.distill.standing import Repeats
-from memshare.index.storage import Storage
-from memshare.index.terms import simplified
+from memshare.privacy.policy import Destination, Policy
+from memshare.storage import Storage
 from memshare.store import summaries
 from memshare.store.memories import BY_LLM, Memory
+from memshare.text.terms import simplified
 from memshare.work import fixes, shell
 from memshare.work.turns import Turn
 

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from memshare.capture import ledger, projects
 from memshare.capture.entry import Entry
 from memshare.display import shortened
-from memshare.distill.findings import Dropped, Finding
 from memshare.distill.queue import LLM, Batch
-from memshare.distill.reconcile import Reconciler
-from memshare.index.storage import Storage
+from memshare.memories.findings import Dropped, Finding
+from memshare.memories.reconcile import Reconciler
+from memshare.privacy import ledger
+from memshare.projects import projects
 from memshare.recall import echoes
+from memshare.storage import Storage
 from memshare.store import distill_queue, summaries
 from memshare.store.memories import BY_LLM, BY_RULES
 from memshare.store.summaries import Summary

@@ -6,15 +6,15 @@ A memory is in every briefing, so a wrong one costs more than a missed one, whic
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 
-from memshare.capture.clean import one_line
 from memshare.capture.entry import Entry
 from memshare.distill import dates, phrases, standing
-from memshare.distill.findings import Finding
 from memshare.distill.quotes import own_words
 from memshare.distill.standing import Repeats
-from memshare.index import statements
-from memshare.index.terms import simplified
+from memshare.memories.findings import Finding
+from memshare.privacy.clean import one_line
 from memshare.store.memories import EXPLICIT_IMPORTANCE, Memory, Source
+from memshare.text import statements
+from memshare.text.terms import simplified
 
 # A longer message is a plan, a review or a paste, and its "always" and "never" are about one task.
 _LONGEST_MESSAGE = 1500

@@ -9,10 +9,10 @@ from memshare.capture import authors
 from memshare.capture.entry import Entry
 from memshare.distill import phrases
 from memshare.distill.quotes import own_words
-from memshare.index import statements
-from memshare.index.steering import only_steers
 from memshare.index.steps import Steps
-from memshare.index.terms import simplified
+from memshare.text import statements
+from memshare.text.steering import only_steers
+from memshare.text.terms import simplified
 
 SEVERAL = 3  # Sessions.
 _PROMPTS_READ = 1500

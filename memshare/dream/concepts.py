@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from memshare.index import statements
-from memshare.index.terms import CJK, is_cjk, terms
+from memshare.text import statements
+from memshare.text.terms import CJK, is_cjk, terms
 
 MOST = 6
 _WORD = re.compile(rf"[{CJK}]+|[^\W{CJK}]+(?:-[^\W{CJK}]+)*")

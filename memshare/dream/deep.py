@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 
 from memshare.display import shortened
-from memshare.distill import conflicts, dates
+from memshare.distill import dates
 from memshare.dream import promotion
 from memshare.dream.snapshot import ARCHIVED, CLEARED, DATED, DAY, LONGEST_QUOTE, MARKED, SUPERSEDED, Snapshot, quoted
+from memshare.memories import conflicts
 from memshare.store import memories, sessions, summaries
 from memshare.store.memories import HABITS, Memory
 

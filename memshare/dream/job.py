@@ -5,11 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from memshare.capture import ledger
-from memshare.capture.clean import clean
-from memshare.capture.policy import Policy
-from memshare.distill import spend
-from memshare.distill.backend import BackendMaker
 from memshare.dream import deep, light, narrator, promotion, reflection, rem, safeguards, schedule
 from memshare.dream.material import Material
 from memshare.dream.narrator import Narration
@@ -17,6 +12,11 @@ from memshare.dream.safeguards import WARNING, Verdict
 from memshare.dream.snapshot import SUPERSEDED, Snapshot
 from memshare.errors import Cancelled, MemshareError
 from memshare.home import Home
+from memshare.llm import spend
+from memshare.llm.backend import BackendMaker
+from memshare.privacy import ledger
+from memshare.privacy.clean import clean
+from memshare.privacy.policy import Policy
 from memshare.store import dreams, matches
 from memshare.store.dreams import Note
 from memshare.store.memories import Memories

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from memshare.dream import duplicates
 from memshare.dream.snapshot import MERGED, Snapshot, quoted
+from memshare.memories import duplicates
 from memshare.store.memories import BY_USER, SUPERSEDED, Memory
 
 STAGED = "staged"

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from memshare.capture.policy import Destination, Withheld
 from memshare.dream.snapshot import Snapshot
+from memshare.privacy.policy import Destination, Withheld
 from memshare.store import sessions
 from memshare.store.memories import Memory
 from memshare.store.summaries import Summary

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from memshare.capture.clean import one_line
 from memshare.display import shortened
-from memshare.distill import spend
 from memshare.distill.answer import Schema
-from memshare.distill.backend import Backend, Failure
 from memshare.distill.prompt import as_json
 from memshare.dream.material import Material
 from memshare.dream.reflection import PARTS
 from memshare.dream.snapshot import Snapshot
-from memshare.index.terms import CJK
+from memshare.llm import spend
+from memshare.llm.backend import Backend, Failure
+from memshare.privacy.clean import one_line
 from memshare.recall.render import project_name
 from memshare.store import llm_calls
 from memshare.store.dreams import Note
+from memshare.text.terms import CJK
 
 DIARY = "diary"
 INSTRUCTIONS = Path(__file__).with_name("instructions.md").read_text("utf-8")

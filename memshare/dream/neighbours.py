@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
 from functools import cache
 
-from memshare.distill import conflicts
-from memshare.index import statements
+from memshare.memories import conflicts
 from memshare.store.memories import Memory
+from memshare.text import statements
 
 _RAREST_TERMS = 6
 _REACH = 15  # Of the memories that hold a term, this many before and after are looked at.

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from memshare.dream import concepts
 from memshare.dream.snapshot import DAY, LAPSED, PROMOTED, Snapshot
-from memshare.index import statements
 from memshare.store.memories import Memory
+from memshare.text import statements
 
 # The weights and the signals' formulas are those of OpenClaw's Dreaming.
 WEIGHTS = {

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from memshare.dream import concepts
 from memshare.dream.neighbours import Neighbours
 from memshare.dream.snapshot import DAY, Snapshot, quoted
-from memshare.index.statements import says_all_of
 from memshare.recall.render import project_name
 from memshare.store import dreams
 from memshare.store.dreams import Links
 from memshare.store.memories import HABITS, Memory
+from memshare.text.statements import says_all_of
 
 THEME, HABIT = "theme", "habit"
 _MOST_LINKS = 4

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from memshare.capture import projects
-from memshare.capture.policy import Policy
 from memshare.display import shortened
 from memshare.dream.neighbours import Neighbours
+from memshare.privacy.policy import Policy
+from memshare.projects import projects
 from memshare.store import matches, memory_queries, summaries
 from memshare.store.dreams import Links, Note
 from memshare.store.matches import Match

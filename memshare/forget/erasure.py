@@ -9,14 +9,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from memshare import files
-from memshare.capture import indexing, ledger, session_files
+from memshare.capture import indexing, session_files
 from memshare.capture.archive import Archive
-from memshare.capture.forgotten import Forgotten, Item
 from memshare.errors import MemshareError
 from memshare.forget import format_1, plan, selection
 from memshare.forget.selection import Selection
 from memshare.index import partitions
-from memshare.index.storage import Storage
+from memshare.privacy import ledger
+from memshare.privacy.forgotten import Forgotten, Item
+from memshare.storage import Storage
 from memshare.store import backups, dreams, recall_log, summaries
 from memshare.store.database import APPLIED_FORGETS, CLOSED_UNTIL, UNFINISHED_FORGET
 

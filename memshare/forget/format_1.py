@@ -7,11 +7,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from memshare.capture import fingerprints, ledger, projects, session_files
+from memshare.capture import session_files
 from memshare.capture.entry import Entry
-from memshare.capture.forgotten import Forgotten, Item, Part, Span, hash_of
 from memshare.home import Home
-from memshare.index.storage import Storage
+from memshare.privacy import fingerprints, ledger
+from memshare.privacy.forgotten import Forgotten, Item, Part, Span, hash_of
+from memshare.projects import projects
+from memshare.storage import Storage
 from memshare.store import sessions
 from memshare.store.memories import by_memory
 

@@ -7,21 +7,22 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memshare.capture import fingerprints, passages, project_ids, projects
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
-from memshare.capture.forgotten import Forgotten, Item, Match, Spans, hash_of, quote_name, summary_name, wording_item
-from memshare.capture.projects import Project
 from memshare.errors import MemshareError
 from memshare.forget import selection
 from memshare.forget.selection import Cut, Selection
-from memshare.index import statements
 from memshare.index.catalog import Passage
-from memshare.index.storage import Storage
-from memshare.index.terms import terms
+from memshare.privacy import fingerprints
+from memshare.privacy.forgotten import Forgotten, Item, Match, Spans, hash_of, quote_name, summary_name, wording_item
+from memshare.projects import project_ids, projects
+from memshare.projects.projects import Project
+from memshare.storage import Storage
 from memshare.store import folders, sessions, summaries
 from memshare.store.memories import CHAT, TRIGGERS, Event, Memory, Source, by_memory
 from memshare.system import file_system
+from memshare.text import passages, statements
+from memshare.text.terms import terms
 
 # A shorter text, such as "Yes, do that", need not be the same statement wherever it stands.
 _SHORTEST_COPY_BYTES = 20

@@ -5,8 +5,8 @@ Whatever is left is judged in full, so these tests may let too much through, but
 
 from functools import cache, partial
 
-from memshare.capture import projects
-from memshare.capture.forgotten import Forgotten, quote_name, summary_name
+from memshare.privacy.forgotten import Forgotten, quote_name, summary_name
+from memshare.projects import projects
 from memshare.store import sessions
 from memshare.store.database import Database
 from memshare.store.memories import Memories

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
-from memshare.capture import projects, session_files
-from memshare.capture.forgotten import Forgotten, Item, Spans, blank, bullet_name, hash_of, quote_name, summary_name
+from memshare.capture import session_files
 from memshare.capture.session_files import Line
 from memshare.forget.reach import Reach
-from memshare.index.storage import Storage
+from memshare.privacy.forgotten import Forgotten, Item, Spans, blank, bullet_name, hash_of, quote_name, summary_name
+from memshare.projects import projects
+from memshare.storage import Storage
 from memshare.store import dreams, recall_log, sessions, summaries
 from memshare.store.database import Database
 from memshare.store.memories import BY_USER, Event, Memory, Source, by_memory

@@ -9,13 +9,13 @@ from typing import Any, Protocol, TypeVar
 
 import orjson
 
-from memshare.capture.policy import Policy
+from memshare.client import Client
 from memshare.home import Home
-from memshare.index.storage import Storage
-from memshare.ipc.client import Client
-from memshare.ipc.transport import Request
-from memshare.share.imports import Statement
+from memshare.hook.transport import Request
+from memshare.privacy.policy import Policy
+from memshare.storage import Storage
 from memshare.store.database import Database
+from memshare.sync.imports import Statement
 
 T = TypeVar("T")
 

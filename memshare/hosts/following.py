@@ -12,19 +12,19 @@ from functools import partial
 from pathlib import Path
 
 from memshare import files
-from memshare.capture import projects
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
 from memshare.capture.intake import Intake
-from memshare.capture.policy import Policy
 from memshare.capture.turns import Turn
-from memshare.distill import reconcile
 from memshare.forget import erasure
 from memshare.hosts import pauses, prompts, transcripts
 from memshare.hosts.base import Event, PolicyMaker, Reader
 from memshare.hosts.transcripts import Batch
-from memshare.index.storage import Storage
+from memshare.memories import reconcile
+from memshare.privacy.policy import Policy
+from memshare.projects import projects
 from memshare.recall import echoes
+from memshare.storage import Storage
 from memshare.store import cursors, sessions
 from memshare.store.cursors import FileCursor
 from memshare.store.sessions import Session

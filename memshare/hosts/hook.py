@@ -5,8 +5,7 @@ Every hook imports this module, so it holds data and imports nothing that takes 
 
 import os
 
-from memshare import variables
-from memshare.ipc import hook_client
+from memshare.hook import hook_client, variables
 
 # Maps the argument in a hook's command to its host, the kind of event, and the field that names the session.
 HOOKS = {

@@ -14,8 +14,8 @@ import orjson
 
 from memshare import files
 from memshare.home import Home, hook_script
+from memshare.hook.transport import PROBE_SESSION
 from memshare.hosts.json_file import JsonFile
-from memshare.ipc.transport import PROBE_SESSION
 from memshare.lenient_json import dig
 
 # Longer than the hook's own deadline: a client that times a hook out also kills the server that it was starting.

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TypedDict
 
 from memshare import files
-from memshare.capture import ledger
 from memshare.home import Home
 from memshare.hosts.claude_code import settings_file
 from memshare.hosts.codex import connection
+from memshare.privacy import ledger
 from memshare.store import cursors
 from memshare.store.database import SIZES_AT_PAUSE, Database
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping
 
-from memshare.capture.policy import Destination, Logins
-from memshare.distill.backend import Backend
 from memshare.hosts.base import Host
 from memshare.hosts.claude_code import accounts
-from memshare.hosts.claude_code.backend import Claude
 from memshare.hosts.claude_code.host import ClaudeCode
 from memshare.hosts.codex.host import Codex
 from memshare.hosts.openclaw.host import OpenClaw
+from memshare.llm.backend import Backend
+from memshare.llm.claude import Claude
+from memshare.privacy.policy import Destination, Logins
 from memshare.store.database import Database
 
 DEFAULT: Host = ClaudeCode()
@@ -40,7 +40,7 @@ def login_obstacle(destination: Destination, environment: Mapping[str, str]) -> 
 
 
 def backend(database: Database, destination: Destination, is_cancelled: Callable[[], bool]) -> Backend:
-    from memshare.distill.openai import OpenAi  # Its HTTP library is slow to import.
+    from memshare.llm.openai import OpenAi  # Its HTTP library is slow to import.
 
     if destination.is_login:
         return Claude(database, destination.settings, destination.config_folder, is_cancelled)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memshare.index import steps
-from memshare.index.terms import is_cjk
 from memshare.store.ids import find_by_prefix
 from memshare.store.sqlite import LIST, SqliteFile, as_list
+from memshare.text.terms import is_cjk
 
 # Raise this when passages, terms or the tables below change. An index of another format is rebuilt.
 FORMAT = 3

@@ -12,9 +12,9 @@ from memshare.index import checksums
 from memshare.index.catalog import EVERY_PASSAGE, FORMAT, Catalog, is_partition
 
 if TYPE_CHECKING:  # Commands import this module for its types, and must not pay for LanceDB or NumPy.
+    from memshare.index.embedding.vectors import Vectors
     from memshare.index.scan import Passages
     from memshare.index.tables import Tables
-    from memshare.models.vectors import Vectors
 
 BATCH = 500  # How many rows are worth a write to LanceDB.
 _MOST_SCANNED = 25_000  # Scanning more rows than this takes longer than importing LanceDB.

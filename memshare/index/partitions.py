@@ -6,8 +6,8 @@ Retired memories stay in the index: a prompt that matches an old statement shoul
 from collections.abc import Sequence
 
 from memshare.index.catalog import MEMORY_CURSOR, MEMORY_PARTITION, MIRROR_PARTITION, Catalog, Passage, is_partition
-from memshare.index.terms import terms
 from memshare.store.memories import BY_TEAM, Memories, Memory
+from memshare.text.terms import terms
 
 
 def of_memories(projects: Sequence[str]) -> list[str]:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from memshare.index.catalog import MEMORY_CURSOR, Catalog
-from memshare.models import vectors
-from memshare.models.vectors import Vectors
+from memshare.index.embedding import vectors
+from memshare.index.embedding.vectors import Vectors
 from memshare.store.sqlite import LIST, as_list
 
 _PAGE = 4000

@@ -28,9 +28,9 @@ from lancedb.query import MatchQuery
 
 from memshare.index import checksums, scan
 from memshare.index.catalog import Catalog
+from memshare.index.embedding import vectors
+from memshare.index.embedding.vectors import Vectors
 from memshare.index.index import BATCH
-from memshare.models import vectors
-from memshare.models.vectors import Vectors
 
 _LARGEST_BATCH = 10_000
 _MOST_SEGMENTS, _MOST_SEGMENTS_AT_REST = 16, 2

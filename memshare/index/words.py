@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from memshare.index.catalog import Catalog, Passage
-from memshare.index.terms import simplified
 from memshare.store.sqlite import LIST, as_list
+from memshare.text.terms import simplified
 
 _MOST_WORDS = 20
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from memshare.index.catalog import CJK_PASSAGE, EVERY_PASSAGE, Passage
+from memshare.index.embedding import vectors
+from memshare.index.embedding.vectors import Vectors
 from memshare.index.index import Index
-from memshare.index.terms import is_cjk
-from memshare.models import vectors
-from memshare.models.vectors import Vectors
 from memshare.recall.model import Model
 from memshare.recall.query import Query
+from memshare.text.terms import is_cjk
 
 _POOL = 60
 _SEEDS = 12

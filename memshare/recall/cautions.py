@@ -10,12 +10,12 @@ from functools import cache, partial
 from pathlib import Path
 
 from memshare import files
-from memshare.capture import projects
-from memshare.index import statements
-from memshare.index.storage import Storage
+from memshare.projects import projects
+from memshare.storage import Storage
 from memshare.store import memory_files
 from memshare.store.database import SKETCHED_REVISION
 from memshare.store.memories import ACTIVE, Memory
+from memshare.text import statements
 
 _PATH = re.compile(r"(?<![\w./:~-])[\w./@-]*\w\.[A-Za-z]\w{0,7}\b|\b(?:Make|Docker|Just)file\b", re.ASCII)
 _MOST_FILES = 5

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from memshare.index import partitions, statements
+from memshare.index import partitions
 from memshare.index.catalog import Catalog, Passage
 from memshare.recall.candidates import Candidate, Pool
 from memshare.store import memory_queries
 from memshare.store.memories import ACTIVE, Memories, Memory
+from memshare.text import statements
 
 _FILLER_TERMS = 3  # "Understood, will do."
 

@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cached_property
 
-from memshare.capture import passages
-from memshare.index import partitions, statements
+from memshare.index import partitions
 from memshare.index.catalog import Catalog, Passage
 from memshare.index.index import Index
 from memshare.store import given, recall_log, shown
 from memshare.store.database import Database
 from memshare.store.memories import CHAT
+from memshare.text import passages, statements
 
 _FRESH_SECONDS = 86400
 # How much of an item a text must hold to be its echo. Less will do if the same session was given it lately.

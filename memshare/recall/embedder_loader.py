@@ -5,8 +5,8 @@ import threading
 import time
 
 from memshare.errors import MemshareError
-from memshare.models import cache
-from memshare.models.embedder import Embedder
+from memshare.index.embedding import cache
+from memshare.index.embedding.embedder import Embedder
 from memshare.recall.model import Model
 from memshare.settings import NO_MODEL
 

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from memshare.capture.clean import clean
 from memshare.display import two_ends
 from memshare.index.catalog import Catalog
-from memshare.index.terms import terms
+from memshare.privacy.clean import clean
 from memshare.recall import gate
 from memshare.recall.choice import Recall
 from memshare.recall.pack import INJECTED, MATCHED
 from memshare.store import matches, recall_log, sessions, shown
 from memshare.store.database import Database
 from memshare.store.memories import BY_RECALL, Memories
+from memshare.text.terms import terms
 
 _LOGGED_CHARACTERS = 1000
 OMISSION = "\n[…]\n"  # In place of the middle of a long prompt.

@@ -9,9 +9,9 @@ from importlib import resources
 
 import numpy as np
 
-from memshare.index.terms import CJK
-from memshare.models.embedder import Embedder
-from memshare.models.vectors import Vectors
+from memshare.index.embedding.embedder import Embedder
+from memshare.index.embedding.vectors import Vectors
+from memshare.text.terms import CJK
 
 _NEAREST_EVERYDAY = 5
 _STEERING = ("yes, please carry on", "continue", "ok, go ahead", "thanks, that's good", "try again", "yes, do that")

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from memshare.capture import roles
-from memshare.capture.clean import strip_hidden
 from memshare.display import two_ends
-from memshare.index.steering import only_steers
-from memshare.index.terms import simplified, terms
+from memshare.privacy.clean import strip_hidden
+from memshare.text.steering import only_steers
+from memshare.text.terms import simplified, terms
 
 _LONGEST_QUERY = 600
 _CLIENT_MARKUP = re.compile(r"</?pasted_content[^>]{0,40}>|\[Image #\d+\]|^\s*/[\w:-]+(?=\s|$)")

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from memshare.capture import roles
-from memshare.capture.projects import Project
-from memshare.index import partitions, statements
+from memshare.index import partitions
 from memshare.index.catalog import Passage
 from memshare.index.index import Index
-from memshare.index.terms import is_cjk
+from memshare.projects.projects import Project
 from memshare.recall import answers, candidates, current, gate, hints, lines, query, render, triggers, unhelpful
 from memshare.recall.candidates import Candidate, Pool
 from memshare.recall.choice import Recall, choose
@@ -20,6 +19,8 @@ from memshare.recall.rank import Ranked, rank
 from memshare.recall.situation import Situation
 from memshare.store import memory_queries
 from memshare.store.memories import CHAT, Memories
+from memshare.text import statements
+from memshare.text.terms import is_cjk
 from memshare.work.when import Period
 
 _KEYWORDS, _KEYWORD_BONUS = 3, 8

@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memshare.capture import checkouts
-from memshare.capture.projects import Project
-from memshare.index.storage import Storage
+from memshare.projects import checkouts
+from memshare.projects.projects import Project
+from memshare.storage import Storage
 from memshare.store import memory_queries, sessions
 from memshare.store.memories import Memory
 from memshare.work.record import SHARED_BRANCHES, Record

@@ -3,10 +3,10 @@
 import re
 from functools import lru_cache
 
-from memshare.index.terms import simplified, terms
 from memshare.recall.situation import Situation
 from memshare.store import memory_queries
 from memshare.store.memories import Memory
+from memshare.text.terms import simplified, terms
 
 _LONGEST_REQUEST = 80
 _LEAST_IMPORTANCE = 3

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
-from memshare.models.vectors import Vectors
+from memshare.index.embedding.vectors import Vectors
 from memshare.recall.model import Model
 from memshare.recall.query import Query, of_each_part
 from memshare.store import recall_log

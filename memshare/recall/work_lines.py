@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import date
 
 from memshare.display import count, shortened
-from memshare.index import statements
 from memshare.index.catalog import Catalog, Passage
 from memshare.recall.render import escape
 from memshare.recall.situation import Situation
+from memshare.text import statements
 from memshare.work.fixes import LONGEST_FIX, Fix
 from memshare.work.record import SHARED_BRANCHES, Parallel
 from memshare.work.stints import Stint

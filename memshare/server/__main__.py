@@ -14,7 +14,7 @@ from typing import Any
 from memshare import __version__, settings
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.ipc import transport
+from memshare.hook import transport
 from memshare.server import startup
 from memshare.settings import Settings
 from memshare.store import recovery
@@ -64,7 +64,7 @@ def main() -> None:
         loader = ModelLoader(model_name)
 
         lancedb_import.defer_rest_client()
-        from memshare.operations.state import State
+        from memshare.server.api.state import State
         from memshare.server.service import Service
 
         recovery.set_aside_if_damaged(home)

@@ -11,10 +11,10 @@ from memshare import files
 from memshare.capture import indexing
 from memshare.index import partitions
 from memshare.index.catalog import Passage
+from memshare.index.embedding import vectors
 from memshare.index.index import Index, clear
-from memshare.models import vectors
-from memshare.operations.state import State
 from memshare.recall.model import Model
+from memshare.server.api.state import State
 from memshare.system import processes
 
 _EMBEDDING_BATCH = 48

@@ -12,11 +12,12 @@ from memshare.errors import MemshareError
 from memshare.forget import erasure
 from memshare.hosts.base import Reader
 from memshare.hosts.registry import HOSTS
-from memshare.operations.state import State
+from memshare.memories import markdown, unread
 from memshare.recall import cautions
+from memshare.server.api.state import State
 from memshare.server.indexer import Indexer
-from memshare.share import markdown, team, unread
 from memshare.store import markdown_files, recall_log
+from memshare.sync import team
 from memshare.system import processes
 
 _REFRESH_SECONDS = 4  # How long changes may stay unsearchable while there is more work.

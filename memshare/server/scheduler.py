@@ -11,11 +11,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from memshare.distill import spend
 from memshare.errors import Cancelled, MemshareError
-from memshare.operations import distilling, dreaming, syncing
-from memshare.operations.context import Context
-from memshare.operations.state import State
+from memshare.llm import spend
+from memshare.server.api import distilling, dreaming, syncing
+from memshare.server.api.context import Context
+from memshare.server.api.state import State
 from memshare.server.writer import WriterThread
 from memshare.store import backups
 from memshare.store.database import DREAM_FAILURE, LAST_DISTILLED, SYNC_FAILURE

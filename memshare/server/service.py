@@ -14,27 +14,27 @@ from pathlib import Path
 
 import orjson
 
-from memshare import layout, operations
-from memshare.capture import session_variables
+from memshare.client import OPERATIONS
 from memshare.errors import MemshareError
+from memshare.hook import layout, sockets, transport
+from memshare.hook.transport import Request
 from memshare.hosts.registry import HOSTS
-from memshare.ipc import transport
-from memshare.ipc.client import OPERATIONS
-from memshare.ipc.transport import Request
-from memshare.operations import hooks
-from memshare.operations.context import Context
-from memshare.operations.state import State
+from memshare.privacy import session_variables
+from memshare.server import api
+from memshare.server.api import hooks
+from memshare.server.api.context import Context
+from memshare.server.api.state import State
 from memshare.server.scheduler import Scheduler
 from memshare.server.writer import WriterThread
 from memshare.settings import Settings
-from memshare.system import limits, sockets
+from memshare.system import limits
 
 _COMMAND_EDIT_WAIT_SECONDS = 30
 
 _log = logging.getLogger(__name__)
 
-for module in pkgutil.iter_modules(operations.__path__):
-    import_module(f"{operations.__name__}.{module.name}")  # Each registers its operations.
+for module in pkgutil.iter_modules(api.__path__):
+    import_module(f"{api.__name__}.{module.name}")  # Each registers its operations.
 
 
 class Dispatcher:

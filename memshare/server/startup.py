@@ -7,10 +7,9 @@ from typing import NoReturn
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from memshare import layout
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.ipc import launch
+from memshare.hook import launch, layout
 from memshare.system import limits
 
 # How long to wait for the lock. A server of ours that has stopped listening is finishing its last write.

@@ -10,7 +10,7 @@ from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 from memshare.errors import MemshareError
-from memshare.operations.state import State
+from memshare.server.api.state import State
 from memshare.server.maintenance import Maintenance
 from memshare.store.database import FAILURE
 

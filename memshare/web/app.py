@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.operations.browsing.health import is_paused
+from memshare.server.api.browsing.health import is_paused
 from memshare.web import filters, guard, kept, repeats
 from memshare.web.pages import dreams, forgetting, health, memories, recalls, sessions, work
 

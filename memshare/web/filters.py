@@ -11,9 +11,9 @@ from markupsafe import Markup
 from memshare.display import count, local_time, printable
 from memshare.dream.headings import HEADINGS
 from memshare.hosts.registry import HOSTS
-from memshare.index.terms import CJK, simplified
 from memshare.recall.render import SOURCES, project_name
 from memshare.store.memories import BY_TEAM, CHAT, LONGEST_TEXT, TYPES
+from memshare.text.terms import CJK, simplified
 from memshare.web import markdown, reasons
 from memshare.web.pages import filters_of
 

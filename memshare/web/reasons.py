@@ -1,7 +1,7 @@
 """Say in one plain sentence why a prompt got its block, or none."""
 
-from memshare.operations.views import Json
 from memshare.recall import unhelpful
+from memshare.server.api.views import Json
 
 SIGNALS = {
     "meaning": "How near the nearest line is in meaning",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memshare.capture.commands import LONGEST_COMMAND
 from memshare.index.steps import Step, Steps
-from memshare.index.terms import is_cjk, simplified, terms
+from memshare.text.terms import is_cjk, simplified, terms
 from memshare.work import shell
 
 _LONGEST_QUESTION = 160

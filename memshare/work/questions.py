@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from memshare.index import statements
-from memshare.index.terms import is_cjk, simplified
+from memshare.text import statements
+from memshare.text.terms import is_cjk, simplified
 
 _LONGEST_QUESTION = 200
 _WHERE = re.compile(

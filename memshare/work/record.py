@@ -11,12 +11,12 @@ from itertools import chain, groupby, islice
 from pathlib import PurePath
 from typing import NamedTuple
 
-from memshare.index import statements
 from memshare.index.steps import Step, Visit
-from memshare.index.storage import Storage
+from memshare.storage import Storage
 from memshare.store import clock, summaries
 from memshare.store.memories import BY_LLM, BY_USER, Memory
 from memshare.store.summaries import Summary
+from memshare.text import statements
 from memshare.work import replies, stints, turns
 from memshare.work.stints import Stint
 from memshare.work.when import Period

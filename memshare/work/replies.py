@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from memshare.display import shortened
-from memshare.index import statements
-from memshare.index.terms import simplified
+from memshare.text import statements
+from memshare.text.terms import simplified
 
 LONGEST_ITEM = 160
 _LONGEST_CONCLUSION = 420

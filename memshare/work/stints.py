@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from memshare.display import shortened
-from memshare.index import statements
 from memshare.index.steps import Step
+from memshare.text import statements
 from memshare.work import replies
 from memshare.work.turns import Turn, without_side_questions
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from memshare.capture import authors
 from memshare.display import shortened
-from memshare.index import statements
-from memshare.index.steering import only_steers
 from memshare.index.steps import Step
-from memshare.index.terms import simplified
+from memshare.text import statements
+from memshare.text.steering import only_steers
+from memshare.text.terms import simplified
 from memshare.work import questions, shell
 
 _LONGEST_GOAL = 200

@@ -5,9 +5,9 @@ import threading
 import pytest
 
 from memshare.errors import MemshareError
-from memshare.models import cache
-from memshare.operations import doctor
+from memshare.index.embedding import cache
 from memshare.server import writer
+from memshare.server.api import doctor
 from memshare.settings import Settings
 from tests.support.in_process import InProcess
 from tests.support.sandbox import eventually

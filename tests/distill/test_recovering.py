@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from memshare.distill import spend
-from memshare.distill.backend import Failure
-from memshare.distill.openai import OpenAi
-from memshare.operations import distilling
+from memshare.llm import spend
+from memshare.llm.backend import Failure
+from memshare.llm.openai import OpenAi
+from memshare.server.api import distilling
 from tests.support.answers import answer, new_messages, prompt_of
 from tests.support.in_process import InProcess
 from tests.support.mock_api import error, raw, text

@@ -1,9 +1,9 @@
 import pytest
 
 from memshare import settings
-from memshare.capture import ledger
 from memshare.errors import MemshareError
-from memshare.operations.dreaming import job_of
+from memshare.privacy import ledger
+from memshare.server.api.dreaming import job_of
 from memshare.store import dreams
 
 

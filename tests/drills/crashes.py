@@ -8,7 +8,7 @@ import time
 from collections import Counter
 
 from memshare.errors import MemshareError
-from memshare.operations import distilling, dreaming, ingesting, syncing
+from memshare.server.api import distilling, dreaming, ingesting, syncing
 from tests.drills import agents
 from tests.drills.tally import Tally
 from tests.support.sandbox import Sandbox, eventually

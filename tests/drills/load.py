@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from memshare.home import Home
-from memshare.ipc.hook_client import WARM_SECONDS
+from memshare.hook.hook_client import WARM_SECONDS
 from memshare.store.database import Database
 from tests.drills import agents
 from tests.drills.tally import Tally

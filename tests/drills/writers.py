@@ -9,7 +9,7 @@ from tests.support.sandbox import Sandbox
 
 _WRITER = """
 import os, sys
-from memshare.operations import remembering, server
+from memshare.server.api import remembering, server
 for number in range(int(sys.argv[2])):
     text = f"Pier{sys.argv[1]}x{number} is rented."
     server.client().call(remembering.remember, text, os.getcwd())

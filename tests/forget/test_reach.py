@@ -3,9 +3,9 @@
 import math
 
 from memshare.capture.archive import Archive
-from memshare.capture.forgotten import Forgotten, Item, hash_of, quote_name, summary_name, wording_item
 from memshare.forget import selection
 from memshare.forget.reach import Reach
+from memshare.privacy.forgotten import Forgotten, Item, hash_of, quote_name, summary_name, wording_item
 from memshare.store import summaries
 from memshare.store.ids import make_id
 from memshare.store.memories import BY_LLM, Memory, Source

@@ -6,9 +6,9 @@ import threading
 
 import pytest
 
-from memshare.capture import ledger
 from memshare.errors import MemshareError
-from memshare.share.machines.hub import Hub
+from memshare.privacy import ledger
+from memshare.sync.hub import Hub
 from tests.support.answers import answer
 from tests.support.machine import REMOTE, Machine, text_in
 from tests.support.sandbox import eventually

@@ -4,7 +4,7 @@ import pytest
 
 from memshare.capture import roles
 from memshare.capture.entry import Entry
-from memshare.index.terms import terms
+from memshare.text.terms import terms
 from tests.support.machine import Machine
 from tests.support.work import Session, check_out
 

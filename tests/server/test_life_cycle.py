@@ -132,7 +132,7 @@ def test_hooks_and_commands_import_nothing_heavy(common):
     command = common.command("UserPromptSubmit").replace(" -I ", " -X importtime -I ").partition("2>/dev/null")[0]
     imports = common.shell(command, common.payload("UserPromptSubmit", common.home), common.home).stderr.decode()
     modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "memshare.ipc.transport" in modules
+    assert "memshare.hook.transport" in modules
     assert not modules & {"json", "re", "socket", "typing", "enum", "pathlib", "subprocess", "contextlib", "hashlib"}
     loaded = subprocess.check_output([sys.executable, "-c", "import sys, memshare.cli; print(*sys.modules)"], text=True)
     assert not set(loaded.split()) & {"lancedb", "numpy", "onnxruntime", "torch", "huggingface_hub"}

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from memshare import layout
-from memshare.operations import server
+from memshare.hook import layout
+from memshare.server.api import server
 from memshare.system import processes
 from tests.support.sandbox import CHECKOUT, eventually
 

@@ -9,9 +9,9 @@ import uuid
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from memshare.hook import transport
 from memshare.hosts import hook
 from memshare.hosts.codex import connection
-from memshare.ipc import transport
 from tests.support import transcript
 from tests.support.work import context_of
 

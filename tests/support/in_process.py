@@ -6,13 +6,13 @@ import orjson
 
 from memshare import settings
 from memshare.home import Home
+from memshare.hook import transport
 from memshare.hosts import hook
 from memshare.hosts.registry import DEFAULT
-from memshare.ipc import transport
-from memshare.operations import dreaming
-from memshare.operations.context import Context
-from memshare.operations.state import State
 from memshare.recall.embedder_loader import ModelLoader
+from memshare.server.api import dreaming
+from memshare.server.api.context import Context
+from memshare.server.api.state import State
 from memshare.server.service import Dispatcher
 from tests.support import transcript
 from tests.support.hook_output import without_announcement

@@ -7,7 +7,7 @@ import uuid
 import lancedb
 
 from memshare.capture.archive import Archive
-from memshare.share.machines import exports
+from memshare.sync import exports
 from tests.support.in_process import InProcess
 
 REMOTE = "github.com/acme/shop"

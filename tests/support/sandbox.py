@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 from memshare.home import Home
 from memshare.hosts.claude_code.install import install
-from memshare.operations import distilling, ingesting, lookup, remembering, server
+from memshare.server.api import distilling, ingesting, lookup, remembering, server
 from memshare.store.database import LAST_DISTILLED, Database
 from memshare.system import waiting
 from tests.support import transcript

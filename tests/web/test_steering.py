@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from playwright.sync_api import expect
 
 from memshare.hosts.registry import DEFAULT, HOSTS
-from memshare.operations import editing, lookup
+from memshare.server.api import editing, lookup
 from tests.support.codex import Rollout
 from tests.support.viewer import press
 from tests.support.work import Session

@@ -12,10 +12,11 @@ from typing import Any
 
 import orjson
 
-from memshare import files, variables
-from memshare.capture.policy import Account
+from memshare import files
+from memshare.hook import variables
 from memshare.hosts import hook, transcripts
 from memshare.hosts.claude_code import managed
+from memshare.privacy.policy import Account
 from memshare.store.database import Database
 
 # Keys of memory.db's state: CLAUDE_CONFIG_DIR and the `claude` program, as a command last saw them.

@@ -9,18 +9,19 @@ from pathlib import Path
 
 import yaml
 
-from memshare.capture import ledger, passages, projects
-from memshare.capture.clean import clean, one_line, with_lines
-from memshare.capture.forgotten import BEFORE_ANY_FORGET, Forgotten
-from memshare.capture.policy import Policy
 from memshare.hosts.claude_code import transcript_lines
 from memshare.hosts.claude_code.accounts import CLAUDE_CONFIG
-from memshare.index import statements
-from memshare.share import outline
+from memshare.memories import outline
+from memshare.privacy import ledger
+from memshare.privacy.clean import clean, one_line, with_lines
+from memshare.privacy.forgotten import BEFORE_ANY_FORGET, Forgotten
+from memshare.privacy.policy import Policy
+from memshare.projects import projects
 from memshare.store import folders
 from memshare.store.database import HOOK_FILES, Database
 from memshare.store.ids import make_id
 from memshare.store.memories import ACTIVE, ARCHIVED, BY_AUTO_MEMORY, LONGEST_TEXT, Memories, Memory
+from memshare.text import passages, statements
 
 _LARGEST_NOTE = 100_000
 _LONGEST_WHOLE = 1000

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from memshare import variables
+from memshare.client import Client
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
+from memshare.hook import variables
 from memshare.hosts.claude_code import managed, plugin, settings_file
 from memshare.hosts.claude_code.install import hook_files
 from memshare.hosts.claude_code.settings_file import SettingsFile
 from memshare.hosts.claude_code.tools import McpRegistry
 from memshare.hosts.hook_file import is_answered, missing_program
-from memshare.ipc.client import Client
 from memshare.system import waiting
 
 _REINSTALL = "Run `memshare install-hooks`."

@@ -4,12 +4,12 @@ from functools import partial
 from types import MappingProxyType
 
 from memshare.home import Home
+from memshare.hook.transport import Request
 from memshare.hosts import prompts, transcripts
 from memshare.hosts.base import Check, Event, Host, PolicyMaker, Reader, json_reply, text_field
 from memshare.hosts.claude_code import accounts, actions, channels, checks, transcript_lines
-from memshare.index.storage import Storage
-from memshare.ipc.transport import Request
 from memshare.settings import Settings
+from memshare.storage import Storage
 from memshare.store import cursors
 from memshare.store.database import Database
 from memshare.store.memories import BY_AUTO_MEMORY

@@ -10,12 +10,13 @@ from pathlib import Path
 from memshare import files
 from memshare.errors import MemshareError
 from memshare.home import Home, shipped
-from memshare.hosts.claude_code import backend, plugin, settings_file, status_line, tools, transcript_lines
+from memshare.hosts.claude_code import plugin, settings_file, status_line, tools, transcript_lines
 from memshare.hosts.claude_code.accounts import CLAUDE_CONFIG
 from memshare.hosts.claude_code.settings_file import SettingsFile
 from memshare.hosts.claude_code.tools import McpRegistry
 from memshare.hosts.hook_file import install_fallback, missing_program
 from memshare.hosts.json_file import is_writable
+from memshare.llm import claude as backend
 from memshare.store.database import HOOK_FILES, INSTALLED, Database
 
 _FROM_PLUGIN = "The hooks, tools and slash commands come from the plugin."

@@ -7,16 +7,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from memshare import files, layout
+from memshare import files
 from memshare.capture.entry import Entry
-from memshare.capture.policy import Policy
+from memshare.hook import layout
 from memshare.hosts.base import LONGEST_LINE, PolicyMaker
 from memshare.hosts.claude_code import auto_memory, channels, transcript_lines
 from memshare.hosts.claude_code.actions import Actions
 from memshare.hosts.claude_code.transcript_lines import AGENT
 from memshare.hosts.following import Follower
 from memshare.hosts.transcripts import BYTES_PER_STEP, Batch, is_between_lines, is_rollout, redated
-from memshare.index.storage import Storage
+from memshare.privacy.policy import Policy
+from memshare.storage import Storage
 from memshare.store import cursors
 from memshare.store.cursors import FileCursor
 from memshare.store.database import INSTALLED

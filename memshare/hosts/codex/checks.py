@@ -3,17 +3,17 @@
 import os
 from pathlib import Path
 
-from memshare import variables
-from memshare.capture.policy import Account
+from memshare.client import Client
 from memshare.errors import MemshareError
 from memshare.home import Home
+from memshare.hook import variables
 from memshare.hosts.claude_code import accounts
 from memshare.hosts.codex import connection, trust
 from memshare.hosts.codex.config import HOOKS, Config, Hooks
 from memshare.hosts.codex.connection import Connection
 from memshare.hosts.hook_file import is_answered, missing_program
-from memshare.ipc.client import Client
 from memshare.lenient_json import dig
+from memshare.privacy.policy import Account
 from memshare.settings import Settings
 
 HOW_TO_TRUST = "Start `codex` and approve them when it asks, or with /hooks. `codex exec` skips them without a word."

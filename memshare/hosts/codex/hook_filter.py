@@ -5,7 +5,7 @@ Codex has no event for a failure, and runs the hook after every command. So this
 
 import os
 
-from memshare.ipc.hook_client import field
+from memshare.hook.hook_client import field
 
 # The command's line is nearly always the last. It holds the output, of which Codex keeps up to a megabyte.
 _LOOK_BACK_BYTES = (1 << 16, 8 << 20)

@@ -6,12 +6,12 @@ from types import MappingProxyType
 from typing import Any
 
 from memshare.home import Home
+from memshare.hook.transport import PROBE_SESSION, Request
 from memshare.hosts import transcripts
 from memshare.hosts.base import Check, Event, Host, PolicyMaker, Reader, json_reply, text_field
 from memshare.hosts.codex import connection, prompts, rollout
 from memshare.hosts.codex.thread import AGENT
-from memshare.index.storage import Storage
-from memshare.ipc.transport import PROBE_SESSION, Request
+from memshare.storage import Storage
 from memshare.store import cursors
 from memshare.store.database import Database
 

@@ -9,13 +9,14 @@ from pathlib import Path
 from memshare import files
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts.claude_code import accounts, backend
+from memshare.hosts.claude_code import accounts
 from memshare.hosts.codex import config, connection, rollout
 from memshare.hosts.codex.config import HOOKS, Config, Hooks
 from memshare.hosts.codex.connection import Connection
 from memshare.hosts.codex.thread import AGENT
 from memshare.hosts.hook_file import install_fallback
 from memshare.hosts.json_file import HostFile, is_writable
+from memshare.llm import claude as backend
 from memshare.settings import Settings
 from memshare.store import consents, sessions
 from memshare.store.database import Database

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memshare import files
-from memshare.capture.policy import Policy
 from memshare.hosts import transcripts
 from memshare.hosts.base import PolicyMaker
 from memshare.hosts.codex import connection, prompts, rollout
@@ -13,7 +12,8 @@ from memshare.hosts.codex.rollout import Rollout
 from memshare.hosts.codex.thread import AGENT
 from memshare.hosts.following import Follower
 from memshare.hosts.transcripts import Batch
-from memshare.index.storage import Storage
+from memshare.privacy.policy import Policy
+from memshare.storage import Storage
 from memshare.store import consents, cursors
 from memshare.store.cursors import FileCursor
 

@@ -10,12 +10,12 @@ from typing import IO, NamedTuple
 
 import orjson
 
-from memshare.capture import checkouts
 from memshare.capture.entry import Entry
 from memshare.hosts.base import LONGEST_LINE
 from memshare.hosts.codex.actions import Json
 from memshare.hosts.codex.thread import Thread
 from memshare.hosts.transcripts import BYTES_PER_STEP, WRONG_SHAPE, parse_time
+from memshare.projects import checkouts
 
 COMPRESSED = ".zst"
 _ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"

@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Literal
 
-from memshare import layout
 from memshare.capture.entry import PIPE, PROGRAM, SDK, Entry, Kind
+from memshare.hook import layout
 from memshare.hosts.codex import actions, prompts
 from memshare.hosts.codex.actions import Action, Calls, Json, text_of
 from memshare.hosts.transcripts import WRONG_SHAPE, usable_path

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import orjson
 
+from memshare.client import Client
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts.openclaw import config_editor, connection, operations, skipped
 from memshare.hosts.openclaw.audience import Audience
 from memshare.hosts.openclaw.config import Config
 from memshare.hosts.openclaw.config_editor import COMMAND_FILE, NAME
-from memshare.ipc.client import Client
 from memshare.store.database import Database
 
 _RECONNECT = "Run `memshare connect openclaw`."

@@ -7,24 +7,24 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
-from memshare import layout
-from memshare.capture import projects
 from memshare.capture.archive import Archive
 from memshare.capture.entry import SPOKEN, Entry
 from memshare.capture.intake import Intake
-from memshare.capture.policy import Policy
 from memshare.capture.turns import Turn
-from memshare.distill import reconcile
 from memshare.errors import MemshareError
 from memshare.forget import erasure, plan
+from memshare.hook import layout
 from memshare.hosts.openclaw import removals, skipped, transcript_lines
 from memshare.hosts.openclaw.audience import Audience, peer_of
 from memshare.hosts.openclaw.removals import Pruning
 from memshare.hosts.openclaw.skipped import Skip
 from memshare.hosts.openclaw.stores import LOST, Listing, Transcript
 from memshare.hosts.openclaw.transcript_lines import Event, Message, Reset
-from memshare.index.storage import Storage
+from memshare.memories import reconcile
+from memshare.privacy.policy import Policy
+from memshare.projects import projects
 from memshare.recall.echoes import Echoes
+from memshare.storage import Storage
 from memshare.store import cursors, given, sessions, shown
 from memshare.store.cursors import ChatCursor
 from memshare.store.memories import CHAT

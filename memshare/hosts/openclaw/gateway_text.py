@@ -7,7 +7,7 @@ opening, so each pattern takes enough of the gateway's words to tell the two apa
 import re
 from typing import NamedTuple
 
-from memshare.capture.clean import strip_hidden
+from memshare.privacy.clean import strip_hidden
 
 _COMMANDS = """acp activation agents agentstatus allowlist approve bash btw card codex commands compact config context
     dashboard debug diagnostics dreaming elev elevated exec export export-session export-trajectory fast forget goal

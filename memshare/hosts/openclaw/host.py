@@ -7,19 +7,19 @@ from typing import Any
 
 import orjson
 
-from memshare import layout
 from memshare.errors import MemshareError
 from memshare.home import Home
+from memshare.hook import layout
+from memshare.hook.transport import Request
 from memshare.hosts.base import Check, Event, Host, PolicyMaker, Reader
 from memshare.hosts.openclaw import checks, connection, gateway_text, notes, skipped, table, transcript_lines
 from memshare.hosts.openclaw.audience import Audience
 from memshare.hosts.openclaw.config import Config
-from memshare.index.storage import Storage
-from memshare.ipc.transport import Request
 from memshare.lenient_json import dig
-from memshare.share.imports import Statement
+from memshare.storage import Storage
 from memshare.store.database import Database
 from memshare.store.memories import BY_CHAT_NOTES, BY_CHAT_TABLE, CHAT
+from memshare.sync.imports import Statement
 
 
 class OpenClaw(Host):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from memshare import files
+from memshare.client import Client
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts.json_file import backup_of
@@ -16,7 +17,6 @@ from memshare.hosts.openclaw.config import Config
 from memshare.hosts.openclaw.config_editor import ConfigEditor
 from memshare.hosts.openclaw.connection import Connection
 from memshare.hosts.openclaw.endpoint import Endpoint
-from memshare.ipc.client import Client
 
 
 def choose(home: Home, profile: str | None) -> Connection:

@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from memshare import files
-from memshare.capture.policy import Policy
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts.claude_code import transcript_lines
 from memshare.hosts.openclaw import stores
 from memshare.hosts.openclaw.config import Config
+from memshare.privacy.policy import Policy
 from memshare.store import sessions
 from memshare.store.database import Database
 

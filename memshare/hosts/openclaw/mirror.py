@@ -3,16 +3,16 @@
 import time
 from collections.abc import Iterable
 
-from memshare.capture import ledger
-from memshare.capture.forgotten import BEFORE_ANY_FORGET, Item, hash_of
-from memshare.capture.policy import Policy
 from memshare.home import Home
 from memshare.hosts.openclaw.notes import Note
-from memshare.index import statements
+from memshare.memories import outline
+from memshare.privacy import ledger
+from memshare.privacy.forgotten import BEFORE_ANY_FORGET, Item, hash_of
+from memshare.privacy.policy import Policy
 from memshare.recall.echoes import Echoes
-from memshare.share import outline
 from memshare.store.ids import make_id
 from memshare.store.memories import CHAT, LONGEST_TEXT, Memories, Memory
+from memshare.text import statements
 
 
 def update(home: Home, memories: Memories, echoes: Echoes, origin: str, items: Iterable[Note]) -> None:

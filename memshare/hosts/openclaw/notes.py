@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memshare import files
-from memshare.capture import passages
-from memshare.capture.clean import clean
 from memshare.hosts.openclaw.connection import reading
-from memshare.share import outline
+from memshare.memories import outline
+from memshare.privacy.clean import clean
+from memshare.text import passages
 
 ALWAYS_LOADED = ("MEMORY.md", "USER.md")
 _LARGEST_FILE = 1_000_000

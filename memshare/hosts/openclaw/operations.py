@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
-from memshare import variables
+from memshare.client import operation
 from memshare.errors import MemshareError
+from memshare.hook import variables
 from memshare.hosts.base import HostContext
 from memshare.hosts.openclaw import connection, links, skipped
 from memshare.hosts.openclaw.config import Config
 from memshare.hosts.openclaw.connection import Connection
 from memshare.hosts.openclaw.transcript_lines import AGENT
-from memshare.ipc.client import operation
 from memshare.store import consents, given
 from memshare.store.memories import BY_CHAT_NOTES, BY_CHAT_TABLE
 

@@ -9,18 +9,18 @@ from typing import Any
 
 import orjson
 
-from memshare.capture.policy import Policy
 from memshare.errors import MemshareError
 from memshare.hosts.base import PolicyMaker
 from memshare.hosts.openclaw import connection, table, table_check, transcript_lines
 from memshare.hosts.openclaw.config import Config
 from memshare.hosts.openclaw.endpoint import Endpoint
 from memshare.hosts.openclaw.table import MARK, Row, row_id
-from memshare.index import statements
-from memshare.index.storage import Storage
+from memshare.privacy.policy import Policy
 from memshare.recall.render import escape, project_name
+from memshare.storage import Storage
 from memshare.store import given, memory_queries
 from memshare.store.memories import ACTIVE, ARCHIVED, CHAT, SUPERSEDED, Memory
+from memshare.text import statements
 
 _BATCH = 32
 _LONGEST_EMBEDDED = 2000  # An endpoint refuses a whole batch for one text that is too long.

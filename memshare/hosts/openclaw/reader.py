@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from memshare import files, variables
-from memshare.capture.policy import Policy
+from memshare import files
 from memshare.errors import MemshareError
+from memshare.hook import variables
 from memshare.hosts import hook
 from memshare.hosts.base import Event, PolicyMaker, Reader
 from memshare.hosts.claude_code import accounts
@@ -31,8 +31,9 @@ from memshare.hosts.openclaw.conversations import Conversations
 from memshare.hosts.openclaw.publish import Publisher
 from memshare.hosts.openclaw.removals import Pruning
 from memshare.hosts.openclaw.stores import Listing, Transcript
-from memshare.index.storage import Storage
+from memshare.privacy.policy import Policy
 from memshare.recall.echoes import Echoes
+from memshare.storage import Storage
 from memshare.store import consents, sessions
 from memshare.store.memories import BY_CHAT_NOTES, BY_CHAT_TABLE
 

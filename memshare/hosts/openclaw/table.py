@@ -15,13 +15,13 @@ from typing import Any
 import orjson
 
 from memshare import files
-from memshare.capture.clean import one_line
 from memshare.errors import MemshareError
 from memshare.hosts.openclaw.config import Config
 from memshare.hosts.openclaw.notes import Note
 from memshare.lenient_json import dig, object_in
-from memshare.share.imports import Statement
+from memshare.privacy.clean import one_line
 from memshare.store.memories import BY_IMPORT, LONGEST_TEXT
+from memshare.sync.imports import Statement
 
 PLUGIN = "memory-lancedb-pro"
 NAME = "memories"

@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from memshare.capture.entry import Entry, Kind
-from memshare.capture.redact import MASK, redact
 from memshare.errors import MemshareError
 from memshare.hosts.openclaw import gateway_text
+from memshare.privacy.redact import MASK, redact
 
 AGENT = "openclaw"
 _NEWEST_VERSION = 4

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypedDict
 from flask import redirect, request, url_for
 from werkzeug import Response
 
-from memshare.operations import server
+from memshare.server.api import server
 from memshare.web import kept
 
 call = server.client().call

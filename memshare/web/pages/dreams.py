@@ -2,8 +2,8 @@ from flask import Blueprint, abort, render_template
 from werkzeug import Response
 
 from memshare.display import count
-from memshare.operations import dreaming
-from memshare.operations.browsing import diary
+from memshare.server.api import dreaming
+from memshare.server.api.browsing import diary
 from memshare.store.dreams import PROPOSED
 from memshare.web.pages import call, go_to, window
 

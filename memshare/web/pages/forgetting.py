@@ -5,8 +5,8 @@ from werkzeug import Response
 
 from memshare.display import count
 from memshare.errors import MemshareError
-from memshare.operations import forgetting
-from memshare.operations.browsing.memories import describe_memories
+from memshare.server.api import forgetting
+from memshare.server.api.browsing.memories import describe_memories
 from memshare.web import kept
 from memshare.web.pages import call, filters_of, go_to
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from flask import Blueprint, render_template
 
 from memshare.home import Home
-from memshare.operations import doctor
-from memshare.operations.browsing import health
+from memshare.server.api import doctor
+from memshare.server.api.browsing import health
 from memshare.web.pages import call
 
 blueprint = Blueprint("health", __name__)

@@ -5,11 +5,11 @@ from flask import Blueprint, render_template, request
 from werkzeug import Response
 
 from memshare.display import shortened
-from memshare.operations import editing, lookup, remembering
-from memshare.operations.browsing.memories import browse
-from memshare.operations.browsing.projects import list_projects
-from memshare.operations.editing import Changes, Edited
-from memshare.operations.views import Item
+from memshare.server.api import editing, lookup, remembering
+from memshare.server.api.browsing.memories import browse
+from memshare.server.api.browsing.projects import list_projects
+from memshare.server.api.editing import Changes, Edited
+from memshare.server.api.views import Item
 from memshare.store.ids import is_memory_id
 from memshare.store.memories import TRIGGERS
 from memshare.web import kept

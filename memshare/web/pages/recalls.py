@@ -1,9 +1,9 @@
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from memshare.operations.browsing import recalls
-from memshare.operations.browsing.projects import list_projects
-from memshare.operations.views import Json
+from memshare.server.api.browsing import recalls
+from memshare.server.api.browsing.projects import list_projects
+from memshare.server.api.views import Json
 from memshare.web import kept
 from memshare.web.pages import call, chosen, filters_of, go_to, window
 

@@ -1,7 +1,7 @@
 from flask import Blueprint, render_template
 
-from memshare.operations.browsing import sessions
-from memshare.operations.browsing.projects import list_projects
+from memshare.server.api.browsing import sessions
+from memshare.server.api.browsing.projects import list_projects
 from memshare.web.pages import call, chosen, window
 
 blueprint = Blueprint("sessions", __name__)

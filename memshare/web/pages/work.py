@@ -1,8 +1,8 @@
 from flask import Blueprint, render_template, request
 
-from memshare.operations.browsing import work
-from memshare.operations.browsing.projects import list_projects
-from memshare.operations.views import Json
+from memshare.server.api.browsing import work
+from memshare.server.api.browsing.projects import list_projects
+from memshare.server.api.views import Json
 from memshare.store.memories import CHAT
 from memshare.web.pages import call, chosen, window
 

@@ -1,0 +1,102 @@
+"""Start the server, and find out why it does not start.
+
+A hook imports this module when no server answers, so it imports nothing that takes time.
+"""
+
+import os
+import sys
+import time
+
+from memshare.hook import layout, sockets, transport
+from memshare.system import processes
+
+_SERVER_MODULE = "memshare.server"
+START_SECONDS = 60
+HELD_ELSEWHERE = (
+    "Its lock is held by a process that does not answer here, such as a server in a container or on another machine "
+    "that shares the data folder. Stop that one, or give each its own MEMSHARE_HOME."
+)
+
+# The server works for every project, so it must not inherit the keys or endpoints of the one that starts it.
+_INHERITED = "HOME USER LOGNAME PATH LANG TZ TMPDIR XDG_CACHE_HOME HF_HOME HF_HUB_CACHE LD_LIBRARY_PATH".split()
+
+
+class StartFailed(Exception):
+    """The server exited before it began to listen."""
+
+
+class StartRefused(StartFailed):
+    """No server can start from here, for a reason outside memshare. The message says which."""
+
+
+def start(home: str, environment: dict[str, str]) -> bool:
+    """Start a server unless one is listening or on its way. Return whether this call started it.
+
+    Raise StartRefused if the last server could not get its lock, and that is still held.
+    """
+    layout.create_data_folder(home)
+    lock = processes.try_lock(os.path.join(home, layout.START_LOCK))
+    if lock is None:
+        return False
+    try:
+        if connection := transport.connect(home, 1):
+            connection.close()
+            return False
+        refusal = os.path.join(home, layout.LOGS, layout.REFUSAL)
+        if _read(refusal) == HELD_ELSEWHERE and is_locked(home, layout.SERVER_LOCK):
+            raise StartRefused(HELD_ELSEWHERE)
+        if os.path.exists(refusal):
+            os.unlink(refusal)
+        os.utime(lock)
+        inherited = {k: v for k, v in environment.items() if k in _INHERITED or k.startswith("MEMSHARE_")}
+        # The server gets the lock as its standard input, and lets go of it once it listens, or by dying.
+        argv = [sys.executable, "-P", "-X", "utf8", "-m", _SERVER_MODULE]
+        log = os.path.join(home, layout.LOGS, layout.STARTUP_LOG)
+        processes.spawn_detached(argv, {**inherited, "MEMSHARE_HOME": home}, lock, log)
+        return True
+    finally:
+        os.close(lock)
+
+
+def is_locked(home: str, name: str) -> bool:
+    path = os.path.join(home, name)
+    if not os.path.exists(path):
+        return False
+    if (lock := processes.try_lock(path)) is not None:
+        os.close(lock)
+    return lock is None
+
+
+def proven_pid(home: str) -> int | None:
+    """Return the recorded pid, if that process is this folder's server. One from a container means another here."""
+    pid, lock = _read(os.path.join(home, layout.SERVER_PID)).strip(), os.path.join(home, layout.SERVER_LOCK)
+    return int(pid) if pid.isdecimal() and processes.runs_with_file(int(pid), _SERVER_MODULE, lock) else None
+
+
+def start_and_connect(home: str, environment: dict[str, str], deadline: float) -> sockets.Socket:
+    has_started, began = False, time.monotonic()
+    while (left := deadline - time.monotonic()) > 0:
+        has_failed = has_started and not is_locked(home, layout.START_LOCK)
+        if connection := transport.connect(home, left):
+            return connection
+        if has_failed:
+            cause = _read(os.path.join(home, layout.LOGS, layout.REFUSAL))
+            raise StartRefused(cause) if cause else StartFailed
+        has_started = has_started or start(home, environment)
+        # The pause gives whoever has just taken the lock the time to date it.
+        if not has_started and time.monotonic() - began > 0.2 and _is_start_overdue(home):
+            raise StartRefused(HELD_ELSEWHERE)
+        time.sleep(0.02)
+    raise TimeoutError
+
+
+def _is_start_overdue(home: str) -> bool:
+    return time.time() - os.stat(os.path.join(home, layout.START_LOCK)).st_mtime > START_SECONDS
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except FileNotFoundError:
+        return ""

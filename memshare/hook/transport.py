@@ -1,0 +1,50 @@
+"""The format of a request, and how a client finds the server.
+
+Every hook imports this module, so it uses only modules that are built into the interpreter.
+
+A request is NUL-separated NAME=value fields, an empty field, and a payload. The fields in lower case describe the
+request, and the others are the caller's variables. The reply is one status byte and a body.
+"""
+
+import os
+import time
+
+from memshare.hook import layout, sockets
+
+LARGEST_PAYLOAD = 32 << 20
+OK = b"+"
+RESTART = b"!"  # The server's code or settings are out of date, and it has stopped listening.
+STARTING = b"."  # Comes before a hook's reply if the server has only just started, and needs more time.
+WAKE = "nudge"  # The request to look at the inbox. Its payload is the session, if that has ended. It gets no reply.
+# `doctor` sends a prompt from this session. The server runs a recall, keeps no trace, and answers with the name.
+PROBE_SESSION = "memshare-doctor"
+
+
+class Request:
+    """A request as the server has read it."""
+
+    def __init__(self, data: bytes) -> None:
+        header, _, self.payload = data.partition(b"\0\0")
+        fields = dict(field.split("=", 1) for field in os.fsdecode(header).split("\0"))
+        self.name, self.stamp = fields.get("name", ""), fields.get("stamp", "")
+        self.host = fields.get("host", "")  # The agent that asks, if one does.
+        self.session, self.folder = fields.get("session", ""), fields.get("folder", "")  # The agent's, if any.
+        self.started = float(fields.get("started", 0))  # When the caller's process began, by the monotonic clock.
+        self.variables = {name: value for name, value in fields.items() if not name.islower()}
+
+
+def encode(name: str, caller: dict[str, str], payload: bytes) -> bytes:
+    """Build a request. `caller` has the fields that describe who asks."""
+    # The process has not waited for anything yet, so its CPU time is about its age.
+    fields = {"name": name, "stamp": code_stamp(), "started": f"{time.monotonic() - time.process_time():f}", **caller}
+    return b"\0".join([*(os.fsencode(f"{key}={value}") for key, value in fields.items()), b"", payload])
+
+
+def code_stamp() -> str:
+    """Return a value that changes when memshare is upgraded, reinstalled or run from another environment."""
+    status = os.stat(os.path.join(os.path.dirname(os.path.dirname(__file__)), "__init__.py"))
+    return f"{status.st_ino}:{status.st_mtime_ns}"
+
+
+def connect(home: str, timeout: float) -> sockets.Socket | None:
+    return sockets.connect(home, layout.SOCKET, timeout)

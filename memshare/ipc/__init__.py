@@ -1,1 +1,0 @@
-"""How hooks and commands reach the server. Only the standard library is used, and this file imports nothing."""

@@ -1,0 +1,1 @@
+"""Ask a language model, within the daily cap, and the back ends that do so."""

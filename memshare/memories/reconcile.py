@@ -1,0 +1,183 @@
+"""Fit a finding in with what is known: add it, reinforce a memory, or supersede one.
+
+Only the times at which things were said decide which is current, so the order of import does not matter. A time that
+lies ahead counts as the earliest.
+"""
+
+import time
+import uuid
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from memshare.memories import conflicts
+from memshare.memories.findings import Finding
+from memshare.projects import project_ids
+from memshare.store import clock, sessions
+from memshare.store.ids import make_id
+from memshare.store.memories import (
+    ACTIVE,
+    ARCHIVED,
+    BY_LLM,
+    BY_RULES,
+    BY_USER,
+    SCOPES,
+    SUPERSEDED,
+    Memories,
+    Memory,
+    Source,
+)
+from memshare.text import statements
+
+
+class Outcome(NamedTuple):
+    action: str  # added, reinforced, refined or ignored
+    memory: Memory
+    superseded: list[Memory]
+
+
+class Reconciler:
+    """Stores findings for one project. Use it within one transaction."""
+
+    def __init__(self, memories: Memories, projects: Sequence[str], actor: str) -> None:
+        self.memories = memories
+        self.projects = projects  # The project's id, then its aliases.
+        self.actor = actor
+        self._known = {memory.id: memory for memory in memories.in_view(projects) if not memory.is_mirror}
+
+    def take(self, finding: Finding) -> Outcome:
+        rivals = [self._known[id] for id in finding.conflicts if id in self._known]
+        if draft := self._draft_by_rules(finding):
+            if draft.origin != BY_RULES or draft.status != ACTIVE:
+                return Outcome("ignored", draft, [])
+            action, memory = "refined", self._refine(draft, finding)
+        elif duplicate := self._find_duplicate(finding):
+            # The assistant may only be repeating what it was told, by memshare or by the user.
+            if not finding.is_from_user:
+                return Outcome("ignored", duplicate, [])
+            if duplicate.status == ACTIVE or clock.order(finding.time) <= clock.order(duplicate.until):
+                action, memory = "reinforced", self._reinforce(duplicate, finding)
+            else:
+                rivals.append(self.memories.latest(duplicate))
+                action, memory = "added", self._add(finding)
+        else:
+            action, memory = "added", self._add(finding)
+
+        if self.actor != BY_LLM:
+            rivals += [other for other in self._known.values() if _contradict(memory, other)]
+        superseded = []
+        # Oldest first: the memory may supersede one and then be superseded by the next.
+        for id in dict.fromkeys(rival.id for rival in sorted(rivals, key=lambda rival: clock.order(rival.time))):
+            if id in self._known and id not in (memory.id, finding.overrides):
+                superseded += self._settle(self._known[memory.id], self._known[id], finding)
+        if finding.overrides in self._known and finding.is_from_user:
+            self._override(self._known[memory.id], self._known[finding.overrides])
+        return Outcome(action, self._known[memory.id], superseded)
+
+    def _draft_by_rules(self, finding: Finding) -> Memory | None:
+        """Return the memory that the rules made of the same words before an LLM could read them, if any."""
+        source = finding.source
+        if self.actor != BY_LLM or not source:
+            return None
+        for event in self.memories.heard_in(source.session, source.message):
+            memory, quote = self._known.get(event.memory), event.source.quote if event.source else ""
+            is_same_place = quote and statements.touches(statements.subject(source.quote), quote)
+            if event.actor == BY_RULES and memory and memory.origin != BY_LLM and is_same_place:
+                return memory
+        return None
+
+    def _find_duplicate(self, finding: Finding) -> Memory | None:
+        wording, subject = statements.key(finding.text), statements.subject(finding.text)
+
+        def is_duplicate(memory: Memory) -> bool:
+            if self.actor == BY_USER and finding.conflicts:  # What has changed may be only a letter's case.
+                return memory.text == finding.text
+            if memory.id == finding.repeats or statements.key(memory.text) == wording:
+                return True
+            if self.actor == BY_USER or memory.id in finding.conflicts or not subject:
+                return False
+            if not (subject <= statements.subject(memory.text) and conflicts.agrees(finding.text, memory.text)):
+                return False
+            # The assistant may reword and shorten. The user's words must match, since "A calls B" is not "B calls A".
+            in_order = statements.subject_in_order
+            return not finding.is_from_user or in_order(finding.text) == in_order(memory.text)
+
+        candidates = filter(is_duplicate, self._known.values())
+        return max(candidates, key=lambda memory: (memory.status == ACTIVE, memory.time), default=None)
+
+    def _add(self, finding: Finding) -> Memory:
+        # Two machines that distil the same message make the same id.
+        id = make_id("m", finding.source.message if finding.source else str(uuid.uuid4()), finding.text)
+        if id in self._known:
+            return self._known[id]
+        project = self._project_for(finding)
+        memory = Memory(id, finding.text, finding.scope, project, finding.type, finding.time, self.actor)
+        memory = memory._replace(importance=finding.importance, **finding.triggers)
+        self._known[id] = self.memories.add(memory, self.actor, finding.source)
+        return self._known[id]
+
+    def _refine(self, draft: Memory, finding: Finding) -> Memory:
+        changes = {"text": finding.text, "type": finding.type, "importance": finding.importance, "origin": BY_LLM}
+        place = {"scope": finding.scope, "project": self._project_for(finding)}
+        return self._change(draft, "refined", finding.source, **changes, **place, **finding.triggers)
+
+    def _reinforce(self, duplicate: Memory, finding: Finding) -> Memory:
+        source = finding.source
+        heard = {each.message for each in self.memories.sources(duplicate.id)}
+        if source and source.message in heard:
+            return duplicate
+        changes: dict[str, object] = {"time": max(duplicate.time, finding.time, key=clock.order)}
+        changes["importance"] = max(duplicate.importance, finding.importance)
+        if SCOPES.index(finding.scope) < SCOPES.index(duplicate.scope) and not finding.repeats:
+            changes |= {"scope": finding.scope, "project": ""}
+        if not duplicate.triggers:
+            changes |= finding.triggers
+        if self.actor == BY_USER:
+            changes["origin"] = BY_USER
+        return self._change(duplicate, "reinforced", source, **changes)
+
+    def _settle(self, memory: Memory, rival: Memory, finding: Finding) -> list[Memory]:
+        """Let the later of two conflicting memories supersede the other. Return the rival if it was superseded."""
+        is_later = clock.order(memory.time) >= clock.order(rival.time) or self.actor == BY_USER
+        old, new = (rival, memory) if is_later else (memory, rival)
+        if old.status != ACTIVE:
+            return []
+        is_explicit = self.actor == BY_USER and rival.id in finding.conflicts
+        if new.project and not old.project and not is_explicit:  # One project cannot change what holds in all.
+            if finding.is_from_user:
+                self._override(new, old)
+            return []
+        if is_later and not finding.is_from_user and (old.pinned or old.origin == BY_USER):
+            return []
+        retired = self._change(old, "superseded", status=SUPERSEDED, superseded_by=new.id, until=new.time)
+        if old.pinned:
+            self._change(new, "pinned", pinned=True)
+        return [retired] if is_later else []
+
+    def _override(self, exception: Memory, habit: Memory) -> None:
+        if exception.scope == "project" and habit.scope == "user":
+            self._change(exception, "overrides", overrides=habit.id)
+
+    def _change(self, memory: Memory, action: str, source: Source | None = None, **changes: object) -> Memory:
+        self._known[memory.id] = self.memories.change(memory, action, self.actor, source, **changes)
+        return self._known[memory.id]
+
+    def _project_for(self, finding: Finding) -> str:
+        if finding.scope != "project":
+            return ""
+        heard_in = sessions.project_of(self.memories.database, finding.source.session) if finding.source else ""
+        return heard_in if project_ids.is_joint(heard_in) else self.projects[0]
+
+
+def _contradict(one: Memory, other: Memory) -> bool:
+    earlier, later = (other, one) if clock.order(other.time) <= clock.order(one.time) else (one, other)
+    return conflicts.contradicts(later.text, earlier.text)
+
+
+def take_back(memories: Memories, messages: Collection[str]) -> None:
+    """Archive the memories that rest only on rewound messages, and restore those that they had superseded."""
+    for memory in memories.get(event.memory for event in memories.quoting(messages)).values():
+        heard = {source.message for source in memories.sources(memory.id)}
+        if memory.status == ACTIVE and memory.origin != BY_USER and heard.issubset(messages):
+            memories.change(memory, "rewound", BY_RULES, status=ARCHIVED, until=time.time())
+            for old in memories.superseded_by(memory.id):
+                memories.change(old, "restored", BY_RULES, status=ACTIVE, until=0, superseded_by="")

@@ -1,5 +1,0 @@
-"""What only the viewer asks for, with a module for each of its sections. Importing them registers the operations."""
-
-from memshare.operations.browsing import diary, health, memories, projects, recalls, sessions, work
-
-__all__ = ["diary", "health", "memories", "projects", "recalls", "sessions", "work"]

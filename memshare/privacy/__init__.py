@@ -1,0 +1,1 @@
+"""What may be stored, recalled and sent: the policy, masking, and the ledger of forgets."""

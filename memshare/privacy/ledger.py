@@ -1,0 +1,145 @@
+"""forgotten.jsonl: what was forgotten, and when memshare was paused.
+
+It is apart from memory.db so that it outlives the loss of that file. Lines are only appended.
+"""
+
+import math
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from memshare import files
+from memshare.privacy.fingerprints import Fingerprint
+from memshare.privacy.forgotten import Forgotten, Item, Part, Span, Wording, hash_of, is_before
+from memshare.store import clock
+
+
+@dataclass
+class Ledger:
+    pauses: list[tuple[float, float]] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)  # In the order in which they are carried out.
+    old_items: list[Item] = field(default_factory=list)  # Those that format 1 wrote here, and has carried out.
+    paused_bytes: dict[str, list[range]] = field(default_factory=dict)  # By the hash of a transcript's name.
+    # For each time here that was found to lie ahead of the clock, the one to go by instead.
+    corrections: dict[float, float] = field(default_factory=dict)
+
+    @property
+    def paused_since(self) -> float | None:
+        return self.pauses[-1][0] if self.pauses and self.pauses[-1][1] == math.inf else None
+
+    @cached_property
+    def forgotten(self) -> Forgotten:
+        """Return all the items. Of two for the same thing and the same forget, the one that names a part counts."""
+        with_part = {(item.hash, item.time) for item in self.items if item.part}
+        everything = dict.fromkeys([*self.old_items, *self.items])
+        counted = (item for item in everything if item.part or (item.hash, item.time) not in with_part)
+        return Forgotten(counted, self.corrections)
+
+    @cached_property
+    def _uncorrected(self) -> set[float]:
+        moments = {*(item.time for item in self.forgotten.items), *(end for pause in self.pauses for end in pause)}
+        return moments - {math.inf, *self.corrections}
+
+    @property
+    def times_ahead(self) -> list[float]:
+        """Return the times of forgets and pauses that lie ahead of the clock, and have no correction yet."""
+        horizon = clock.horizon()
+        return sorted(moment for moment in self._uncorrected if moment > horizon)
+
+    @property
+    def shared_mark(self) -> str:
+        """Return a value that changes when something is forgotten that may be in the hub."""
+        moments = [item.time for item in self.forgotten.items if not item.is_local]
+        return f"{len(moments)} {math.fsum(moments)}"
+
+    def was_paused_at(self, moment: float) -> bool:
+        is_earlier = partial(is_before, moment, corrections=self.corrections)
+        return any(not is_earlier(start) and (is_earlier(end) or moment == end) for start, end in self.pauses)
+
+    def paused_bytes_of(self, transcript: str) -> list[range]:
+        return self.paused_bytes.get(hash_of(transcript), [])
+
+
+@files.cached_until_changed(maxsize=1)
+def read(path: Path, version: object) -> Ledger:
+    ledger = Ledger()
+    for line in path.read_bytes().splitlines() if version else []:
+        with suppress(ValueError, KeyError, TypeError):  # Cut short by a crash, so never reported as done.
+            event = orjson.loads(line)
+            if event["event"] == "forget":
+                (ledger.items if "format" in event else ledger.old_items).append(_decode(event))
+            elif event["event"] == "paused":
+                ledger.pauses.insert(0, (float(event["time"]), float(event["end"])))
+            elif event["event"] == "paused_bytes":
+                ledger.paused_bytes.setdefault(event["hash"], []).append(range(event["start"], event["end"]))
+            elif event["event"] == "corrected":
+                ledger.corrections |= dict.fromkeys(event["times"], float(event["time"]))
+            elif event["event"] == "pause" and ledger.paused_since is None:
+                ledger.pauses.append((event["time"], math.inf))
+            elif event["event"] == "resume" and ledger.paused_since is not None:
+                ledger.pauses[-1] = (ledger.pauses[-1][0], event["time"])
+    return ledger
+
+
+def revision(path: Path) -> int:
+    """Return a number that grows whenever something is forgotten."""
+    return len(read(path).items)
+
+
+def pause(path: Path) -> None:
+    _append(path, [{"event": "pause", "time": time.time()}])
+
+
+def resume(path: Path) -> None:
+    _append(path, [{"event": "resume", "time": time.time()}])
+
+
+def add(path: Path, items: Iterable[Item]) -> None:
+    known = set(read(path).items)
+    _append(path, [_encode(item) for item in dict.fromkeys(items) if item not in known])
+
+
+def add_pauses(path: Path, pauses: Iterable[tuple[float, float]]) -> None:
+    """Add the pauses that came with an export."""
+    new = sorted(set(pauses).difference(read(path).pauses))
+    _append(path, [{"event": "paused", "time": start, "end": end} for start, end in new])
+
+
+def add_paused_bytes(path: Path, by_transcript: Mapping[str, range]) -> None:
+    spans = [{"hash": hash_of(name), "start": span.start, "end": span.stop} for name, span in by_transcript.items()]
+    _append(path, [{"event": "paused_bytes", **span} for span in spans])
+
+
+def correct_times(path: Path, moment: float) -> None:
+    """Take the forgets and pauses that are dated ahead to have happened at `moment`."""
+    if ahead := read(path).times_ahead:
+        _append(path, [{"event": "corrected", "time": moment, "times": ahead}])
+
+
+def _encode(item: Item) -> dict[str, object]:
+    fields = asdict(item)
+    fields["local"] = fields.pop("is_local")
+    return {"event": "forget", **{name: value for name, value in fields.items() if value}}
+
+
+def _decode(event: dict[str, Any]) -> Item:
+    part, wording = event.get("part"), event.get("wording")
+    if part:
+        spans = [(span["start"], span["end"], span["fingerprint"]) for span in part["spans"]]
+        part = Part(part["length"], tuple(Span(a, b, fields and Fingerprint(**fields)) for a, b, fields in spans))
+    if wording:
+        wording = Wording(Fingerprint(**wording["fingerprint"]), wording["match"], tuple(wording["projects"]))
+    moment, is_local = float(event.get("time", 0)), bool(event.get("local"))
+    return Item(event["hash"], moment, is_local, event.get("format", 1), event.get("since", 0), part, wording)
+
+
+def _append(path: Path, events: list[dict[str, object]]) -> None:
+    if events:
+        is_torn = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
+        files.append(path, (b"\n" if is_torn else b"") + b"".join(orjson.dumps(event) + b"\n" for event in events))

@@ -1,0 +1,112 @@
+"""The first argument of every operation: the server's state, its writer, and who is asking."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from memshare.errors import MemshareError
+from memshare.hosts import registry
+from memshare.hosts.base import Host, Writer
+from memshare.index import partitions
+from memshare.privacy.policy import Policy
+from memshare.projects import projects
+from memshare.projects.projects import Project
+from memshare.settings import Settings
+from memshare.store import sessions
+
+if TYPE_CHECKING:  # Commands import the operations for their types, and must not pay for NumPy.
+    from memshare.recall.choice import Recall
+    from memshare.recall.recall import Recaller
+    from memshare.recall.situation import Situation
+    from memshare.server.api.state import State
+
+
+@dataclass(frozen=True)
+class Context:
+    state: "State"
+    writer: Writer
+    policy: Policy  # The caller's.
+    host: Host | None = None  # The agent that asks. Unlike the user, it is held to the pause and the exclusions.
+    report: Callable[[dict[str, int]], None] = lambda _pending: None
+
+    @property
+    def settings(self) -> Settings:
+        return self.policy.settings
+
+    @property
+    def can_run_jobs(self) -> bool:
+        """Return False while paused, or if the settings cannot be read. Each session's start reports both."""
+        try:
+            return bool(self.settings) and not self.policy.is_paused
+        except MemshareError:
+            return False
+
+    def project(self, folder: str) -> Project:
+        """Return the folder's project or, for a chat host, that host's project."""
+        if self.host and self.host.project:
+            return self.project_named(self.host.project)
+        return projects.resolve(self.state.database, folder)
+
+    def project_named(self, id: str) -> Project:
+        return projects.named(self.state.database, id)
+
+    def ids_of(self, id: str) -> tuple[str, ...]:
+        """Return a project's ids, for a filter. There are none if no project was chosen."""
+        return self.project_named(id).ids if id else ()
+
+    def all_projects(self) -> list[str]:
+        return list(partitions.all_projects(self.state.catalog))
+
+    def in_view(self, project: Project) -> list[str]:
+        """Return the ids that the project recalls from. A chat host recalls from all projects, and all from it."""
+        if registry.of_project(project.id).project:
+            return [id for id in self.all_projects() if not self.policy.excludes(id)]
+        connected = [host for host in registry.HOSTS.values() if host.project and host.is_connected(self.state.home)]
+        return [*project.ids, *(host.project for host in connected)]
+
+    def recaller(self, project: Project) -> "Recaller":
+        return self.state.recaller(self.in_view(project), project)
+
+    def readable(self, here: Project, ids: Sequence[str]) -> Sequence[str]:
+        """Return those of the projects that the caller may read. An agent gets an error where memshare is off."""
+        if not self.host:
+            return ids
+        self.require_on(here)
+        return [id for id in ids if not self.policy.excludes(id)]
+
+    def situation(self, project: Project, session: str) -> "Situation":
+        from memshare.recall.situation import Situation
+
+        ended = frozenset(self.state.ended_sessions)
+        ended |= {part.id for part in sessions.parts(self.state.database, [*ended, session])}
+        host = self.host or registry.DEFAULT
+        asker = partial(registry.title_for, host), host.most_bytes, bool(host.mirrors)
+        uses_commands = self.policy.may_keep_commands()
+        return Situation(self.state, project, session, uses_commands, ended, self.policy.excludes, *asker)
+
+    def simulate_recall(self, prompt: str, project: Project, recaller: "Recaller") -> "Recall":
+        """Return what the first prompt of a new session would get, and leave no trace."""
+        from memshare.recall.choice import Recall
+        from memshare.recall.recall import RecallRequest
+
+        if refusal := self.policy.refusal(project):
+            return Recall(refusal.rstrip("."))
+        host = registry.of_project(project.id)
+        situation = None if host.project else self.situation(project, "")
+        return recaller.recall(RecallRequest(host.searched_text(prompt), self.settings.max_chars, situation=situation))
+
+    def require_on(self, project: Project | None) -> None:
+        """Raise if memshare is paused or switched off, or the project is excluded."""
+        if refusal := self.policy.refusal(*filter(None, [project])):
+            raise MemshareError(refusal)
+
+    def publish(self, from_shell: Mapping[str, str]) -> str | None:
+        """Give the memories to the hosts that keep copies of them, and return the first problem."""
+        problems = [reader.publish(self.policy, from_shell) for reader in self.writer.readers.values()]
+        return next(filter(None, problems), None)
+
+    def publish_changes(self) -> str | None:
+        """Withdraw the published copies that are out of date, and return the first problem."""
+        problems = [reader.publish() for reader in self.writer.readers.values()]
+        return next(filter(None, problems), None)

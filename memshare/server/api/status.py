@@ -1,0 +1,130 @@
+"""Report what is stored and what is waiting. This reads the files, so it works whatever state the server is in."""
+
+import math
+import sqlite3
+import time
+from contextlib import suppress
+from typing import Any, TypedDict
+
+from memshare import __version__
+from memshare.capture.session_files import iso_time
+from memshare.distill.queue import LLM, RECENT_DAYS, RULES
+from memshare.home import Home
+from memshare.hosts.registry import HOSTS
+from memshare.index.catalog import Catalog
+from memshare.index.embedding import cache
+from memshare.llm import spend
+from memshare.privacy.policy import Policy
+from memshare.server.api import server
+from memshare.settings import Settings
+from memshare.store import cursors, distill_queue, llm_calls, recall_log, sessions
+from memshare.store.database import FAILURE, LAST_SYNC, SYNC_FAILURE, Database
+from memshare.store.memories import Memories
+from memshare.sync import address
+
+
+class Distilling(TypedDict):
+    llm: str
+    waiting: int
+    calls_today: int
+    chars_today: int
+    daily_calls: int
+    daily_chars: int
+    failure: str | None
+    withheld: list[spend.WithheldCount]
+
+
+class Syncing(TypedDict):
+    hub: str
+    last: str | None
+    machines: int | None
+    waiting: list[str]
+    failure: object
+
+
+class Status(TypedDict):
+    version: str
+    home: str
+    paused: bool
+    failure: object
+    passages: int
+    memories: int
+    sessions: int
+    projects: int
+    skipped_lines: int
+    pending: dict[str, int]
+    last_day: dict[str, int]
+    distill: Distilling
+    model: dict[str, Any]
+    sync: Syncing | None
+    server: dict[str, int] | None
+
+
+def gather(home: Home) -> Status:
+    database, settings, pid = Database(home), Settings.current(home), server.running_pid(home)
+    is_ready = cache.is_prepared(settings.model)
+    projects, unembedded = {}, 0
+    with suppress(sqlite3.DatabaseError):  # The server rebuilds a damaged index.
+        if home.index.exists():
+            catalog = Catalog(home.index)
+            projects, unembedded = catalog.projects(), catalog.count_unembedded()
+    prompts = recall_log.costs(database, time.time() - 86400, math.inf)
+    unread = sum(host.count_unread(home, database) for host in HOSTS.values())
+    return {
+        "version": __version__,
+        "home": str(home.root),
+        "paused": Policy(home, database).is_paused,
+        "failure": database.get(FAILURE),
+        "passages": sum(projects.values()),
+        "memories": Memories(database).count_active(),
+        "sessions": sessions.count(database),
+        "projects": len(projects),
+        "skipped_lines": cursors.count_skipped_lines(database),
+        "pending": {"transcripts": unread, "passages": unembedded if is_ready else 0},
+        "last_day": {"prompts": len(prompts), "recalled": sum(characters > 0 for characters, _ in prompts)},
+        "distill": _distilling(database, settings),
+        "model": {"name": settings.model, "ready": is_ready},
+        "sync": syncing(home, database),
+        "server": {"pid": pid} if pid else None,
+    }
+
+
+def of_hosts(home: Home) -> dict[str, Any]:
+    return {key: value for host in HOSTS.values() for key, value in host.status(home).items()}
+
+
+def syncing(home: Home, database: Database) -> Syncing | None:
+    if not (hub := address.read(home)):
+        return None
+    last = database.get_json(LAST_SYNC, {})
+    return {
+        "hub": hub.uri,
+        "last": iso_time(last["time"]) if last else None,
+        "machines": last.get("machines"),
+        "waiting": last.get("waiting", []),
+        "failure": database.get(SYNC_FAILURE),
+    }
+
+
+def _distilling(database: Database, settings: Settings) -> Distilling:
+    is_on, spent = settings.llm != "none", spend.today(database)
+    withheld = spend.withheld(database) if is_on else {}
+    # With `auto`, text that the rules have read waits for an LLM only if one has answered before.
+    if is_on and (settings.llm != "auto" or llm_calls.has_login_answered(database)):
+        waiting = _waiting(database, LLM, time.time() - RECENT_DAYS * 86400) - withheld.keys()
+    else:
+        waiting = _waiting(database, RULES, 0)
+    return {
+        "llm": settings.llm,
+        "waiting": len(waiting),
+        "calls_today": spent.calls,
+        "chars_today": spent.characters,
+        "daily_calls": settings.daily_calls,
+        "daily_chars": settings.daily_chars,
+        "failure": spend.failure(database) if is_on else None,
+        "withheld": spend.withheld_by_reason(withheld),
+    }
+
+
+def _waiting(database: Database, reader: int, since: float) -> set[str]:
+    return {*distill_queue.unlisted(database), *distill_queue.waiting(database, reader, since, math.inf)}

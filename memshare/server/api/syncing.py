@@ -1,0 +1,106 @@
+"""Exchange memories with other machines: sync through a hub, on request and on the schedule, or import a file."""
+
+import time
+from pathlib import Path
+from typing import TypedDict
+
+from memshare import files
+from memshare.client import operation
+from memshare.errors import Cancelled, MemshareError
+from memshare.hosts.registry import HOSTS
+from memshare.privacy import ledger
+from memshare.server.api.context import Context
+from memshare.server.api.ingesting import wait_until_searchable
+from memshare.storage import Storage
+from memshare.store.database import LAST_SYNC, SYNC_FAILURE
+from memshare.sync import address, imports
+from memshare.sync.address import Address
+
+
+class Synced(TypedDict):
+    hub: str
+    machines: int
+    sent: int
+    received: dict[str, int]
+    waiting: list[str]
+
+
+@operation
+def sync(context: Context, uri: str, variables: dict[str, str]) -> Synced:
+    from memshare.sync.hub import Hub  # LanceDB is slow to import, and commands import this module.
+
+    state, hub = context.state, Address(uri, variables)
+    context.require_on(None)
+    with state.running["sync"]:
+        if hub != address.read(state.home):
+            # A mistyped hub does not take the place of one that works.
+            Hub(hub, state.home.hub_drafts).generations()
+            address.save(state.home, hub)
+        try:
+            result = _run(context, hub)
+        except Cancelled:
+            raise
+        except MemshareError as error:
+            state.database.put(SYNC_FAILURE, str(error))
+            raise MemshareError(f"{error} Nothing is lost; memshare tries again by itself.") from None
+    wait_until_searchable(context)
+    return result
+
+
+@operation
+def stop_syncing(context: Context) -> None:
+    with context.state.running["sync"]:
+        context.state.home.hub.unlink(missing_ok=True)
+        files.remove(context.state.home.hub_drafts)
+        for key in (LAST_SYNC, SYNC_FAILURE):
+            context.state.database.put(key, None)
+
+
+def sync_with_saved_hub(context: Context) -> None:
+    """Sync, unless a command is doing so."""
+    lock = context.state.running["sync"]
+    if context.can_run_jobs and not lock.locked():
+        with lock:
+            if hub := address.read(context.state.home):
+                _run(context, hub)
+
+
+def version(storage: Storage) -> object:
+    """Return a value that changes when there is something new to send."""
+    return storage.memories.revision(), ledger.revision(storage.home.forgotten)
+
+
+def _run(context: Context, hub: Address) -> Synced:
+    from memshare.sync.incoming import Incoming
+    from memshare.sync.sync import Sync
+
+    state, incoming = context.state, Incoming(context.state, context.policy)
+    state.last_sync = time.time(), None
+    report = Sync(hub, incoming, context.writer.write).run()
+    state.last_sync = time.time(), None if report.waiting else version(state)
+    last = {"time": time.time(), "machines": report.machines, "waiting": report.waiting}
+    state.database.put_json(LAST_SYNC, last)
+    state.database.put(SYNC_FAILURE, None)
+    received = incoming.counts
+    return Synced(hub=hub.uri, machines=report.machines, sent=report.sent, received=received, waiting=report.waiting)
+
+
+@operation
+def import_file(context: Context, path: str, folder: str, scope: str | None) -> dict[str, int]:
+    """Import an export or notes. Count the new memories, summaries and messages, and the items forgotten."""
+    from memshare.sync.incoming import Incoming  # Pydantic is slow to import.
+
+    state, project = context.state, context.project(folder)
+    content = imports.read(Path(path), [host.parse_export for host in HOSTS.values()])
+    scope = scope or content.scope
+    context.require_on(project if content.statements and scope == "project" else None)
+    incoming = Incoming(state, context.policy)
+
+    def write() -> None:
+        incoming.take([content.records])
+        forgotten = ledger.read(state.home.forgotten).forgotten
+        incoming.counts["memories"] += imports.add(state.memories, forgotten, content.statements, scope, project.ids)
+
+    context.writer.write(write)
+    wait_until_searchable(context)
+    return incoming.counts

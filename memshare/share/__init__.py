@@ -1,1 +1,0 @@
-"""Memories outside memory.db: the Markdown files, and what other programs keep."""

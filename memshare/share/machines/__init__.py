@@ -1,1 +1,0 @@
-"""The same memory on several machines. Sync, export and import all carry it as the same records."""
