@@ -9,7 +9,7 @@ from tests.support.sandbox import CHECKOUT
 PACKAGE = CHECKOUT / "memshare"
 # These name a host in a stored format, a setting or a credit.
 NAMING_A_HOST = """capture/session_files.py privacy/session_variables.py dream/promotion.py home.py settings.py
-    llm/claude.py sync/records.py store/cursors.py store/database.py store/memories.py""".split()
+    llm/claude.py sync/records.py store/cursors.py store/migrations/ store/memories.py""".split()
 
 
 @pytest.mark.parametrize(

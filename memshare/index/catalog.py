@@ -104,7 +104,10 @@ class Catalog(SqliteFile):
         folder.mkdir(exist_ok=True)
         super().__init__(folder / "passages.db")
         if self.version() == 0:
-            self.apply_schema(f"{_SCHEMA};\n{steps.SCHEMA}", FORMAT)
+            with self.transaction():
+                if self.version() == 0:  # Another process may have got here first.
+                    self.run_script(f"{_SCHEMA};\n{steps.SCHEMA}")
+                    self.set_version(FORMAT)
         self.steps = steps.Steps(self)
 
     def add(self, passages: Sequence[Passage]) -> None:

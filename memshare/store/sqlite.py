@@ -84,12 +84,13 @@ class SqliteFile:
         with self._connection:
             yield
 
-    def apply_schema(self, statements: str, version: int) -> None:
-        with self.transaction():
-            if self.version() < version:  # Another process may have got here first.
-                for statement in statements.split(";\n"):
-                    self.run(statement)
-                self.run(f"PRAGMA user_version = {version}")
+    def run_script(self, statements: str) -> None:
+        """Run statements that each end a line with a semicolon. Unlike `executescript`, this commits nothing."""
+        for statement in statements.split(";\n"):
+            self.run(statement)
+
+    def set_version(self, version: int) -> None:
+        self.run(f"PRAGMA user_version = {version}")
 
     def version(self) -> int:
         return int(self.value("PRAGMA user_version"))

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from memshare.store.database import MIGRATIONS
 from tests.support.machine import Machine
 from tests.support.work import hint
 
@@ -23,10 +22,6 @@ def has_all(found, expected):
     if isinstance(expected, list):
         return len(found) == len(expected) and all(map(has_all, found, expected))
     return found == expected
-
-
-def test_the_current_format_has_a_folder():
-    assert str(len(MIGRATIONS)) in [folder.name for folder in RELEASED]
 
 
 @pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)

@@ -28,7 +28,8 @@ def delete(file, numbers):
 def file(tmp_path):
     """Rows that arrive out of order make SQLite move others between pages."""
     file = SqliteFile(tmp_path / "words.db")
-    file.apply_schema("CREATE TABLE words (word TEXT PRIMARY KEY, uses) WITHOUT ROWID", 7)
+    file.run("CREATE TABLE words (word TEXT PRIMARY KEY, uses) WITHOUT ROWID")
+    file.set_version(7)
     with file.transaction():
         file.insert("words", [{"word": word(n), "uses": 0} for n in random.Random(1).sample(range(WORDS), WORDS)])
     return file
