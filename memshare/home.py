@@ -8,9 +8,6 @@ from memshare import files
 from memshare.hook import layout
 
 _LEAST_FREE_BYTES = 1 << 20
-_OWN_FILES = """agents codex.json config.toml disabled dreams fallback.sh forgotten.jsonl hub.json hub-drafts inbox
-    index logs memories memory.db* openclaw.json server.lock server.pid server.sock session-ended spares
-    start.lock variables""".split()
 
 
 class Home:
@@ -47,9 +44,6 @@ class Home:
         """Return a warning if the disk is full. That makes many things fail, and leaves no room to log why."""
         is_full = self.root.exists() and shutil.disk_usage(self.root).free < _LEAST_FREE_BYTES
         return f"The disk that holds {self.root} is full. Make room; nothing is lost meanwhile." if is_full else ""
-
-    def own_files(self) -> list[Path]:
-        return [path for pattern in _OWN_FILES for path in self.root.glob(pattern)]
 
     def dream_pages(self) -> list[Path]:
         return [path for name in ("DREAMS", "PROPOSAL", "????-??-??") for path in self.dreams.glob(f"{name}.md")]

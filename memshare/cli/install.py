@@ -3,11 +3,11 @@ from pathlib import Path
 
 import click
 
-from memshare import files
 from memshare.cli.output import say, say_lines
 from memshare.cli.progress import ensure_model
 from memshare.display import count
 from memshare.distill.queue import RECENT_DAYS
+from memshare.forget.purge import purge as purge_data
 from memshare.home import Home, cache_folder
 from memshare.hosts.claude_code import checks, install, plugin
 from memshare.hosts.codex import connection as codex_connection
@@ -103,15 +103,9 @@ def uninstall_hooks(purge: bool, yes: bool) -> None:
     if server.stop(home):
         say("Stopped the server.")
     if purge:
-        _purge(home)
+        left = ", ".join(path.name for path in purge_data(home))
         say(f"Deleted the data in {home.root}. The model stays in {cache_folder()}.")
+        if left:
+            say(f"Files that memshare did not make stay there, in: {left}.")
     elif home.database.exists():
         say(f"Your data stays in {home.root}.")
-
-
-def _purge(home: Home) -> None:
-    """Delete only memshare's own files, since MEMSHARE_HOME may name a folder that holds other things."""
-    for path in home.own_files():
-        files.remove(path)
-    if home.root.is_dir() and not home.root.is_symlink() and not any(home.root.iterdir()):
-        home.root.rmdir()

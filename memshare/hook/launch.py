@@ -3,14 +3,14 @@
 A hook imports this module when no server answers, so it imports nothing that takes time.
 """
 
+import fcntl
 import os
 import sys
 import time
 
 from memshare.hook import layout, sockets, transport
-from memshare.system import processes
 
-_SERVER_MODULE = "memshare.server"
+SERVER_MODULE = "memshare.server"
 START_SECONDS = 60
 HELD_ELSEWHERE = (
     "Its lock is held by a process that does not answer here, such as a server in a container or on another machine "
@@ -35,7 +35,7 @@ def start(home: str, environment: dict[str, str]) -> bool:
     Raise StartRefused if the last server could not get its lock, and that is still held.
     """
     layout.create_data_folder(home)
-    lock = processes.try_lock(os.path.join(home, layout.START_LOCK))
+    lock = try_lock(os.path.join(home, layout.START_LOCK))
     if lock is None:
         return False
     try:
@@ -48,29 +48,47 @@ def start(home: str, environment: dict[str, str]) -> bool:
         if os.path.exists(refusal):
             os.unlink(refusal)
         os.utime(lock)
-        inherited = {k: v for k, v in environment.items() if k in _INHERITED or k.startswith("MEMSHARE_")}
-        # The server gets the lock as its standard input, and lets go of it once it listens, or by dying.
-        argv = [sys.executable, "-P", "-X", "utf8", "-m", _SERVER_MODULE]
-        log = os.path.join(home, layout.LOGS, layout.STARTUP_LOG)
-        processes.spawn_detached(argv, {**inherited, "MEMSHARE_HOME": home}, lock, log)
+        _spawn(home, environment, lock)
         return True
     finally:
         os.close(lock)
+
+
+def _spawn(home: str, environment: dict[str, str], lock: int) -> None:
+    """Start a server that outlives this process. It gets none of our streams: the host waits for them to close."""
+    import subprocess  # Slow to import, and only needed when no server runs.
+
+    inherited = {k: v for k, v in environment.items() if k in _INHERITED or k.startswith("MEMSHARE_")}
+    log = os.path.join(home, layout.LOGS, layout.STARTUP_LOG)
+    with open(log, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as output:
+        subprocess.Popen(
+            [sys.executable, "-P", "-X", "utf8", "-m", SERVER_MODULE],
+            stdin=lock,  # The server lets go of the lock once it listens, or by dying.
+            stdout=output,
+            stderr=output,
+            env={**inherited, "MEMSHARE_HOME": home},
+            start_new_session=True,
+        )
+
+
+def try_lock(path: str) -> int | None:
+    """Return a descriptor that holds the lock until its last copy is closed, or None if the lock is taken."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
 
 
 def is_locked(home: str, name: str) -> bool:
     path = os.path.join(home, name)
     if not os.path.exists(path):
         return False
-    if (lock := processes.try_lock(path)) is not None:
+    if (lock := try_lock(path)) is not None:
         os.close(lock)
     return lock is None
-
-
-def proven_pid(home: str) -> int | None:
-    """Return the recorded pid, if that process is this folder's server. One from a container means another here."""
-    pid, lock = _read(os.path.join(home, layout.SERVER_PID)).strip(), os.path.join(home, layout.SERVER_LOCK)
-    return int(pid) if pid.isdecimal() and processes.runs_with_file(int(pid), _SERVER_MODULE, lock) else None
 
 
 def start_and_connect(home: str, environment: dict[str, str], deadline: float) -> sockets.Socket:

@@ -3,7 +3,6 @@
 # The `socket` module wraps this one, and costs as much to import as the interpreter does to start.
 import _socket
 import os
-import sys
 
 Socket = _socket.socket
 _LONGEST_PATH = 100
@@ -36,13 +35,6 @@ def listen(name: str) -> int:
     listener.bind(name)
     listener.listen(128)
     return listener.detach()
-
-
-def peer_pid(connection: Socket) -> int:
-    """Return the pid of the process at the other end, or 0 if the system does not show it."""
-    if sys.platform != "linux":
-        return 0
-    return int.from_bytes(connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12)[:4], sys.byteorder)
 
 
 def _connect_from_inside(connection: Socket, folder: str, name: str) -> None:

@@ -18,7 +18,7 @@ from memshare.hook import transport
 from memshare.server import startup
 from memshare.settings import Settings
 from memshare.store import recovery
-from memshare.system import lancedb_import, processes
+from memshare.system import processes
 
 _log = logging.getLogger("memshare")
 
@@ -41,7 +41,7 @@ def _start_log(path: Path) -> None:
 
 def main() -> None:
     started, stamp = time.monotonic(), transport.code_stamp()
-    processes.isolate()
+    os.umask(0o077)
     processes.limit_kept_memory()
     os.environ.update(HF_HUB_OFFLINE="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", LANCEDB_LOG="error")
     # LanceDB starts a thread for each read that is under way, and a busy server never lets one go.
@@ -63,7 +63,6 @@ def main() -> None:
 
         loader = ModelLoader(model_name)
 
-        lancedb_import.defer_rest_client()
         from memshare.server.api.state import State
         from memshare.server.service import Service
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import date
 from pathlib import Path
 
 from memshare.capture.archive import Archive
@@ -16,7 +15,7 @@ from memshare.memories import markdown, unread
 from memshare.recall import cautions
 from memshare.server.api.state import State
 from memshare.server.indexer import Indexer
-from memshare.store import markdown_files, recall_log
+from memshare.store import markdown_files
 from memshare.sync import team
 from memshare.system import processes
 
@@ -34,7 +33,6 @@ class Maintenance:
         self._has_caught_up = False  # With what was said while no server ran.
         self._has_worked = False
         self._next_look = 0.0
-        self._aged_out_on: date | None = None
         self._markdown = markdown.Markdown(state.home, state.memories)
         self._pages = Pages(state.home, state.memories)
         self._markdown_in_effect: dict[str, str] | None = None
@@ -79,9 +77,6 @@ class Maintenance:
             with suppress(MemshareError):  # The user has been told what is in the way.
                 erasure.catch_up(state)
             self.needs_recovery = False
-        if self._aged_out_on != date.today():
-            recall_log.age_out(state.database)
-            self._aged_out_on = date.today()
         self.sync_memories()
         self._next_look = time.monotonic() + _LOOK_SECONDS
 

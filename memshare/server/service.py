@@ -27,7 +27,6 @@ from memshare.server.api.state import State
 from memshare.server.scheduler import Scheduler
 from memshare.server.writer import WriterThread
 from memshare.settings import Settings
-from memshare.system import limits
 
 _COMMAND_EDIT_WAIT_SECONDS = 30
 
@@ -131,7 +130,7 @@ class Service:
             if ended := request.payload.decode():
                 self._state.ended_sessions.add(ended)
             self._dispatcher.writer.submit(lambda: None)
-        elif self._is_out_of_date(request) or limits.are_higher_in(sockets.peer_pid(connection)):
+        elif self._is_out_of_date(request):
             self.stop()
             connection.sendall(transport.RESTART)
         elif request.name in hooks.KINDS:

@@ -10,6 +10,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hook import launch, layout
+from memshare.server.api.server import proven_pid
 from memshare.system import limits
 
 # How long to wait for the lock. A server of ours that has stopped listening is finishing its last write.
@@ -28,7 +29,7 @@ def require_limits(home: Home) -> None:
 def as_only_server(home: Home) -> Iterator[None]:
     lock = FileLock(home.server_lock)
     has_lock = _acquire(lock, _WAIT_FOR_OTHERS_SECONDS)
-    if not has_lock and launch.proven_pid(str(home.root)):
+    if not has_lock and proven_pid(home):
         has_lock = _acquire(lock, _WAIT_FOR_OURS_SECONDS)
     if not has_lock:
         _refuse(home, launch.HELD_ELSEWHERE)

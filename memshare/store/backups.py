@@ -1,12 +1,16 @@
 """Copies of memory.db, taken daily and before a dream changes it."""
 
-import shutil
+import os
+import sqlite3
 import time
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from memshare.home import Home
+from memshare.store import recall_log
 from memshare.store.database import Database
+from memshare.store.sqlite import LIST, as_list
 
 _KEPT = 5
 
@@ -33,8 +37,21 @@ def take(home: Home, database: Database) -> None:
         old.unlink()
 
 
+def drop_expired_prompts(home: Home, database: Database) -> None:
+    """Delete from each backup the old prompts that the recall log no longer has."""
+    oldest = time.time() - recall_log.KEPT_DAYS * 86400
+    marked = as_list(database.column("SELECT time FROM recalls WHERE time < ?", oldest))
+    for path in of(home):
+        taken = path.stat()
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path, isolation_level=None)) as backup:
+            if backup.execute(f"DELETE FROM recalls WHERE time < ? AND time NOT IN {LIST}", (oldest, marked)).rowcount:
+                backup.execute("VACUUM")
+        os.utime(path, ns=(taken.st_atime_ns, taken.st_mtime_ns))  # The file's time says when the backup was taken.
+
+
 def drop_all(home: Home) -> bool:
     """Delete the backups, and return whether there were any."""
-    if had_any := home.backups.exists():
-        shutil.rmtree(home.backups)
-    return had_any
+    taken = of(home)
+    for path in (*taken, *home.backups.glob("draft")):
+        path.unlink()
+    return bool(taken)

@@ -19,7 +19,7 @@ _OUTCOMES = {
 }
 _WITH_HOSTS = """(
     SELECT *, coalesce(json_extract(why, '$.host'), (SELECT agent FROM sessions WHERE id = session)) AS host
-    FROM recalls
+    FROM recalls WHERE verdict != ''
 )"""
 
 
@@ -65,7 +65,7 @@ def prompts(database: Database, projects: Sequence[str], outcome: str) -> list[P
 
 
 def projects(database: Database) -> list[str]:
-    return database.column("SELECT DISTINCT project FROM recalls")
+    return database.column("SELECT DISTINCT project FROM recalls WHERE verdict != ''")
 
 
 def costs(database: Database, start: float, end: float) -> list[tuple[int, float]]:
@@ -113,11 +113,16 @@ def age_out(database: Database) -> None:
 
 
 def erase(database: Database, numbers: Iterable[int], sessions: Iterable[str]) -> None:
-    """Remove these prompts, and the record of which memories these sessions' prompts matched."""
-    database.run(f"DELETE FROM recalls WHERE number IN {LIST}", as_list(numbers))
+    """Remove these prompts, and the record of which memories these sessions' prompts matched.
+
+    Each prompt leaves a row with no verdict, which holds only its time and its costs.
+    """
+    emptied = "session = '', project = '', prompt = '', items = '[]', verdict = '', why = '{}'"
+    database.run(f"UPDATE recalls SET {emptied} WHERE number IN {LIST}", as_list(numbers))
+    database.run("DELETE FROM unhelpful WHERE recall IN (SELECT number FROM recalls WHERE verdict = '')")
     database.run(f"DELETE FROM matches WHERE session IN {LIST}", as_list(sessions))
 
 
 def _select(database: Database, condition: str, *parameters: object) -> list[LoggedRecall]:
-    rows: list[Any] = database.rows(LoggedRecall, "recalls", condition, *parameters)
+    rows: list[Any] = database.rows(LoggedRecall, "recalls", f"verdict != '' AND ({condition})", *parameters)
     return [row._replace(items=orjson.loads(row.items), why=orjson.loads(row.why)) for row in rows]

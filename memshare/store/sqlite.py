@@ -1,17 +1,13 @@
 """One SQLite file, shared by the server's threads."""
 
 import sqlite3
-import subprocess
-import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 import orjson
-
-from memshare.store import scrubbing
 
 Row = TypeVar("Row", bound=NamedTuple)
 OnConflict = Literal["ABORT", "IGNORE", "REPLACE"]
@@ -103,9 +99,5 @@ class SqliteFile:
 
     def scrub(self) -> bool:
         """Remove all traces of deleted rows from the file and its write-ahead log. False if a reader prevents it."""
-        with suppress(OSError):
-            command = [sys.executable, "-I", "-S", scrubbing.__file__, str(self.path)]
-            if subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0:
-                return True
-        self.run("VACUUM")  # Far slower, but it always applies, and raises an error that names what is wrong.
+        self.run("VACUUM")  # `secure_delete` misses the copies that SQLite leaves when it moves rows between pages.
         return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -2,7 +2,6 @@
 
 import math
 import resource
-import sys
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -40,20 +39,6 @@ def shortage() -> str:
         if _size(soft := resource.getrlimit(kind)[0]) < need.least:
             return f"`ulimit {need.flag}` is {soft // need.unit}, and the server needs {need.least // need.unit}."
     return ""
-
-
-def are_higher_in(pid: int) -> bool:
-    """Return whether a server that the process started would have a higher limit than ours, and no lower one."""
-    if sys.platform != "linux":  # Only Linux shows another process's limits.
-        return False
-    try:
-        ours, theirs = (
-            [min(_size(resource.prlimit(each, kind)[1]), need.ample) for kind, need in _NEEDS.items()]
-            for each in (0, pid)
-        )
-    except OSError:  # It has exited, or is another user's.
-        return False
-    return ours != theirs and all(own <= other for own, other in zip(ours, theirs, strict=True))
 
 
 def _size(limit: int) -> float:

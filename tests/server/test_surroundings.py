@@ -1,4 +1,4 @@
-"""A server among containers, limits and other builds of Python."""
+"""A server among containers and limits."""
 
 import json
 import os
@@ -9,12 +9,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from memshare.hook import layout
+from memshare.hook import launch, layout
 from memshare.server.api import server
-from memshare.system import processes
-from tests.support.sandbox import CHECKOUT, eventually
+from tests.support.sandbox import CHECKOUT
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows another process's limits")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's size")
 
 
 def hook(box, name, session="one", ulimit=""):
@@ -31,7 +30,7 @@ def hook(box, name, session="one", ulimit=""):
 @contextmanager
 def held(box, name):
     layout.create_data_folder(str(box.data))
-    lock = processes.try_lock(str(box.data / name))
+    lock = launch.try_lock(str(box.data / name))
     try:
         yield lock
     finally:
@@ -90,22 +89,7 @@ def test_no_server_starts_under_a_low_limit_and_that_is_told_once(bare, ulimit):
 
 
 @linux_only
-def test_a_server_raises_soft_limits_and_makes_way_for_higher_hard_ones(bare):
-    limited = f"ulimit -n 100; ulimit -S -n 24; ulimit -S -v 900000; {bare.executable} server start"
+def test_a_server_raises_its_soft_limits_and_serves_callers_with_higher_ones(bare):
+    limited = f"ulimit -n 200; ulimit -S -n 24; ulimit -S -v 900000; {bare.executable} server start"
     assert bare.shell(limited, b"", bare.home).returncode == 0
-    first = bare.server_pid()
-    assert (second := bare.call(server.ping)) != first
-    assert bare.shell(limited, b"", bare.home).returncode == 0
-    assert bare.server_pid() == second
-
-
-def test_a_process_is_detached_where_posix_spawn_has_no_setsid(tmp_path, monkeypatch):
-    def as_on_conda(*_, **__):
-        raise NotImplementedError("posix_spawn: setsid unavailable on this platform")
-
-    monkeypatch.setattr(os, "posix_spawn", as_on_conda)
-    (tmp_path / "input").write_text("given")
-    program = "import os, sys; print(os.getsid(0) == os.getpid(), input(), os.environ['NAME'], file=sys.stderr)"
-    with (tmp_path / "input").open() as stdin:
-        processes.spawn_detached([sys.executable, "-c", program], {"NAME": "x"}, stdin.fileno(), str(tmp_path / "log"))
-    assert eventually(lambda: (tmp_path / "log").read_text() == "True given x\n")
+    assert bare.server_pid() == bare.call(server.ping)

@@ -17,7 +17,7 @@ from memshare.errors import MemshareError
 from memshare.hosts.openclaw import table
 from memshare.index import checksums
 from memshare.store.database import CHECKED_TABLE, Database
-from memshare.system import lancedb_import, processes
+from memshare.system import processes
 
 _FRESH_SECONDS = 60
 _TRIAL_SECONDS, _TRIAL_BYTES = 20, 3 << 30
@@ -60,6 +60,5 @@ def _survives_reading(folder: Path, _content: int) -> bool:
 
 if __name__ == "__main__":
     processes.limit(_TRIAL_BYTES, _TRIAL_SECONDS)
-    lancedb_import.defer_rest_client()
     with suppress(MemshareError), table.opened(Path(sys.argv[1])) as opened:  # The server can report that itself.
         table.rows(opened)

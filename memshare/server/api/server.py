@@ -57,6 +57,14 @@ def running_pid(home: Home) -> int | None:
     return None
 
 
+def proven_pid(home: Home) -> int | None:
+    """Return the recorded pid, if that process is this folder's server. One from a container means another here."""
+    with suppress(FileNotFoundError, ValueError):
+        pid = int(home.server_pid.read_text())
+        return pid if processes.runs_with_file(pid, launch.SERVER_MODULE, str(home.server_lock)) else None
+    return None
+
+
 def stop(home: Home) -> bool:
     """Stop the server, and return whether one was running. Only a process that is proven to be it gets a signal."""
     root = str(home.root)
@@ -69,7 +77,7 @@ def stop(home: Home) -> bool:
         return not launch.is_locked(root, layout.SERVER_LOCK) or files.version(home.server_pid) != recorded
 
     for force in (False, True):
-        if pid := launch.proven_pid(root):
+        if pid := proven_pid(home):
             processes.ask_to_end(pid, force)
         if waiting.until(has_ended, 5 if pid or _ask_to_exit(root) else 0.5):
             return True

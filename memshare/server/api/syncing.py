@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from memshare import files
 from memshare.client import operation
@@ -15,6 +15,9 @@ from memshare.storage import Storage
 from memshare.store.database import LAST_SYNC, SYNC_FAILURE
 from memshare.sync import address, imports
 from memshare.sync.address import Address
+
+if TYPE_CHECKING:
+    from memshare.server.api.state import State
 
 
 class Synced(TypedDict):
@@ -65,7 +68,14 @@ def sync_with_saved_hub(context: Context) -> None:
                 _run(context, hub)
 
 
-def version(storage: Storage) -> object:
+def is_due(state: "State") -> bool:
+    """Return whether to sync: hourly, and sooner after a change or a failure, since a laptop may be shut by then."""
+    last, sent = state.last_sync
+    waited = abs(time.time() - last)
+    return state.home.hub.exists() and (waited > 3600 or (waited > 300 and sent != _version(state)))
+
+
+def _version(storage: Storage) -> object:
     """Return a value that changes when there is something new to send."""
     return storage.memories.revision(), ledger.revision(storage.home.forgotten)
 
@@ -77,7 +87,7 @@ def _run(context: Context, hub: Address) -> Synced:
     state, incoming = context.state, Incoming(context.state, context.policy)
     state.last_sync = time.time(), None
     report = Sync(hub, incoming, context.writer.write).run()
-    state.last_sync = time.time(), None if report.waiting else version(state)
+    state.last_sync = time.time(), None if report.waiting else _version(state)
     last = {"time": time.time(), "machines": report.machines, "waiting": report.waiting}
     state.database.put_json(LAST_SYNC, last)
     state.database.put(SYNC_FAILURE, None)

@@ -4,7 +4,6 @@ import threading
 
 import pytest
 
-from memshare.store import scrubbing
 from memshare.store.sqlite import LIST, SqliteFile, as_list
 
 WORDS = 6000
@@ -37,11 +36,9 @@ def file(tmp_path):
 
 def test_no_copy_of_a_deleted_row_stays_or_comes_back_from_a_cache(file, tmp_path):
     delete(file, range(0, WORDS, 3))
-    pages = file.value("PRAGMA page_count")
     assert file.scrub()
     file.run("UPDATE words SET uses = 1")  # Writes every page again.
     assert (file.value("PRAGMA integrity_check"), file.version()) == ("ok", 7)
-    assert file.value("PRAGMA page_count") == pages, "it fell back on VACUUM"
     file.close()
     assert words_in(tmp_path) == {number for number in range(WORDS) if number % 3}
 
@@ -64,24 +61,3 @@ def test_rows_that_are_written_meanwhile_are_kept(file):
         adder.join()
     assert file.value("PRAGMA integrity_check") == "ok"
     assert file.value("SELECT count(*) FROM words") == WORDS // 2 + len(added)
-
-
-def test_a_file_with_another_layout_is_vacuumed(file, tmp_path):
-    file.run("PRAGMA auto_vacuum = INCREMENTAL")
-    file.run("VACUUM")
-    delete(file, range(0, WORDS, 3))
-    pages = file.value("PRAGMA page_count")
-    assert file.scrub()
-    assert file.value("PRAGMA page_count") < pages
-    file.close()
-    assert words_in(tmp_path) == {number for number in range(WORDS) if number % 3}
-
-
-def test_a_page_with_a_damaged_header_keeps_its_rows(file, tmp_path):
-    size = file.value("PRAGMA page_size")
-    file.close()
-    with file.path.open("r+b") as raw:
-        raw.seek(3 * size + 5)
-        raw.write((size - 1).to_bytes(2))  # As if the page were all gap.
-    assert not scrubbing.scrub(str(file.path))
-    assert words_in(tmp_path) == set(range(WORDS))
