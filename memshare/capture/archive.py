@@ -17,52 +17,55 @@ from memshare.home import Home
 from memshare.privacy import ledger
 from memshare.privacy.clean import clean
 from memshare.privacy.forgotten import blank
-from memshare.projects import project_ids
-from memshare.store import sessions
+from memshare.projects import projects
+from memshare.store import links, sessions
 from memshare.store.database import Database
-from memshare.store.memories import CHAT
 from memshare.store.sessions import Session
+
+_ROUNDING_SECONDS = 0.001  # A session file has times to the millisecond.
 
 
 class Archive:
     def __init__(self, home: Home, database: Database) -> None:
         self._home = home
         self._database = database
-        self._stored_ids = cache(lambda id: {entry.id for entry in self.entries_with_parts(id) if entry.text.strip()})
+        self._stored_ids = cache(lambda id: {entry.id for entry in self.entries(id) if entry.text.strip()})
 
     def write(
-        self, agent: str, session: str, projects: Sequence[str], entries: Iterable[Entry], are_copies: bool = False
+        self, agent: str, session: str, project: str, entries: Iterable[Entry], are_copies: bool = False
     ) -> list[Session]:
         """Append the new entries, cleaned and without what was forgotten. Return the session if it has grown.
 
-        `projects` are the project's id, then its other names. Copies come from another machine's session file.
+        `project` is the one in which the session started. Copies come from another machine's session file.
         """
         path = self._home.session_file(agent, session)
         self.recover(path)
         forgotten = ledger.read(self._home.forgotten).forgotten
+        start = stored.project if (stored := sessions.get(self._database, session)) else project
+        names = cache(lambda id: self._names(id, are_copies))
         kept = {}
         for entry in (entry for entry in entries if not self.has_seen(entry)):
             # A forget's offsets count in the text as it was first stored, so a copy keeps its length if it can.
             original = entry if are_copies else replace(entry, text=clean(entry.text))
-            text = blank(original.text, forgotten.spans(original, session, projects, with_phrases=not are_copies))
+            places = {*names(start), *names(project), *names(entry.project or start)}
+            text = blank(original.text, forgotten.spans(original, session, places, with_phrases=not are_copies))
             if are_copies and (cleaned := clean(text)) != text.strip():
                 text = cleaned
             if text.strip():
                 kept[entry.id] = replace(entry, text=text)
         if not kept:
             return []
-        if projects[0] != CHAT and not path.exists():
-            self._take_placeholder(path)
-        size = session_files.append(path, Header(session, projects[0]), list(kept.values()), self._known_size(path))
-        return [Session(session, agent, projects[0], size, time.time())]
+        if not path.exists():
+            self._take_placeholder(agent, path)
+        size = session_files.append(path, Header(session, start), list(kept.values()), self._known_size(path))
+        with self._database.transaction():
+            self._record_projects(session, start, kept.values())
+        return [Session(session, agent, start, size, time.time())]
 
     def entries(self, session: str) -> list[Entry]:
         """Return what is stored of a session. A message that was forgotten has only spaces."""
         path = self._home.session_file(sessions.agent_of(self._database, session), session)
         return [line.entry for line in session_files.read(path)] if path.exists() else []
-
-    def entries_with_parts(self, session: str) -> list[Entry]:
-        return [entry for id in sessions.with_parts(self._database, session) for entry in self.entries(id)]
 
     def has_seen(self, entry: Entry) -> bool:
         return sessions.has_seen(self._database, entry.id)
@@ -77,7 +80,6 @@ class Archive:
         sessions.add_messages(self._database, session, (entry.id for entry in seen))
         for each in written:
             sessions.save(self._database, each)
-            project_ids.link_stored(self._database, [each.project])
 
     def recover(self, path: Path) -> None:
         """Record in memory.db the lines of a session file that it does not know of yet."""
@@ -89,13 +91,27 @@ class Archive:
             entries = [line.entry for line in session_files.read(path, size)]
             written = Session(header.session, path.parent.parent.name, header.project, end, time.time())
             with self._database.transaction():
-                self.record_seen(sessions.whole(header.session), entries, [written])
+                self.record_seen(header.session, entries, [written])
+                self._record_projects(header.session, header.project, entries)
+
+    def _names(self, project: str, is_for_copies: bool) -> tuple[str, ...]:
+        """Return the ids by which a forget can name the project. Its former remotes count only for this machine."""
+        former = () if is_for_copies else projects.named(self._database, project).aliases
+        return *projects.names(self._database, project), *former
+
+    def _record_projects(self, session: str, start: str, entries: Iterable[Entry]) -> None:
+        """Record which of the stored entries belong to a repository below the project in which the session started."""
+        below = [entry for entry in entries if entry.project not in ("", start)]
+        sessions.add_messages(self._database, session, (entry.id for entry in below))
+        sessions.set_projects(self._database, session, {entry.id: entry.project for entry in below})
+        for entry in below:
+            links.add_visit(self._database, start, entry.project, entry.time + _ROUNDING_SECONDS)
 
     def _known_size(self, path: Path) -> int:
         return stored.size if (stored := sessions.get(self._database, path.stem)) else 0
 
-    def _take_placeholder(self, path: Path) -> None:
+    def _take_placeholder(self, agent: str, path: Path) -> None:
         """Start the file from an empty one that a host has seen already, if any host keeps such files ready."""
-        if placeholder := min(self._home.placeholders.glob("*.jsonl"), default=None):
+        if placeholder := min(self._home.placeholders.glob(f"{agent}-*.jsonl"), default=None):
             path.parent.mkdir(parents=True, exist_ok=True)
             placeholder.rename(path)

@@ -33,3 +33,4 @@ class Entry:
     senders: tuple[str, ...] = ()  # Of a prompt that was relayed from a chat app. They are not stored.
     outcome: str = ""  # Of a command, as is the signature. See commands.py.
     signature: str = ""
+    project: str = ""  # Set once it is stored. Until then, only if it is not its session's.

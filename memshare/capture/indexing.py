@@ -13,6 +13,7 @@ from memshare.text import passages
 from memshare.text.terms import terms
 
 _BYTES_PER_STEP = 200_000
+_GAP = 1000  # Skipped where a session changes project, so that no passage has neighbours in another project.
 _ENDS_OF_A_STEP = 2000  # Characters. A message has its goal or its conclusion at one of its ends.
 
 
@@ -26,23 +27,25 @@ def index_batch(catalog: Catalog, path: Path) -> None:
     start, end = catalog.cursor(session), path.stat().st_size
     last = catalog.last_of_session(session)
     exchange, position = (last[0].exchange, last[0].position + 1) if last else (0, 0)
+    project = last[0].project if last else header and header.project
     batch: list[Passage] = []
     steps: list[Step] = []
     rewound: list[str] = []
     for entry, _, line_end in session_files.read(path, start) if header else ():
-        assert header
+        if entry.kind in SPOKEN and entry.project != project:
+            exchange, position, project = exchange + _GAP, position + _GAP, entry.project
         if entry.kind == "user":
             exchange += 1
         if entry.kind == "rewind":
             rewound += entry.text.split()
         elif entry.text.strip():
-            steps.append(_step(entry, session, header.project))
+            steps.append(_step(entry, session, entry.project))
         spans = passages.split(entry.text[: passages.LONGEST_INDEXED]) if entry.kind in SPOKEN else []
         for place, span in enumerate(spans):
             passage = Passage(
                 key=0,
                 id=make_id("p", entry.id, span.text),
-                project=header.project,
+                project=entry.project,
                 session=session,
                 message=entry.id,
                 kind=entry.kind,

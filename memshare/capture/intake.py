@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from memshare import files
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
 from memshare.capture.turns import Turn
 from memshare.privacy.policy import Policy
-from memshare.projects import checkouts, project_ids, projects
+from memshare.projects import checkouts, projects
 from memshare.projects.projects import Project
-from memshare.store import sessions
 from memshare.store.database import CLOSED_UNTIL
 from memshare.store.sessions import Session
 
@@ -54,52 +52,30 @@ class Intake:
             if is_allowed and ((self.turn.is_stored and entry.time >= closed_until) or entry.kind == "rewind"):
                 is_new_reply = entry.kind == "assistant" and not archive.has_seen(entry)
                 kept.append(replace(entry, text=self.remove_echoes(entry.text)) if is_new_reply else entry)
-        return kept, self._write(archive, kept)
-
-    def _write(self, archive: Archive, entries: Sequence[Entry]) -> list[Session]:
-        """Write to the session's file, and to that of its part in each repository that it went into."""
-        database, session, project = self.policy.database, self.policy.session, self.project
-        groups = _by_project(self.policy, project, [entry for entry in entries if entry.kind != "rewind"])
-        if rewinds := [entry for entry in entries if entry.kind == "rewind"]:  # They can concern any part.
-            for id in {project.id, *groups, *(part.project for part in sessions.parts(database, [session]))}:
-                wanted = {*groups.get(id, ()), *rewinds}
-                groups[id] = [entry for entry in entries if entry in wanted]
-        own_aliases = [alias for alias in project.aliases if not project_ids.is_joint(alias)]
-        written = []
-        for id, group in groups.items():
-            names = dict.fromkeys([*projects.names(database, id), *projects.names(database, project.id), *own_aliases])
-            part = session if id == project.id else sessions.part_id(session, id)
-            written += archive.write(self.agent, part, list(names), group)
-        return written
+        return kept, archive.write(self.agent, policy.session, project.id, _with_projects(policy, project, kept))
 
 
-def _by_project(policy: Policy, start: Project, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
-    """Group entries by the id to store them under: the session's own project, or its joint id with a repository.
-
-    A session has joint ids only if it started in a folder above the repositories in which it worked.
-    """
-    if not start.folder.is_absolute() or (checkouts.around(start.folder) and not projects.is_home(start.folder)):
-        return {start.id: list(entries)}
+def _with_projects(policy: Policy, start: Project, entries: Sequence[Entry]) -> Iterator[Entry]:
+    """Give the work in a repository to that repository, if the session started in a folder above it."""
+    is_above = not checkouts.around(start.folder) or projects.is_home(start.folder)
 
     @cache
-    def id_at(folder: Path) -> str:
-        checkout = checkouts.around(files.real(folder)) if folder.is_absolute() else None
-        if not checkout or start.folder not in checkout.top.parents:
-            return start.id
-        repository = projects.resolve(policy.database, str(checkout.top))
-        return start.id if policy.excludes(repository) else project_ids.joint(repository.id, start.id)
+    def repository_at(folder: Path) -> str:
+        checkout = checkouts.around(projects.real_path(str(folder))) if folder.is_absolute() else None
+        if not checkout:
+            return ""
+        repository = projects.resolve(policy.database, str(checkout.top))  # This also records a worktree.
+        is_below = is_above and start.folder in checkout.top.parents and repository.id not in start.ids
+        return repository.id if is_below and not policy.excludes(repository) else ""
 
-    groups: dict[str, list[Entry]] = {}
     for turn in _turns(entries):
-        ids = [id_at(Path(entry.text).parent if entry.kind == "edit" else Path(entry.folder)) for entry in turn]
-        visited = set(ids) - {start.id}
+        ids = [repository_at(Path(entry.text).parent if entry.kind == "edit" else Path(entry.folder)) for entry in turn]
+        visited = set(ids) - {""}
         if len(visited) == 1:
             ids = [*visited] * len(turn)
         elif turn[0].opens_turn:  # The prompt may be about any of them.
-            ids[0] = start.id
-        for id, entry in zip(ids, turn, strict=True):
-            groups.setdefault(id, []).append(entry)
-    return groups
+            ids[0] = ""
+        yield from (replace(entry, project=id) for id, entry in zip(ids, turn, strict=True))
 
 
 def _turns(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:

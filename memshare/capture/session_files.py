@@ -39,7 +39,7 @@ def append(path: Path, header: Header, entries: Sequence[Entry], known_size: int
         content = _encode({**first, "cwd": entries[0].folder, "memshare": {"project": header.project}}) + b"\n"
     if (missing := known_size - size - len(content)) > 0:
         content += b"\n".rjust(missing)
-    files.append(path, content + b"".join(_encode(_record(entry)) + b"\n" for entry in entries))
+    files.append(path, content + b"".join(_encode(_record(entry, header)) + b"\n" for entry in entries))
     return path.stat().st_size
 
 
@@ -50,9 +50,10 @@ def read_header(path: Path) -> Header | None:
 
 def read(path: Path, start: int = 0) -> Iterator[Line]:
     with path.open("rb") as file:
+        header = _header(file.readline())
         file.seek(start)
         for line in file:
-            if line.endswith(b"\n") and (entry := _entry(line)):
+            if line.endswith(b"\n") and (entry := _entry(line, header.project if header else "")):
                 yield Line(entry, start, start + len(line))
             start += len(line)
 
@@ -74,8 +75,9 @@ def cut_torn_line(path: Path, start: int) -> int:
 
 def overwrite(path: Path, lines: Sequence[Line]) -> None:
     with path.open("r+b") as file:
+        header = _header(file.readline())
         for entry, start, end in lines:
-            content = _encode(_record(entry)).ljust(end - start - 1)
+            content = _encode(_record(entry, header)).ljust(end - start - 1)
             if len(content) != end - start - 1:
                 raise ValueError("the new line is longer than the old one")
             file.seek(start)
@@ -88,19 +90,20 @@ def iso_time(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _record(entry: Entry) -> dict[str, Any]:
+def _record(entry: Entry, header: Header | None) -> dict[str, Any]:
+    place = {} if entry.project in ("", header and header.project) else {"project": entry.project}
     common = {"id": entry.id, "timestamp": iso_time(entry.time)}
     if entry.kind in ACTIONS:
         details = {name: value for name in _DETAILS if (value := getattr(entry, name))}
         data = {"file": entry.text} if entry.kind == "edit" else {"text": entry.text, **details}
-        return {"type": "custom", "customType": _PREFIX + entry.kind, **common, "data": data}
+        return {"type": "custom", "customType": _PREFIX + entry.kind, **common, "data": data | place}
     message = {
         "role": "user" if entry.kind == "user" else "assistant",
         "content": [{"type": "text", "text": entry.text}],
         "timestamp": round(entry.time * 1000),
     }
     ours = {"kind": entry.kind, "branch": entry.branch, **({"via": entry.via} if entry.via else {})}
-    return {"type": "message", **common, "message": message, "memshare": ours}
+    return {"type": "message", **common, "message": message, "memshare": ours | place}
 
 
 def _header(line: bytes) -> Header | None:
@@ -111,16 +114,17 @@ def _header(line: bytes) -> Header | None:
         return None
 
 
-def _entry(line: bytes) -> Entry | None:
+def _entry(line: bytes, project: str) -> Entry | None:
     try:
         record = orjson.loads(line)
         moment = datetime.fromisoformat(record["timestamp"]).timestamp()
         if (kind := record.get("customType", "").removeprefix(_PREFIX)) in ACTIONS:
             data = record["data"]
-            details = {name: data.get(name, "") for name in _DETAILS}
+            details = {name: data.get(name, "") for name in _DETAILS} | {"project": data.get("project", project)}
             return Entry(record["id"], kind, data["file" if kind == "edit" else "text"], moment, **details)
         ours, text = record["memshare"], record["message"]["content"][0]["text"]
-        return Entry(record["id"], ours["kind"], text, moment, branch=ours["branch"], via=ours.get("via", ""))
+        details = {"branch": ours["branch"], "via": ours.get("via", ""), "project": ours.get("project", project)}
+        return Entry(record["id"], ours["kind"], text, moment, **details)
     except (ValueError, LookupError, TypeError, AttributeError):  # The header, or a damaged line.
         return None
 

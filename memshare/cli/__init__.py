@@ -31,7 +31,7 @@ _SECTIONS = {
         "status": "status",
     },
     "What a session starts with": {"briefing": "work", "pin": "memories", "unpin": "memories"},
-    "Privacy": {"pause": "privacy", "resume": "privacy", "exclude": "privacy"},
+    "Privacy": {"pause": "privacy", "resume": "privacy", "exclude": "privacy", "link": "links", "unlink": "links"},
     "Set up": {
         "install-hooks": "install",
         "uninstall-hooks": "install",

@@ -22,6 +22,7 @@ from memshare.privacy import ledger
 from memshare.privacy.policy import Destination, Policy, Withheld
 from memshare.storage import Storage
 from memshare.store import distill_queue, llm_calls
+from memshare.store.distill_queue import Work
 
 _HIGH_WORTH = 3  # Above this, a session is only longer.
 _ROOM_FOR_A_SESSION = 1000  # Each needs a summary in the answer, however short it is.
@@ -49,16 +50,16 @@ class Job:
         self._is_usable: dict[Destination, bool] = {}
         self._stopped: set[Destination] = set()  # Those that failed lately.
         self._reached_caps: set[object] = set()
-        self._unsent: dict[str, Batch] = {}  # What waits for an LLM, in the order in which it is sent.
-        self._worth: dict[str, int] = {}
+        self._unsent: dict[Work, Batch] = {}  # What waits for an LLM, in the order in which it is sent.
+        self._worth: dict[Work, int] = {}
 
     def run(self) -> Report:
         self._queue.fill()
         self._spent_before = spend.today(self._database)
         since = -math.inf if self.includes_history else time.time() - RECENT_DAYS * 86400
-        left_to_llm = {session for session in self._progress(self._line_up(since)) if self._read_by_llm(session)}
-        for session in self._progress(distill_queue.waiting(self._database, RULES, -math.inf, math.inf)):
-            self._read_by_rules(session, since if session in left_to_llm else math.inf)
+        left_to_llm = {work for work in self._progress(self._line_up(since)) if self._read_by_llm(work)}
+        for work in self._progress(distill_queue.waiting(self._database, RULES, -math.inf, math.inf)):
+            self._read_by_rules(work, since if work in left_to_llm else math.inf)
         if not self.is_dry_run and not self.policy.is_paused:
             self._drop_stale_back_offs()
             spend.record_withheld(self._database, self.report.withheld)
@@ -70,26 +71,30 @@ class Job:
             kept += [name for name, each in spend.back_offs(self._database).items() if each.needs_user]
         spend.keep_back_offs(self._database, kept)
 
-    def _progress(self, sessions: Sequence[str]) -> Iterator[str]:
-        for number, session in enumerate(sessions):
-            self.on_progress(len(sessions) - number)
-            yield session
+    def _progress(self, waiting: Sequence[Work]) -> Iterator[Work]:
+        for number, work in enumerate(waiting):
+            self.on_progress(len(waiting) - number)
+            yield work
 
-    def _line_up(self, since: float) -> list[str]:
+    def _line_up(self, since: float) -> list[Work]:
         """Return the sessions that wait for an LLM: by worth, and within that the newest first."""
         batches = []
-        for session in distill_queue.waiting(self._database, LLM, since, math.inf):
-            if isinstance(destination := self.policy.destination(session), Withheld):
-                self.report.withheld[session] = destination.reason
+        for work in distill_queue.waiting(self._database, LLM, since, math.inf):
+            if isinstance(destination := self._destination(work), Withheld):
+                self.report.withheld[work.session] = destination.reason
             else:
-                batches.append(batch := self._queue.batch(session, LLM, since, math.inf))
-                self._worth[session] = requests.worth(session, list(batch.read().values()))
-        batches.sort(key=lambda batch: (batch.failures, -min(self._worth[batch.session], _HIGH_WORTH)))
-        self._unsent = {batch.session: batch for batch in batches}
+                batches.append(batch := self._queue.batch(work, LLM, since, math.inf))
+                self._worth[work] = requests.worth(work.session, list(batch.read().values()))
+        batches.sort(key=lambda batch: (batch.failures, -min(self._worth[batch.work], _HIGH_WORTH)))
+        self._unsent = {batch.work: batch for batch in batches}
         return list(self._unsent)
 
-    def _read_by_rules(self, session: str, until: float) -> None:
-        whole, policy = self._queue.batch(session, RULES, -math.inf, until), self.policy.for_session(session)
+    def _destination(self, work: Work) -> Destination | Withheld:
+        is_excluded = self.policy.for_session(work.session).excludes(work.project)
+        return Withheld() if is_excluded else self.policy.destination(work.session)
+
+    def _read_by_rules(self, work: Work, until: float) -> None:
+        whole, policy = self._queue.batch(work, RULES, -math.inf, until), self.policy.for_session(work.session)
         for at in range(0, len(whole.starts), LINES_AT_ONCE):
             if policy.may_send(whole.project.id):
                 batch = replace(whole, starts=whole.starts[at : at + LINES_AT_ONCE])
@@ -106,12 +111,12 @@ class Job:
         ]
         self._results.store([batch], RULES, found, [self._results.summary(batch, entries)] if entries else [])
 
-    def _read_by_llm(self, session: str) -> bool:
+    def _read_by_llm(self, work: Work) -> bool:
         """Send the session to its LLM. Return whether that has read it or will later. If not, the rules read it."""
         self._has_policy_changed = self.policy.watch()
-        destination = self.policy.destination(session)
+        destination = self._destination(work)
         if isinstance(destination, Withheld):
-            self.report.withheld[session] = destination.reason
+            self.report.withheld[work.session] = destination.reason
             return False
         try:
             backend = self.backend_for(destination, self._has_policy_changed)
@@ -119,30 +124,30 @@ class Job:
                 self._is_usable[destination] = False  # It stays so if the check fails.
                 self._is_usable[destination] = backend.is_usable()
             if self._is_usable[destination] and destination not in self._stopped:
-                self._send(session, backend, destination)
+                self._send(work, backend, destination)
         except Cancelled:
             del self._is_usable[destination]
             self._requests.destination_of.cache_clear()
-            return self._read_by_llm(session)
+            return self._read_by_llm(work)
         except Failure as failure:
             self._stopped.add(destination)
             self.report.failure = failure.in_full()
             if not self.is_dry_run:
                 spend.record_failure(self._database, destination.name, str(failure), failure.needs_user)
         if not self._is_usable[destination] and destination not in self._stopped:
-            self.report.withheld[session] = f"held with {destination.name}, where no login was found"
+            self.report.withheld[work.session] = f"held with {destination.name}, where no login was found"
         return self._is_usable[destination]
 
-    def _send(self, session: str, backend: Backend, destination: Destination) -> None:
+    def _send(self, work: Work, backend: Backend, destination: Destination) -> None:
         self.report.backend = backend.name
         last = spend.back_offs(self._database).get(destination.name)
         if last and last.until > time.time() and not self.policy.is_asked_for:
             self._stopped.add(destination)
             return
-        cap = spend.cap_for_distilling(destination.settings, self._worth[session])
+        cap = spend.cap_for_distilling(destination.settings, self._worth[work])
         full = min(backend.batch_characters, _room_within(cap.characters))
-        size = BatchSize(full, self._unsent[session].failures if session in self._unsent else 0)
-        while (rest := self._unsent.get(session)) and cap not in self._reached_caps:
+        size = BatchSize(full, self._unsent[work].failures if work in self._unsent else 0)
+        while (rest := self._unsent.get(work)) and cap not in self._reached_caps:
             calls_left = cap.calls - self._spent_before.calls - self.report.calls
             characters_left = cap.characters - self._spent_before.characters - self.report.characters
             room, revision = min(size.room, _room_within(characters_left)), ledger.revision(self.home.forgotten)
@@ -163,14 +168,14 @@ class Job:
                 except Failure as failure:
                     if len(parts) > 1 and failure.blames_text:
                         # Each is now sent alone, to find the one that is to blame.
-                        for other in (part.batch.session for part in parts):
+                        for other in (part.batch.work for part in parts):
                             self._unsent[other] = replace(self._unsent[other], failures=1)
                     elif not size.shrink(failure, [len(str(each["text"])) for each in parts[0].excerpt.messages]):
                         raise
                     continue
                 size.grow()
             elif not self.is_dry_run:
-                distill_queue.mark_read(self._database, session, parts[0].batch.starts, LLM)
+                distill_queue.mark_read(self._database, work.session, parts[0].batch.starts, LLM)
             self._take_off(parts)
 
     def _first_part(self, rest: Batch, room: int, longest_message: int) -> Part:
@@ -187,8 +192,9 @@ class Job:
         room -= first.size
         others = (each for each in self._unsent.values() if each.project.id == project and each != first.batch)
         for batch in islice(others, 2 * most) if not first.batch.failures else ():
-            own = self.policy.destination(batch.session)
+            own = self._destination(batch.work)
             is_same_llm = isinstance(own, Destination) and (own, own.settings) == (destination, destination.settings)
+            is_same_llm = is_same_llm and batch.session not in {each.batch.session for each in (first, *parts)}
             if is_same_llm and not batch.failures and len(parts) + 1 < most and room > 0:
                 part = self._requests.part(batch, room + _ROOM_FOR_A_SESSION)
                 if part.batch == batch and part.size <= room and not part.is_trivial:
@@ -198,10 +204,10 @@ class Job:
 
     def _take_off(self, parts: Sequence[Part]) -> None:
         for batch in (part.batch for part in parts):
-            rest = self._unsent[batch.session]
-            self._unsent[batch.session] = replace(rest, starts=rest.starts[len(batch.starts) :])
+            rest = self._unsent[batch.work]
+            self._unsent[batch.work] = replace(rest, starts=rest.starts[len(batch.starts) :])
             if rest.starts == batch.starts:
-                del self._unsent[batch.session]
+                del self._unsent[batch.work]
 
     def _call(
         self, backend: Backend, destination: Destination, parts: Sequence[Part], request: Prompt, revision: int

@@ -11,7 +11,7 @@ from memshare.projects import projects
 from memshare.projects.projects import Project
 from memshare.store import distill_queue, sessions
 from memshare.store.database import Database
-from memshare.store.distill_queue import QueuedLine
+from memshare.store.distill_queue import QueuedLine, Work
 
 # A line is waiting for each reader above the last one that read it.
 RULES, LLM = 1, 2
@@ -22,13 +22,17 @@ _CONTEXT_LINES = 8
 
 @dataclass(frozen=True)
 class Batch:
-    """A run of one session's lines, held as offsets. `read` gets their text."""
+    """A run of one session's lines in one project, held as offsets. `read` gets their text."""
 
-    session: str
+    work: Work
     path: Path
     project: Project
     starts: list[int]
     failures: int
+
+    @property
+    def session(self) -> str:
+        return self.work.session
 
     def read(self) -> dict[int, Entry]:
         """Return what was said, by offset, without what was forgotten or rewound.
@@ -60,16 +64,18 @@ class Queue:
         """Queue a session's new lines. `readers` says what read each message on the machine that it came from."""
         path = self._home.session_file(agent, session)
         lines = session_files.read(path, distill_queue.listed_size(self._database, session)) if path.exists() else ()
-        rows = [QueuedLine(session, start, end, entry.time, readers.get(entry.id, 0)) for entry, start, end in lines]
+        rows = [
+            QueuedLine(session, start, end, entry.time, readers.get(entry.id, 0), entry.project)
+            for entry, start, end in lines
+        ]
         distill_queue.add(self._database, rows)
 
-    def batch(self, session: str, reader: int, since: float, until: float) -> Batch:
-        lines = distill_queue.waiting_lines(self._database, session, reader, since, until)
-        stored = sessions.get(self._database, session)
-        assert stored
-        path, project = self._home.session_file(stored.agent, session), projects.named(self._database, stored.project)
-        return Batch(session, path, project, [line.start for line in lines], lines[0].failures if lines else 0)
+    def batch(self, work: Work, reader: int, since: float, until: float) -> Batch:
+        lines = distill_queue.waiting_lines(self._database, work, reader, since, until)
+        path = self._home.session_file(sessions.agent_of(self._database, work.session), work.session)
+        project = projects.named(self._database, work.project)
+        return Batch(work, path, project, [line.start for line in lines], lines[0].failures if lines else 0)
 
     def before(self, batch: Batch) -> list[Entry]:
-        starts = distill_queue.starts_before(self._database, batch.session, batch.starts[0], _CONTEXT_LINES)
+        starts = distill_queue.starts_before(self._database, batch.work, batch.starts[0], _CONTEXT_LINES)
         return list(replace(batch, starts=starts).read().values())

@@ -87,7 +87,7 @@ class Requests:
             messages.append(fields)
         if not entries:
             return Part(batch, [], Excerpt({}, None, [], []))
-        summary = summaries.of_session(self.storage.database, batch.session)
+        summary = summaries.get(self.storage.database, *batch.work)
         if summary and (summary.origin != BY_LLM or summary.time > entries[0].time):
             summary = None
         before = Queue(self.storage.home, self.storage.database).before(batch)[-2:]
@@ -102,7 +102,7 @@ class Requests:
     def _facts(self, batch: Batch, start: float, end: float) -> dict[str, object]:
         """Describe what the session did in a span of time. No command's output is known, so none is sent."""
         steps = self.storage.catalog.steps
-        done = [step for step in steps.of_session(batch.session) if start <= step.time <= end]
+        done = [step for step in steps.of_session(batch.session, [batch.work.project]) if start <= step.time <= end]
         paths = dict.fromkeys(batch.project.relative(step.text) for step in done if step.kind == "edit")
         failures, commits = {}, []
         if self.policy.for_session(batch.session).may_keep_commands():

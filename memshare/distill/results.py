@@ -73,8 +73,12 @@ class Results:
     def summary(self, batch: Batch, entries: Sequence[Entry], written: Mapping[str, str] | None = None) -> Summary:
         """Sum up a session as far as these entries, in an LLM's words if it has `written` any, or else in excerpts."""
         end = max(entry.time for entry in entries)
-        steps = [step for step in self.storage.catalog.steps.of_session(batch.session) if step.time <= end]
-        summary = Summary(batch.session, batch.project.id, end, BY_RULES if written is None else BY_LLM, "", "", "")
+        steps = [
+            step
+            for step in self.storage.catalog.steps.of_session(batch.session, [batch.work.project])
+            if step.time <= end
+        ]
+        summary = Summary(*batch.work, end, BY_RULES if written is None else BY_LLM, "", "", "")
         if steps:
             found = stints.of_session(turns.split(steps))
             last = next((stint for stint in reversed(found) if stint.is_work), found[-1])

@@ -36,7 +36,7 @@ def forget(storage: Storage, items: Iterable[Item]) -> Selection:
 def retract_turn(storage: Storage, session: str, start: float, end: float) -> None:
     """Erase a turn that turned out to be a request to forget, with its prompt in the recall log."""
     database = storage.database
-    entries = Archive(storage.home, database).entries_with_parts(session)
+    entries = Archive(storage.home, database).entries(session)
     if stored := [each.id for each in entries if start <= each.time <= end]:
         forget(storage, plan.of_messages(storage, stored).items)
     logged = recall_log.select(database, session)

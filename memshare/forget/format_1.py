@@ -61,7 +61,10 @@ def quoted_words(storage: Storage, arrived: Sequence[Item]) -> Iterator[Item]:
     named = [memory.id for memory in storage.memories.select() if old.has(memory.id)] if old.items else []
     for id, history in by_memory(storage.memories.history(named)).items():
         sources = [event.source for event in history if event.source]
-        places = {source: projects.names(database, sessions.project_of(database, source.session)) for source in sources}
+        places = {
+            source: projects.names(database, sessions.project_of(database, source.session, source.message))
+            for source in sources
+        }
         if not any(old.has(name) for source in sources for name in (source.message, source.session, *places[source])):
             moment = max(item.time for item in old.named(id))
             for source in (source for source in sources if source.quote):

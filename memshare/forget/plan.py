@@ -15,7 +15,7 @@ from memshare.forget.selection import Cut, Selection
 from memshare.index.catalog import Passage
 from memshare.privacy import fingerprints
 from memshare.privacy.forgotten import Forgotten, Item, Match, Spans, hash_of, quote_name, summary_name, wording_item
-from memshare.projects import project_ids, projects
+from memshare.projects import projects, remotes
 from memshare.projects.projects import Project
 from memshare.storage import Storage
 from memshare.store import folders, sessions, summaries
@@ -114,7 +114,7 @@ def of_matches(storage: Storage, text: str, ids: Sequence[str]) -> Plan:
 
 def of_session(storage: Storage, prefix: str) -> Plan:
     """Plan to forget what the session said, but not what it inherited as a fork."""
-    database, prefix = storage.database, sessions.whole(prefix)
+    database = storage.database
     candidates = sessions.starting_with(database, prefix) if prefix else []
     if prefix not in candidates and len(candidates) != 1:
         problem = "Several sessions start with" if candidates else "No session has the id"
@@ -137,17 +137,14 @@ def of_messages(storage: Storage, messages: Iterable[str]) -> Plan:
 def of_project(storage: Storage, project: Project) -> Plan:
     """Plan to forget the project's conversations and memories. A memory that the user has moved elsewhere stays."""
     memories, database = storage.memories, storage.database
-    joints = project_ids.joints_of_folder(database, project.ids)
-    remotes = [id for id in project.aliases if not id.startswith("/") and id not in joints]
-    former_remotes = [id for id in remotes if project_ids.main(id) != project.id]
+    former_remotes = [id for id in project.aliases if not id.startswith("/") and remotes.name(id) != project.id]
     own_ids = [id for id in project.ids if id not in former_remotes]
     # A project that is named by its path is another project on another machine.
     draft = _Draft(storage, [Item(hash_of(id), _ALL_TIME, is_local=id.startswith("/")) for id in own_ids])
     # A former remote may live on in a clone that this machine knows nothing of, so only what was said here is taken.
     stored = [session.id for session in sessions.select(database) if session.project in former_remotes]
     draft.add_names(id for id in stored if _was_held_in(storage, id, project))
-    parts = [id for id in stored if id != sessions.whole(id) and sessions.transcript(database, id)]
-    draft.add_names(entry.id for id in parts for entry in _entries(storage, id))
+    draft.add_names(sessions.messages_from_above(database, former_remotes))
     histories = by_memory(memories.events())
     for memory in memories.select():
         history = histories[memory.id]
@@ -155,7 +152,7 @@ def of_project(storage: Storage, project: Project) -> Plan:
             draft.add_names([memory.id])
         elif memory.project not in project.ids and selection.move_times(history):
             for event in history:
-                if event.source and sessions.project_of(database, event.source.session) in project.ids:
+                if event.source and sessions.project_of(database, *event.source[:2]) in project.ids:
                     draft.add_names([quote_name(event.id)])
     return draft.to_plan(draft.find_cuts())
 
@@ -178,7 +175,7 @@ def _add_memory(draft: _Draft, chosen: Memory) -> None:
     sources = [event.source for event in history if event.source]
     # Copies are sought wherever the memory has ever been. For a core or a user memory, that is everywhere.
     homes = {event.changes["project"] for event in history if "project" in event.changes}
-    heard_in = {sessions.project_of(database, source.session) for source in sources}
+    heard_in = {sessions.project_of(database, source.session, source.message) for source in sources}
     ids = () if "" in homes else _in_view_of(storage, homes | heard_in)
     draft.add_names(versions)
     for text in texts | {source.quote for source in sources if len(source.quote.encode()) >= _SHORTEST_COPY_BYTES}:
@@ -231,7 +228,7 @@ def _quoting(storage: Storage, cuts: Sequence[Cut]) -> list[Event]:
 
 
 def _entries(storage: Storage, session: str) -> list[Entry]:
-    return Archive(storage.home, storage.database).entries_with_parts(session)
+    return Archive(storage.home, storage.database).entries(session)
 
 
 def _is_fork_of(storage: Storage, session: str, other: str) -> bool:

@@ -21,7 +21,10 @@ class Reach:
 
     def has_session(self, session: str, project: str) -> bool:
         """Tell whether more of a session can be covered than the messages that are named."""
-        return self.has_project(project) or self._forgotten.has(sessions.whole(session))
+        return self.has_project(project) or self._forgotten.has(session)
+
+    def projects_of(self, session: str) -> set[str]:
+        return {sessions.project_of(self._database, session), *sessions.projects_of(self._database, session)}
 
     def has_summary(self, summary: Summary) -> bool:
         return self.has_session(summary.session, summary.project) or self._forgotten.has(summary_name(summary.session))
@@ -29,7 +32,7 @@ class Reach:
     def memories(self) -> set[str]:
         """Return the ids of the memories that may be covered, or may lose a quote."""
         memories, has = Memories(self._database), self._forgotten.has
-        has_session = cache(lambda id: self.has_session(id, sessions.project_of(self._database, id)))
+        has_session = cache(lambda id: any(self.has_session(id, project) for project in self.projects_of(id)))
         ids = {id for id, project in memories.projects() if self.has_project(project) or has(id)}
         return ids | {
             id

@@ -95,25 +95,32 @@ class Judge:
         return (
             self._forgotten.has(quote_name(event.id))
             or self.has_lost(source)
-            or self._forgotten.takes_excerpt(source.quote, self.names(self._project_of(source.session)), source.said)
+            or self._forgotten.takes_excerpt(source.quote, self._names_of(source), source.said)
         )
 
     def takes_summary(self, summary: Summary) -> bool:
         names = self.names(summary.project)
-        covering = summary_name(summary.session), sessions.whole(summary.session), *names
+        covering = summary_name(summary.session), summary.session, *names
         is_named = any(self._forgotten.has(name, summary.time) for name in covering)
         texts = summary.parts.values()
         return is_named or any(self._forgotten.takes_excerpt(text, names, summary.time) for text in texts)
 
     def has_lost(self, source: Source) -> bool:
         """Are the quoted words gone from their message? Format 1 names all that goes with them, and implies nothing."""
-        places = sessions.whole(source.session), *self.names(self._project_of(source.session))
+        places = source.session, *self._names_of(source)
         items = [item for name in places for item in self._forgotten.named(name, source.said)]
         remainder = " ".join(self._remainders.get(source.message, source.quote).split())
         return any(
             item.format > 1 and (not item.part or source.quote not in remainder)
             for item in (*items, *self._forgotten.named(source.message))
         )
+
+    def _names_of(self, source: Source) -> set[str]:
+        """Return the names of the project in which the words were said, and of the one in which the session started."""
+        return {
+            *self.names(self._project_of(source.session, source.message)),
+            *self.names(self._project_of(source.session)),
+        }
 
     def _is_in_forgotten_project(self, memory: Memory, history: Sequence[Event]) -> bool:
         # What the user wrote is erased only by its id. A wrong clock could make it seem to be from before the forget.
@@ -148,7 +155,7 @@ def find(storage: Storage, forgotten: Forgotten, cuts: list[Cut] | None = None) 
             found.quotes += filter(judge.takes_quote, history)
 
     # A session's summary and its logged prompts are likely to hold a part of whatever it loses.
-    touched = {id for cut in found.cuts for id in (cut.path.stem, sessions.whole(cut.path.stem))}
+    touched = {cut.path.stem for cut in found.cuts}
     found.summaries = [
         summary
         for summary in summaries.select(database)
@@ -167,7 +174,7 @@ def find(storage: Storage, forgotten: Forgotten, cuts: list[Cut] | None = None) 
             found.prompts.append(recall)
     for session in sessions.select(database):
         is_in_reach = reach.has_session(session.id, session.project)
-        if is_in_reach and any(map(forgotten.has, (sessions.whole(session.id), *judge.names(session.project)))):
+        if is_in_reach and any(map(forgotten.has, (session.id, *judge.names(session.project)))):
             found.sessions.append(session.id)
     notes = dreams.all_notes(database)
     found.diary_notes = [row for row, said, text in notes if any(forgotten.copies(text, None, said))]
@@ -182,12 +189,14 @@ def find_cuts(
     for path in storage.home.session_files():
         header, ids = session_files.read_ids(path)
         project = header.project if header else ""
-        if not reach.has_session(path.stem, project) and not any(id in also or forgotten.has(id) for id in ids):
+        is_in_reach = any(reach.has_session(path.stem, each) for each in {project, *reach.projects_of(path.stem)})
+        if not is_in_reach and not any(id in also or forgotten.has(id) for id in ids):
             continue
         for line in session_files.read(path):
-            spans = forgotten.spans(line.entry, path.stem, reach.names(project), with_phrases)
+            names = {*reach.names(project), *reach.names(line.entry.project)}
+            spans = forgotten.spans(line.entry, path.stem, names, with_phrases)
             if spans := _merged([*spans, *also.get(line.entry.id, ())], line.entry.text):
-                cuts.append(Cut(path, project, line, spans))
+                cuts.append(Cut(path, line.entry.project, line, spans))
     return cuts
 
 

@@ -137,7 +137,7 @@ class Follower(Reader):
         with database.transaction():
             Archive(storage.home, database).record_seen(cursor.session, entries, written)
             cursors.save(database, cursor)
-        return [storage.home.session_file(self.agent, id) for id in sessions.with_parts(database, cursor.session)]
+        return [storage.home.session_file(self.agent, cursor.session)]
 
     def _changed(self) -> list[Path]:
         return list(filter(self._owns, cursors.changed(self._database)))

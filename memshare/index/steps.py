@@ -62,14 +62,17 @@ class Steps:
         delete = f"DELETE FROM steps WHERE session = ? AND (? OR message IN {LIST})"
         self._catalog.run(delete, session, messages is None, as_list(messages or ()))
 
-    def of_session(self, session: str) -> list[Step]:
-        return self._select("session = ? ORDER BY time, rowid", session)
+    def of_session(self, session: str, projects: Sequence[str] | None = None) -> list[Step]:
+        """Return a session's steps, or only those that belong to these projects."""
+        steps = self._select("session = ? ORDER BY time, rowid", session)
+        return [step for step in steps if projects is None or step.project in projects]
 
     def after(self, step: Step, limit: int) -> list[Step]:
-        """Return the commands and edits that followed a step in its session."""
+        """Return the commands and edits that followed a step in its session and its project."""
         row = "SELECT time, rowid FROM steps WHERE session = ?1 AND time = ?2 AND message = ?3"
-        condition = f"session = ?1 AND (time, rowid) > ({row}) AND kind IN ('command', 'edit')"
-        return self._select(f"{condition} ORDER BY time, rowid LIMIT ?4", step.session, step.time, step.message, limit)
+        condition = f"session = ?1 AND (time, rowid) > ({row}) AND kind IN ('command', 'edit') AND +project = ?5"
+        values = step.session, step.time, step.message, limit, step.project
+        return self._select(f"{condition} ORDER BY time, rowid LIMIT ?4", *values)
 
     def latest(self, projects: Sequence[str], kind: str, limit: int, since: float = 0) -> list[Step]:
         """Return the projects' steps of one kind, newest first."""

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from memshare.memories import conflicts
 from memshare.memories.findings import Finding
-from memshare.projects import project_ids
-from memshare.store import clock, sessions
+from memshare.store import clock
 from memshare.store.ids import make_id
 from memshare.store.memories import (
     ACTIVE,
@@ -162,10 +161,7 @@ class Reconciler:
         return self._known[memory.id]
 
     def _project_for(self, finding: Finding) -> str:
-        if finding.scope != "project":
-            return ""
-        heard_in = sessions.project_of(self.memories.database, finding.source.session) if finding.source else ""
-        return heard_in if project_ids.is_joint(heard_in) else self.projects[0]
+        return self.projects[0] if finding.scope == "project" else ""
 
 
 def _contradict(one: Memory, other: Memory) -> bool:

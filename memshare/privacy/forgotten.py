@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 from memshare.capture.entry import Entry
 from memshare.privacy import fingerprints
 from memshare.privacy.fingerprints import Finder, Fingerprint
-from memshare.store import clock, sessions
+from memshare.store import clock
 from memshare.text import passages, statements
 from memshare.text.terms import CJK
 
@@ -165,7 +165,7 @@ class Forgotten:
 
     def spans(self, entry: Entry, session: str, projects: Collection[str], with_phrases: bool = False) -> Spans:
         """Return the spans to erase from a message."""
-        if any(self.has(name, entry.time) for name in (sessions.whole(session), *projects)):
+        if any(self.has(name, entry.time) for name in (session, *projects)):
             return [(0, len(entry.text))]
         spans = [span for item in self.named(entry.id) for span in _spans_of(item.part, entry.text)]
         for start, end, match in self.copies(entry.text, projects, entry.time):

@@ -13,10 +13,10 @@ import orjson
 
 from memshare.home import Home
 from memshare.hook import variables
-from memshare.privacy import ledger, session_variables
+from memshare.privacy import exclusions, ledger, session_variables
 from memshare.privacy.ledger import Ledger
 from memshare.privacy.session_variables import EXCLUDE, LLM, LLM_URL, SENDING, SYNC, Variables
-from memshare.projects import project_ids, projects
+from memshare.projects import projects
 from memshare.projects.projects import Project
 from memshare.settings import Settings
 from memshare.store import consents, sessions
@@ -104,8 +104,8 @@ class Policy:
         if not session:
             return self
         recorded = [*self._recorded(session), self._brought_in_with(session) or {}]
-        exclusions = ",".join(values.get(EXCLUDE, "") for values in (self.environment, *recorded))
-        return replace(self, environment={**self.environment, EXCLUDE: exclusions}, session=sessions.whole(session))
+        excluded = ",".join(values.get(EXCLUDE, "") for values in (self.environment, *recorded))
+        return replace(self, environment={**self.environment, EXCLUDE: excluded}, session=session)
 
     @property
     def settings(self) -> Settings:
@@ -128,13 +128,16 @@ class Policy:
 
     def excludes(self, project: Project | str) -> bool:
         """Is this project, or project id, excluded? The empty id, of core and user memories, never is."""
-        if not project or not (exclusions := self.settings.exclude):
+        if not project or not (excluded := self.settings.exclude):
             return False
         if isinstance(project, str):
-            project = projects.named(
-                self.database, project_ids.main(project) if project_ids.is_joint(project) else project
-            )
-        return project.is_excluded(exclusions)
+            project = projects.named(self.database, project)
+        return exclusions.cover(excluded, project, projects.inherited(self.database, project))
+
+    def in_view(self, project: Project) -> dict[str, float]:
+        """Return `projects.in_view`, without the other projects that are excluded."""
+        view = projects.in_view(self.database, project)
+        return {id: until for id, until in view.items() if id in project.ids or not self.excludes(id)}
 
     def refusal(self, *places: Project) -> str | None:
         """Say why nothing may be stored or recalled now in these projects, if that is so."""
@@ -209,7 +212,7 @@ class Policy:
             recorded = self._recorded(session)
             for environment in recorded or [self._brought_in_with(session) or {}]:
                 if account := self.logins.of_session(*source, environment, was_hooked=bool(recorded)):
-                    consents.add_account(self.database, sessions.whole(session), account.encode())
+                    consents.add_account(self.database, session, account.encode())
 
     def _corrected_ledger(self) -> Ledger:
         """Return the ledger, once the times in it that a wrong clock has dated ahead are corrected."""
@@ -227,7 +230,7 @@ class Policy:
         # The variables of the command that brought the session in stand in for its own, until the user asks anew.
         stand_ins = {} if self.is_asked_for or (own is not None and has_transcript) else brought_in or {}
         if own and own.get(LLM):
-            since = session_variables.recorded_at(self.home, sessions.whole(session))
+            since = session_variables.recorded_at(self.home, session)
         else:
             since = 0 if stand_ins.get(LLM) else self.created
         settings = self._llm_settings({**stand_ins, **self.environment, **(own or {})}, since)
@@ -244,7 +247,6 @@ class Policy:
         return self._account_of(session, settings)
 
     def _account_of(self, session: str, settings: Settings) -> Destination | Withheld:
-        session = sessions.whole(session)
         if not consents.accounts(self.database, session):
             self.record_account(session)
         held = list(map(Account.decode, consents.accounts(self.database, session)))
@@ -274,8 +276,7 @@ class Policy:
         return replace(settings, llm="none") if is_off else settings
 
     def _recorded(self, session: str) -> list[dict[str, str]]:
-        ids = dict.fromkeys([sessions.whole(session), session])  # A part from another machine brings its own.
-        return [each for id in ids for each in session_variables.of_session(self.home, id)]
+        return session_variables.of_session(self.home, session)
 
     def _brought_in_with(self, session: str) -> dict[str, str] | None:
         if source := sessions.transcript(self.database, session):

@@ -1,19 +1,21 @@
-"""Which project a folder belongs to: its git remote, else its main git root, else the folder itself."""
+"""Which project a folder belongs to, and which other projects it may recall from.
+
+A project's id is its git remote, else the top of its main checkout, else the folder itself.
+"""
 
 import hashlib
 import math
 import os
 import time
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from memshare import files
-from memshare.projects import checkouts, project_ids, remotes
-from memshare.store import aliases, folders
-from memshare.store.database import LINKED_IDS, Database
+from memshare.projects import checkouts, remotes
+from memshare.store import aliases, folders, links
+from memshare.store.database import Database
 from memshare.store.folders import Folder
 from memshare.store.memories import Memories, Memory
 from memshare.system import file_system
@@ -24,66 +26,84 @@ class Project:
     id: str  # Such as github.com/acme/shop, or /home/dev/notes.
     root: Path
     folder: Path  # The one that was asked about.
-    # Ids that it had before it was moved or given a remote, and that are its alone, and those of project_ids.py.
-    aliases: tuple[str, ...]
-    # Former ids that another project still has, each with the time when the two split. This project may recall
-    # what was said there until then, and changes none of it. A submodule has its superproject here, with no end.
-    ancestors: tuple[tuple[str, float], ...] = ()
+    aliases: tuple[str, ...] = ()  # Its former ids that no other project uses, and other spellings of its remote.
+    tops: tuple[Path, ...] = ()  # Of its clones and worktrees, including those that are gone.
 
     @property
     def ids(self) -> tuple[str, ...]:
+        """The ids that are its own. It may change and erase what is stored under these."""
         return (self.id, *self.aliases)
 
     def relative(self, path: str) -> str | None:
-        """Return a path as seen from the project's root, or None if it lies outside."""
-        return str(Path(path).relative_to(self.root)) if Path(path).is_relative_to(self.root) else None
+        """Return a file's name within the project, whichever clone or worktree it is in, or None if it is in none."""
+        names = [Path(path).relative_to(top) for top in (self.root, *self.tops) if Path(path).is_relative_to(top)]
+        return str(min(names, key=lambda name: len(name.parts))) if names else None  # A worktree can be in the root.
 
-    def memories(self, memories: Memories) -> list[Memory]:
-        """Return all that it can see, in any status: its own, the core and user ones, and those that it inherited."""
-        until = dict(self.ancestors)
-        visible = memories.in_view([*self.ids, *until])
-        return [memory for memory in visible if memory.time <= until.get(memory.project, memory.time)]
-
-    def is_excluded(self, exclusions: Sequence[str]) -> bool:
-        names = [name for name in (*self.ids, *dict(self.ancestors)) if not project_ids.is_joint(name)]
-        for exclusion in exclusions:
-            if exclusion.startswith(("/", "~")):
-                excluded = files.real(os.path.expanduser(exclusion))
-                paths = [self.root, self.folder, *(Path(name) for name in names[1:] if name.startswith("/"))]
-                if any(_is_inside(path, excluded) for path in paths):
-                    return True
-            else:
-                spelt = remotes.spelling(exclusion)
-                prefixes = f"{spelt}/", f"{remotes.name(spelt)}/"
-                if any(f"{each}/".startswith(prefixes) for name in names for each in (name, remotes.name(name))):
-                    return True
-        return False
+    def memories(self, memories: Memories, with_links: bool = False) -> list[Memory]:
+        """Return the memories in view, in any status, with the core and user ones."""
+        until = in_view(memories.database, self, with_links)
+        return [
+            memory for memory in memories.in_view(list(until)) if memory.time <= until.get(memory.project, math.inf)
+        ]
 
 
-def resolve(database: Database, folder: str) -> Project:
-    """Return a folder's project. The answer is recorded, so that it still holds when the folder is gone."""
-    if not database.get(LINKED_IDS):
-        project_ids.link_stored(database, aliases.stored_ids(database))
-        database.put(LINKED_IDS, True)
-    project = _resolve(database, Path(files.as_utf8(os.path.realpath(folder))))  # As the client spells it.
-    if not (top := checkouts.superproject(project.folder)):
-        return project
-    outer = resolve(database, str(top))
-    inherited = {**dict(outer.ancestors), **dict(project.ancestors), **dict.fromkeys(outer.ids, math.inf)}
-    return replace(project, ancestors=tuple((id, until) for id, until in inherited.items() if id not in project.ids))
+def resolve(database: Database, folder: str, remote: str = "") -> Project:
+    """Return a folder's project. The answer is recorded, so that it still holds when the folder is gone.
+
+    `remote` is the URL that a transcript names. It counts only if the folder was gone before it was first seen.
+    """
+    path = real_path(folder)
+    found = known = folders.get(database, str(path))
+    if os.path.isdir(path):
+        found = _inspect(database, path)
+    elif remote and not (known and known.identity):
+        project = named(database, _name(database, remotes.spelling(remote)))
+        found = Folder(str(path), str(path), str(project.root if project.tops else path), None, project.id)
+    found = found or _inspect(database, path)
+    if found != known:
+        _record(database, found)
+    return _project(database, found.project, Path(found.root), path)
 
 
 def named(database: Database, id: str) -> Project:
-    """Return the project of a stored session or memory, under the name that it has now."""
-    owners = aliases.owners(database, id)
-    if owners and (main := project_ids.main(id)) in owners and id in (project := named(database, main)).aliases:
-        return project
-    if not folders.roots(database, id):
-        for owner in owners:
-            if folders.roots(database, owner) and id in (project := named(database, owner)).aliases:
-                return project
-    root = Path(next(iter(folders.roots(database, id)), id))
-    return with_former_ids(database, id, root, root)
+    """Return the project of something that is stored, under the name that it has now."""
+    roots = folders.roots(database, id)
+    for owner in aliases.owners(database, id):
+        is_successor = owner == remotes.name(id) or (not roots and folders.roots(database, owner))
+        if is_successor and id in (project := named(database, owner)).aliases:
+            return project
+    root = Path(max(roots, key=os.path.isdir, default=id))
+    return _project(database, id, root, root)
+
+
+def in_view(database: Database, project: Project, with_links: bool = True) -> dict[str, float]:
+    """Map each id that the project may recall from to the time until which it may. Its own ids come first.
+
+    Besides its own, these are the ids that it inherits, the repositories below it in which its sessions have worked,
+    and the projects that are linked to it. A link is not followed any further.
+    """
+    view = dict.fromkeys(project.ids, math.inf)
+    others = [*inherited(database, project).items()]
+    for id, until in links.visited(database, project.ids).items():
+        others += [(each, until) for each in named(database, id).ids]
+    for id in links.of_projects(database, project.ids) if with_links else ():
+        ids = aliases.stored_ids(database) if id == links.ALL else named(database, id).ids
+        others += [(each, math.inf) for each in ids]
+    for id, until in others:
+        view[id] = max(until, view.get(id, until))
+    return view
+
+
+def inherited(database: Database, project: Project) -> dict[str, float]:
+    """Return the ids whose past the project shares, each with the time until which it does.
+
+    These are its former remotes that another clone still uses and, for a submodule, the repository around it.
+    """
+    until = aliases.of_project(database, project.id)
+    if top := checkouts.superproject(project.folder):
+        outer = resolve(database, str(top))
+        until = inherited(database, outer) | until | dict.fromkeys(outer.ids, math.inf)
+    return {id: moment for id, moment in until.items() if id not in project.ids}
 
 
 def names(database: Database, id: str) -> tuple[str, ...]:
@@ -91,15 +111,11 @@ def names(database: Database, id: str) -> tuple[str, ...]:
 
     A former remote and its successor are not among each other's: on another machine they may be two projects.
     """
-    main = project_ids.main(id)
     if id.startswith("/"):
-        return id, named(database, id).id, shared_id(database, id), shared_id(database, main)
-    others = [alias for alias in aliases.of_project(database, main) if remotes.name(alias) == main]
-    return tuple(dict.fromkeys([id, main, *(alias for alias in others if not project_ids.is_joint(alias))]))
-
-
-def is_home(folder: Path) -> bool:
-    return folder == files.real(Path.home())
+        return id, named(database, id).id, shared_id(database, id)
+    name = remotes.name(id)
+    spellings = [alias for alias in aliases.of_project(database, name) if remotes.name(alias) == name]
+    return tuple(dict.fromkeys([id, name, *spellings]))
 
 
 def shared_id(database: Database, id: str) -> str:
@@ -107,7 +123,46 @@ def shared_id(database: Database, id: str) -> str:
     return f"{Memories(database).machine()}:{id}" if id.startswith("/") else id
 
 
-def with_former_ids(database: Database, id: str, root: Path, folder: Path) -> Project:
+def is_home(folder: Path) -> bool:
+    return folder == files.real(Path.home())
+
+
+def real_path(path: str) -> Path:
+    """Resolve a path that was read from a transcript, and may hold characters that no file's name can."""
+    usable = path.replace("\0", "")
+    try:
+        return Path(files.as_utf8(os.path.realpath(usable)))
+    except UnicodeError:
+        return files.real(usable.encode(errors="replace").decode())
+
+
+def _add_spelling(database: Database, spelt: str) -> None:
+    """Record that what is stored under this spelling of a remote belongs to the remote's usual name."""
+    if (name := remotes.name(spelt)) != spelt and name not in aliases.owners(database, spelt):
+        with database.transaction():
+            _add_alias(database, name, spelt)
+            folders.rename_project(database, spelt, name)
+
+
+def add_spellings(database: Database, ids: Iterable[str]) -> None:
+    """Do that for ids from another machine, except for one that a renamed project has taken along."""
+    for id in set(ids):
+        if not aliases.owners(database, id) or any(folders.roots(database, each) for each in (id, remotes.name(id))):
+            _add_spelling(database, id)
+
+
+def _name(database: Database, spelt: str) -> str:
+    _add_spelling(database, spelt)
+    return remotes.name(spelt)
+
+
+def _project(database: Database, id: str, root: Path, folder: Path) -> Project:
+    own = own_aliases(database, id)
+    return Project(id, root, folder, own, tuple(map(Path, folders.tops(database, [id, *own]))))
+
+
+def own_aliases(database: Database, id: str) -> tuple[str, ...]:
+    """Return the project's former ids that no other project uses."""
     former = aliases.of_project(database, id)
 
     def is_in_use(alias: str) -> bool:
@@ -119,36 +174,24 @@ def with_former_ids(database: Database, id: str, root: Path, folder: Path) -> Pr
             or (not alias.startswith("/") and aliases.was_used_after(database, alias, former[alias]))
         )
 
-    # The ids that stand for one remote share its fate.
-    mains = {alias: project_ids.main(alias) for alias in former}
-    in_use = {main for alias, main in mains.items() if main != id and is_in_use(alias)}
-    ancestors = {alias: until for alias, until in former.items() if mains[alias] in in_use}
-    own = [alias for alias in former if alias not in ancestors]
-    own += [each for each in project_ids.joints_of_folder(database, [id, *own]) if each not in own]
-    return Project(id, root, folder, tuple(own), tuple(ancestors.items()))
+    # If one spelling of a former remote is in use, they all are.
+    in_use = {remotes.name(alias) for alias in former if remotes.name(alias) != id and is_in_use(alias)}
+    return tuple(alias for alias in former if remotes.name(alias) not in in_use)
 
 
-def _resolve(database: Database, path: Path) -> Project:
-    known = folders.get(database, str(path))
-    if known and not os.path.isdir(path):
-        root, project = known.root, known.project
-    else:
-        root, identity, spelt = _inspect(path)
-        if (project := remotes.name(spelt)) != spelt:
-            project_ids.link(database, spelt)
-        if project == root and identity and _is_reused(database, root, identity):
-            project = f"{root}~{hashlib.sha256(identity.encode()).hexdigest()[:4]}"
-        if (current := Folder(str(path), root, identity, project)) != known:
-            _record(database, current)
-    return with_former_ids(database, project, Path(root), path)
-
-
-def _is_inside(path: Path, folder: Path) -> bool:
-    """Is the path in the folder? Letter case and Unicode form count only where they tell two real folders apart."""
-    start = Path(*path.parts[: len(folder.parts)])
-    if len({unicodedata.normalize("NFD", str(each)).casefold() for each in (start, folder)}) > 1:
-        return False
-    return not (os.path.exists(start) and os.path.exists(folder)) or start.samefile(folder)
+def _inspect(database: Database, path: Path) -> Folder:
+    """Work out a folder's project from the file system. This runs on every prompt, so what is slow is cached."""
+    checkout = checkouts.around(path)
+    top, root = (checkout.top, checkout.root) if checkout else (path, path)
+    version = files.version(root)
+    identity = _identity(str(root), version) if version else None
+    remote = remotes.of_repository(checkout.common / "config") if checkout else None
+    if remote and remote.startswith("/") and Path(remote) != root and (source := checkouts.around(Path(remote))):
+        remote = remotes.of_repository(source.common / "config") or remote  # A clone of a clone on this machine.
+    project = _name(database, remote) if remote else str(root)
+    if project == str(root) and identity and _is_reused(database, project, identity):
+        project = f"{root}~{hashlib.sha256(identity.encode()).hexdigest()[:4]}"
+    return Folder(str(path), str(top), str(root), identity, project)
 
 
 def _is_reused(database: Database, root: str, identity: str) -> bool:
@@ -158,39 +201,18 @@ def _is_reused(database: Database, root: str, identity: str) -> bool:
 
 
 def _record(database: Database, folder: Folder) -> None:
+    """Save the folder. The ids under which it was known before become aliases of its project."""
     with database.transaction():
         for alias in sorted(set(folders.projects_of(database, folder.identity, folder.root)) - {folder.project}):
-            for name, until in {**aliases.of_project(database, alias), alias: time.time()}.items():
-                aliases.add(database, folder.project, name, until)
+            _add_alias(database, folder.project, alias)
         folders.save(database, folder)
 
 
-def _inspect(path: Path) -> tuple[str, str | None, str]:
-    """Return the root, its identity and its remote or path. This runs on every prompt, so it starts no git."""
-    root, config = path, None
-    if repository := _repository(path):
-        root, config = repository
-    if not os.path.isdir(root):
-        return str(root), None, str(root)
-    status = root.stat()
-    identity = _identity(str(root), status.st_ino, status.st_ctime_ns)
-    remote = remotes.of_repository(config) if config else None
-    if remote and remote.startswith("/") and Path(remote) != root and (source := _repository(Path(remote))):
-        remote = remotes.of_repository(source[1]) or remote  # A clone of a clone on this machine.
-    return str(root), identity, remote or str(root)
-
-
-def _repository(path: Path) -> tuple[Path, Path] | None:
-    """Return the main root and the git config file of the repository around the path."""
-    if not (checkout := checkouts.around(path)):
-        return None
-    try:
-        shared = files.real(checkout.git / (checkout.git / "commondir").read_text().strip())
-    except (OSError, ValueError):  # Only a worktree has that file.
-        return checkout.top, checkout.git / "config"
-    return shared.parent if shared.name == ".git" else shared, shared / "config"
+def _add_alias(database: Database, project: str, alias: str) -> None:
+    for name, until in {**aliases.of_project(database, alias), alias: time.time()}.items():
+        aliases.add(database, project, name, until)
 
 
 @lru_cache(maxsize=4096)  # More than anyone has projects. A backfill goes round them all, and a miss starts a process.
-def _identity(root: str, _inode: int, _changed: int) -> str | None:
+def _identity(root: str, _version: object) -> str | None:
     return file_system.folder_identity(root)

@@ -1,7 +1,7 @@
 """Recall for a prompt, or search: gather the candidates from the stores, and bring them up to date."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from memshare.capture import roles
@@ -53,6 +53,7 @@ class Recaller:
     memories: Memories
     projects: Sequence[str]  # Those in view.
     asker: Project | None = None  # Where the prompts come from.
+    until: Mapping[str, float] = field(default_factory=dict)  # When the view of a project ends, if it does.
 
     @property
     def _is_for_chat(self) -> bool:
@@ -152,10 +153,8 @@ class Recaller:
             packing.rows.insert(0, row)
 
     def _revise(self, pool: Pool, here: Sequence[str], merge: bool) -> None:
-        until = dict(self.asker.ancestors if self.asker else ())
-
         def is_in_view(row: Passage) -> bool:
-            return row.time <= until.get(partitions.project_of(row), row.time)
+            return row.time <= self.until.get(partitions.project_of(row), row.time)
 
         current.revise(pool, self.index.catalog, self.memories, self.projects, here, merge)
         pool.candidates[:] = [each for each in pool.candidates if is_in_view(each.passage)]

@@ -30,18 +30,15 @@ def projects(database: Database) -> list[str]:
     return database.column("SELECT DISTINCT project FROM project_aliases")
 
 
-def ending_with(database: Database, suffix: str) -> list[str]:
-    return database.column("SELECT DISTINCT alias FROM project_aliases WHERE substr(alias, -length(?1)) = ?1", suffix)
-
-
 def stored_ids(database: Database) -> list[str]:
     """Return each project id under which anything is stored."""
     tables = "folders", "sessions", "memories", "summaries"
-    return database.column(" UNION ".join(f"SELECT project FROM {table}" for table in tables))
+    select = " UNION ".join(f"SELECT project FROM {table} WHERE project != ''" for table in tables)
+    return database.column(f"{select} UNION SELECT other FROM project_visits")
 
 
 def add(database: Database, project: str, alias: str, until: float | None) -> None:
-    """Record a former id. Format 1 gives no time, and then a time that is already known stays."""
+    """Record a former id. With no time given, one that is already known stays."""
     on_conflict = "NOTHING" if until is None else "UPDATE SET until = max(until, excluded.until)"
     insert = f"INSERT INTO project_aliases (project, alias, until) VALUES (?, ?, ?) ON CONFLICT DO {on_conflict}"
     if project != alias:

@@ -31,7 +31,6 @@ SKETCHED_REVISION = "sketched_revision"  # JSON: that of the memories, when thei
 APPLIED_FORGETS = "applied_forgets"  # How many of the ledger's items have been carried out.
 CLOSED_UNTIL = "closed_until"  # JSON: by session, a time before which nothing is added. See forget.format_1.
 SIZES_AT_PAUSE = "sizes_at_pause"  # JSON: those of the transcripts, when the last pause started.
-LINKED_IDS = "linked_ids"  # Set once the ids that earlier formats stored have been linked. See capture.project_ids.
 
 
 class Database(SqliteFile):

@@ -9,12 +9,20 @@ from memshare.store.sqlite import LIST, as_list
 _LISTED = "coalesce((SELECT stop FROM distill_queue WHERE session = id ORDER BY start DESC LIMIT 1), 0)"
 
 
+class Work(NamedTuple):
+    """What one session did in one project."""
+
+    session: str
+    project: str
+
+
 class QueuedLine(NamedTuple):
     session: str
     start: int
     stop: int
     time: float
     reader: int  # What has distilled it, or 0 if nothing has. See distill.queue.
+    project: str
     failures: int = 0
 
 
@@ -32,20 +40,23 @@ def unlisted(database: Database) -> dict[str, str]:
     return dict(database.run(f"SELECT id, agent FROM sessions WHERE size > {_LISTED}"))
 
 
-def waiting(database: Database, reader: int, since: float, until: float) -> list[str]:
-    """Return the sessions that have lines to distill, newest first. Failed ones go last, to hold up no other."""
-    select = "SELECT session FROM distill_queue WHERE reader < ? AND time >= ? AND time < ? GROUP BY session"
-    return database.column(f"{select} ORDER BY max(failures), max(time) DESC", reader, since, until)
+def waiting(database: Database, reader: int, since: float, until: float) -> list[Work]:
+    """Return the work that has lines to distill, newest first. What has failed goes last, to hold up nothing else."""
+    select = "SELECT session, project FROM distill_queue WHERE reader < ? AND time >= ? AND time < ? GROUP BY 1, 2"
+    rows = database.run(f"{select} ORDER BY max(failures), max(time) DESC", reader, since, until)
+    return list(map(Work._make, rows))
 
 
-def waiting_lines(database: Database, session: str, reader: int, since: float, until: float) -> list[QueuedLine]:
-    condition = "session = ? AND +reader < ? AND time >= ? AND time < ? ORDER BY start"
-    return database.rows(QueuedLine, "distill_queue", condition, session, reader, since, until)
+def waiting_lines(database: Database, work: Work, reader: int, since: float, until: float) -> list[QueuedLine]:
+    condition = "session = ? AND project = ? AND +reader < ? AND time >= ? AND time < ? ORDER BY start"
+    return database.rows(QueuedLine, "distill_queue", condition, *work, reader, since, until)
 
 
-def starts_before(database: Database, session: str, start: int, limit: int) -> list[int]:
-    select = "SELECT start FROM distill_queue WHERE session = ? AND start < ? ORDER BY start DESC LIMIT ?"
-    return database.column(select, session, start, limit)[::-1]
+def starts_before(database: Database, work: Work, start: int, limit: int) -> list[int]:
+    select = (
+        "SELECT start FROM distill_queue WHERE session = ? AND project = ? AND start < ? ORDER BY start DESC LIMIT ?"
+    )
+    return database.column(select, *work, start, limit)[::-1]
 
 
 def readers(database: Database, session: str) -> dict[int, int]:

@@ -1,12 +1,15 @@
 """The folders that sessions and commands were run in, each with its project."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from memshare.store.database import Database
+from memshare.store.sqlite import LIST, as_list
 
 
 class Folder(NamedTuple):
     path: str
+    top: str  # Of the clone or worktree that holds it.
     root: str
     identity: str | None  # Identifies the root folder, even after a move.
     project: str
@@ -23,6 +26,10 @@ def get(database: Database, path: str) -> Folder | None:
 def roots(database: Database, project: str) -> list[str]:
     """Return the root folders that had this id when they were last seen."""
     return database.column("SELECT DISTINCT root FROM folders WHERE project = ?", project)
+
+
+def tops(database: Database, projects: Sequence[str]) -> list[str]:
+    return database.column(f"SELECT DISTINCT top FROM folders WHERE project IN {LIST} ORDER BY top", as_list(projects))
 
 
 def projects_of(database: Database, identity: str | None, or_named: str | None = None) -> list[str]:

@@ -86,14 +86,14 @@ def added_between(database: Database, projects: Sequence[str], revision: int, la
     return database.column(f"SELECT text FROM memories WHERE {condition} ORDER BY time DESC", *values)
 
 
-def count_current(database: Database, projects: Sequence[str], ancestors: Iterable[tuple[str, float]]) -> int:
+def count_current(database: Database, projects: Sequence[str], others: Iterable[tuple[str, float]]) -> int:
     """Count the memories that hold in a project: the core and user ones, its own, and those that it inherited."""
     current = f"FROM memories WHERE status = '{ACTIVE}'"
     hidden = f"SELECT overrides {current} AND overrides != '' AND +project IN {LIST}"
     select = f"SELECT count(*) {current} AND project IN {LIST} AND NOT (scope = 'user' AND id IN ({hidden}))"
     inherited = f"SELECT count(*) {current} AND project = ? AND time <= ?"
     own = database.value(select, as_list(["", *projects]), as_list(projects))
-    return int(own + sum(database.value(inherited, id, until) for id, until in ancestors))
+    return int(own + sum(database.value(inherited, id, until) for id, until in others))
 
 
 def said_on_branch(database: Database, projects: Sequence[str], branch: str) -> set[str]:

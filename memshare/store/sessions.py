@@ -1,11 +1,6 @@
-"""The stored sessions, and the messages and transcripts that belong to each.
+"""The stored sessions, and the messages and transcripts that belong to each."""
 
-A session has one project. What it did in a repository below its folder is stored as a part: a session of its own, whose
-id starts with the whole one's.
-"""
-
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,34 +8,13 @@ from memshare.store.database import Database
 from memshare.store.memories import Memories
 from memshare.store.sqlite import LIST, as_list
 
-_PART = "--in-"
-
 
 class Session(NamedTuple):
     id: str
     agent: str
-    project: str
+    project: str  # The one in which it started. Its work in a repository below belongs to that repository.
     size: int  # How much of its file is listed in `messages`.
     grown: float  # When `size` last grew.
-
-
-def part_id(id: str, project: str) -> str:
-    return f"{id}{_PART}{hashlib.sha256(project.encode()).hexdigest()[:8]}"
-
-
-def whole(id: str) -> str:
-    """Return the id of the session that this is a part of, or else its own."""
-    return id.partition(_PART)[0]
-
-
-def parts(database: Database, ids: Iterable[str]) -> list[Session]:
-    is_part = f"part.id > whole.value || '{_PART}' AND part.id < whole.value || '{_PART}~'"
-    found = f"SELECT part.id FROM {LIST} AS whole CROSS JOIN sessions AS part ON {is_part}"
-    return database.rows(Session, "sessions", f"id IN ({found})", as_list(ids))
-
-
-def with_parts(database: Database, id: str) -> list[str]:
-    return [id, *(part.id for part in parts(database, [id]))]
 
 
 def select(database: Database) -> list[Session]:
@@ -76,22 +50,38 @@ def agent_of_memory(database: Database, id: str) -> str:
     return agent_of(database, min(sources, key=lambda source: source.said).session) if sources else ""
 
 
-def project_of(database: Database, id: str) -> str:
-    """Return the session's project, or "" if unknown. Of another machine's session there may be only a summary."""
-    select = "SELECT project FROM sessions WHERE id = ?1 UNION ALL SELECT project FROM summaries WHERE session = ?1"
-    return str(database.value(select, id) or "")
+def project_of(database: Database, id: str, message: str = "") -> str:
+    """Return the project of a session, or of one of its messages, or "" if that is not known.
+
+    Of another machine's session there may be only summaries. If they are of several projects, it is not known.
+    """
+    said = "SELECT project FROM messages WHERE id = ?2 AND session = ?1 AND project != ''"
+    started = "SELECT project FROM sessions WHERE id = ?1"
+    summarised = "SELECT project FROM summaries WHERE session = ?1 GROUP BY session HAVING count(*) = 1"
+    return str(database.value(f"{said} UNION ALL {started} UNION ALL {summarised}", id, message) or "")
+
+
+def projects_of(database: Database, id: str) -> list[str]:
+    """Return each project that has any of a stored session's entries, and the one in which it started."""
+    said = "SELECT project FROM messages WHERE session = ?1 AND project != ''"
+    return database.column(f"SELECT project FROM sessions WHERE id = ?1 UNION {said}", id)
 
 
 def starting_with(database: Database, prefix: str) -> list[str]:
     """Return the first two sessions with this prefix of which anything is known."""
     known = "SELECT session FROM messages WHERE session >= ?1 AND session < ?2"
     summarised = "SELECT session FROM summaries WHERE session >= ?1 AND session < ?2"
-    found = database.column(f"{known} UNION {summarised} ORDER BY session", prefix, prefix + "~")
-    return list(dict.fromkeys(map(whole, found)))[:2]
+    return database.column(f"{known} UNION {summarised} ORDER BY session LIMIT 2", prefix, prefix + "~")
 
 
 def messages(database: Database, id: str) -> list[str]:
     return database.column("SELECT id FROM messages WHERE session = ?", id)
+
+
+def messages_from_above(database: Database, projects: Iterable[str]) -> list[str]:
+    """Return the messages of these projects from this machine's sessions that started in a folder above."""
+    select = f"SELECT id FROM messages WHERE project IN {LIST} AND session IN (SELECT session FROM transcripts)"
+    return database.column(select, as_list(projects))
 
 
 def has_messages(database: Database, id: str) -> bool:
@@ -111,14 +101,20 @@ def add_messages(database: Database, id: str, messages: Iterable[str]) -> None:
     database.insert("messages", [{"id": message, "session": id} for message in messages], "IGNORE")
 
 
+def set_projects(database: Database, id: str, projects: Mapping[str, str]) -> None:
+    """Record the project of each of these messages, which is not their session's."""
+    update = "UPDATE messages SET project = ? WHERE id = ? AND session = ?"
+    database.run_many(update, ((project, message, id) for message, project in projects.items()))
+
+
 def sharing_messages(database: Database, id: str) -> list[str]:
     """Return the session's forks, and the session that it is a fork of."""
     ids = "SELECT id FROM messages WHERE session = ?1"
     sharing = database.column(f"SELECT DISTINCT session FROM messages WHERE id IN ({ids})", id)
-    return sorted(set(map(whole, sharing)) - {id})
+    return sorted(set(sharing) - {id})
 
 
 def transcript(database: Database, id: str) -> tuple[Path, str] | None:
     """Return the transcript that the session was read from, and the folder in which it started."""
-    rows = database.run("SELECT path, folder FROM transcripts WHERE session = ?", whole(id))
+    rows = database.run("SELECT path, folder FROM transcripts WHERE session = ?", id)
     return (Path(rows[0][0]), rows[0][1]) if rows else None

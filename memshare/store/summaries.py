@@ -1,4 +1,4 @@
-"""Where each session left off."""
+"""Where each session left off, in each project that it worked in."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -39,8 +39,12 @@ def since(database: Database, moment: float) -> list[Summary]:
     return database.rows(Summary, "summaries", "time > ? ORDER BY time DESC", moment)
 
 
-def of_session(database: Database, session: str) -> Summary | None:
-    return database.row(Summary, "summaries", "session = ?", session)
+def get(database: Database, session: str, project: str) -> Summary | None:
+    return database.row(Summary, "summaries", "session = ? AND project = ?", session, project)
+
+
+def last_of_session(database: Database, session: str) -> Summary | None:
+    return database.row(Summary, "summaries", "session = ? ORDER BY time DESC", session)
 
 
 def of_projects(database: Database, projects: Sequence[str]) -> list[Summary]:
@@ -54,7 +58,7 @@ def last_time(database: Database, projects: Sequence[str], before: float, but_fo
 
 def receive(database: Database, summary: Summary) -> bool:
     """Save another machine's summary if it outranks ours, and say whether it did. Order of arrival does not matter."""
-    earlier = of_session(database, summary.session)
+    earlier = get(database, summary.session, summary.project)
     if is_taken := not earlier or summary.rank > earlier.rank:
         save(database, summary)
     return is_taken
@@ -66,6 +70,6 @@ def erase(database: Database, sessions: Sequence[str]) -> None:
 
 def save(database: Database, summary: Summary) -> None:
     """Save a summary, unless it is empty or older than the stored one. Old text can be distilled after new."""
-    earlier = of_session(database, summary.session)
+    earlier = get(database, summary.session, summary.project)
     if summary.parts and (not earlier or clock.order(earlier.time) <= clock.order(summary.time)):
         database.insert("summaries", [summary._asdict()], "REPLACE")

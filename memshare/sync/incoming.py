@@ -17,7 +17,7 @@ from memshare.hook import layout, variables
 from memshare.privacy import ledger
 from memshare.privacy.forgotten import Forgotten, Item, hash_of
 from memshare.privacy.policy import Policy
-from memshare.projects import project_ids, projects
+from memshare.projects import projects
 from memshare.storage import Storage
 from memshare.store import aliases, matches, sessions, summaries
 from memshare.store.memories import Event, Source, by_memory, replay
@@ -46,9 +46,9 @@ class Incoming:
         with self._database.transaction():
             for alias in _all(records.Alias, arrived):
                 aliases.add(self._database, alias.project, alias.alias, alias.until)
-            ids = [each.project for each in _all(records.Summary, arrived)]
+            ids = [each.project for each in arrived if isinstance(each, records.Summary | records.Message)]
             ids += [each.changes.get("project", "") for each in _all(records.Event, arrived)]
-            project_ids.link_stored(self._database, (id for id in set(ids) if not self._is_excluded(id)))
+            projects.add_spellings(self._database, (id for id in set(ids) if not self._is_excluded(id)))
         self._take_forgets(batches)
         if ledger.read(home.forgotten).times_ahead:  # What came with such a forget was not erased by it at its source.
             ledger.correct_times(home.forgotten, min([time.time(), *_times_said(arrived)]))
@@ -108,16 +108,17 @@ class Incoming:
         home, database, by_session = self.storage.home, self._database, defaultdict(list)
         for message in arrived:
             if not self._is_excluded(message.project):
-                by_session[message.true_agent, layout.file_name(message.session), message.project].append(message)
+                by_session[message.true_agent, layout.file_name(message.session)].append(message)
         archive, queue = Archive(home, database), Queue(home, database)
-        for (agent, session, project), messages in by_session.items():
+        for (agent, session), messages in by_session.items():
             # A machine on format 1 passes a session on under the default agent, and it must stay in one file.
             agent = sessions.agent_of(database, session) or agent
             entries = list(map(_entry, messages))
             unseen = sum(not archive.has_seen(entry) for entry in entries)
             if unseen and messages[0].variables:
                 variables.record(str(home.root), session, dict(messages[0].variables.items()))
-            written = archive.write(agent, session, projects.names(database, project), entries, are_copies=True)
+            project = messages[0].started_in or messages[0].project
+            written = archive.write(agent, session, project, entries, are_copies=True)
             with database.transaction():
                 archive.record_seen(session, entries, written)
                 queue.add_read(agent, session, {each.id: each.read_by for each in messages})
@@ -140,7 +141,15 @@ def _without_forgotten_quote(event: Event, judge: Judge) -> Event:
 
 
 def _entry(message: records.Message) -> Entry:
-    entry = Entry(message.id, message.kind, message.text, message.time, branch=message.branch, via=message.via)
+    entry = Entry(
+        message.id,
+        message.kind,
+        message.text,
+        message.time,
+        branch=message.branch,
+        via=message.via,
+        project=message.project,
+    )
     is_known = message.action and message.action.kind in ACTIONS
     return replace(entry, **dict(message.action)) if message.action and is_known else entry
 

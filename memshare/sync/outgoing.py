@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 
 from memshare.capture import session_files
 from memshare.capture.entry import SPOKEN, Entry
@@ -63,8 +62,8 @@ class Outgoing:
     def _memory(self) -> Iterator[Synced]:
         database = self.memories.database
         for project in (each for each in aliases.projects(database) if not self.is_excluded(each)):
-            # Not its ancestors: format 1 would take two projects that share a past for one.
-            former_ids = projects.with_former_ids(database, project, Path(), Path()).aliases
+            # Not the ids that it only inherits: format 1 would take two projects that share a past for one.
+            former_ids = projects.own_aliases(database, project)
             for alias, until in aliases.of_project(database, project).items():
                 if alias in former_ids:
                     yield records.Alias(project=project, alias=alias, until=until)
@@ -108,8 +107,12 @@ class Outgoing:
                 continue
             readers = distill_queue.readers(database, session)
             for entry, offset, self.cursors.sessions[session] in session_files.read(path, start):
-                if entry.text.strip():
-                    place = {"agent": agent, "session": session, "project": project, "read_by": readers.get(offset, 0)}
+                if entry.text.strip() and not self.is_excluded(entry.project):
+                    place = {"agent": agent, "session": session, "read_by": readers.get(offset, 0)}
+                    place |= {
+                        "project": entry.project or project,
+                        "started_in": "" if entry.project == project else project,
+                    }
                     yield records.Message.model_validate(place | _content(entry))
 
 

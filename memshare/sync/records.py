@@ -10,6 +10,7 @@ from memshare.errors import MemshareError
 from memshare.privacy.forgotten import Part, Wording
 from memshare.recall.render import mark_line_ends
 from memshare.store.memories import LONGEST_TEXT
+from memshare.store.migrations.m004_projects import current_ids
 
 # Later formats add only keys, which format 1 passes over; for a new kind or value it would skip the whole batch.
 # So exports and hub tables keep this number.
@@ -122,6 +123,7 @@ class Message(BaseModel):
     host: str = ""  # The agent, if format 1 does not know it. It then travels with the default one in `agent`.
     session: _Name
     project: Annotated[str, Field(min_length=1)]
+    started_in: str = ""  # The project in which its session started, if that is another.
     id: _Name
     kind: Literal["user", "assistant", "plan", "edit"]
     text: str
@@ -205,9 +207,25 @@ def fields_of(record: Record) -> dict[str, Any]:
     return {name: value for name, value in record if name != "record"}
 
 
+def _with_current_ids(record: Record) -> Record:
+    """Replace the parts and joint ids that release 0.2.0 wrote."""
+    if isinstance(record, Summary | Message):
+        record.session, record.project, start = current_ids(record.session, record.project)
+        if isinstance(record, Message) and start != record.project:
+            record.started_in = start
+    elif isinstance(record, Alias):
+        record.alias = current_ids("", record.alias)[1]
+    elif isinstance(record, Event):
+        if "project" in record.changes:
+            record.changes["project"] = current_ids("", record.changes["project"])[1]
+        if record.source:
+            record.source.session = current_ids(record.source.session, "")[0]
+    return record
+
+
 def parse(line: str | bytes) -> Record:
     try:
-        return _ANY.validate_json(line)
+        return _with_current_ids(_ANY.validate_json(line))
     except ValidationError as error:
         [first, *_] = error.errors(include_input=False)
         place = ".".join(map(str, first["loc"][1:]))
@@ -217,6 +235,7 @@ def parse(line: str | bytes) -> Record:
 def encode(record: Record) -> str:
     """Return the record as JSON, without the keys of later formats that are not set."""
     optional = "is_said_again variables since part wording via action host goal pull_request is_aside".split()
+    optional.append("started_in")
     if isinstance(record, Event) and "\n" in (text := record.changes.get("text", "")):
         record = record.model_copy(update={"changes": {**record.changes, "text": _on_one_line(text), "lines": text}})
     return record.model_dump_json(exclude={name for name in optional if not getattr(record, name, None)})
@@ -231,5 +250,7 @@ def rename_projects(record: Record, rename: Callable[[str], str]) -> None:
         record.changes["project"] = rename(record.changes["project"])
     if isinstance(record, Summary | Message | Alias):
         record.project = rename(record.project)
+    if isinstance(record, Message):
+        record.started_in = rename(record.started_in)
     if isinstance(record, Alias):
         record.alias = rename(record.alias)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memshare import files
 from memshare.errors import MemshareError
 from memshare.memories import markdown_format
+from memshare.projects import checkouts
 from memshare.store.memories import LONGEST_TEXT, TYPES
 
 NAME = "TEAM_MEMORY.md"
@@ -30,9 +31,8 @@ class Line(NamedTuple):
 
 
 def checkout_of(folder: Path) -> Path:
-    for parent in (folder, *folder.parents):
-        if (parent / ".git").exists() and (parent == folder or parent != Path.home()):
-            return parent
+    if checkout := checkouts.around(folder):
+        return checkout.top
     raise MemshareError(f"{folder} is in no git repository. A team's memory lives in one.")
 
 

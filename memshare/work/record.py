@@ -42,7 +42,7 @@ class Record:
     def __init__(self, storage: Storage, projects: Sequence[str]) -> None:
         self._memories, self._database, self._steps = storage.memories, storage.database, storage.catalog.steps
         self._projects = projects
-        self._turns_of = cache(lambda session: turns.split(self._steps.of_session(session)))
+        self._turns_of = cache(lambda session: turns.split(self._steps.of_session(session, projects)))
 
     def last_activity(self, but_for: str = "", before: float = math.inf) -> float:
         """Return when work was last done, or 0. The session that asks can be left out."""
@@ -166,7 +166,7 @@ class Record:
 
     def _with_summary(self, stint: Stint) -> Stint:
         """Prefer an LLM's account, if it has read as far as the stint's last prompt."""
-        summary = summaries.of_session(self._database, stint.session)
+        summary = summaries.get(self._database, stint.session, stint.project)
         if not summary or summary.origin != BY_LLM or not stint.turns[-1].steps[0].time <= summary.time <= stint.end:
             return stint
         told = _of_summary(summary)

@@ -7,13 +7,17 @@ from pathlib import Path
 
 import pytest
 
+from memshare.capture.entry import Entry
+from memshare.capture.intake import Intake
+from memshare.capture.turns import Turn
 from memshare.errors import MemshareError
-from memshare.hook import variables
+from memshare.privacy import exclusions
 from memshare.projects import projects, remotes
 from memshare.projects.projects import Project
-from memshare.store import sessions
-from memshare.store.database import LINKED_IDS
+from memshare.store import summaries
+from memshare.store.migrations import m004_projects
 from tests.support import transcript
+from tests.support.answers import answer
 from tests.support.machine import REMOTE, settle
 
 AZURE = "dev.azure.com/acme/retail/_git/shop"
@@ -79,7 +83,7 @@ def as_before(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(remotes, "name", str)
             result = action()
-        machine.state.database.put(LINKED_IDS, None)
+        m004_projects.add_spellings(machine.state.database)
         return result
 
     return run
@@ -116,15 +120,15 @@ def test_a_clone_that_goes_its_own_way_cannot_erase_under_either_spelling(laptop
     "exclusion", ["ssh.dev.azure.com/v3/acme", "dev.azure.com/acme/retail", "acme.visualstudio.com/retail"]
 )
 def test_an_exclusion_holds_in_any_spelling(exclusion):
-    assert Project(AZURE, Path("/shop"), Path("/shop"), ()).is_excluded([exclusion])
+    assert exclusions.cover([exclusion], Project(AZURE, Path("/shop"), Path("/shop")))
 
 
 def test_case_and_unicode_form_count_in_an_exclusion_only_between_two_real_folders(tmp_path):
     (folder := tmp_path / "Café" / "shop").mkdir(parents=True)
     project, other = Project(str(folder), folder, folder, ()), tmp_path / unicodedata.normalize("NFD", "CAFÉ")
-    assert project.is_excluded([str(other)])
+    assert exclusions.cover([str(other)], project)
     other.mkdir(exist_ok=True)
-    assert project.is_excluded([str(other)]) == other.samefile(folder.parent)
+    assert exclusions.cover([str(other)], project) == other.samefile(folder.parent)
 
 
 def test_a_submodule_reads_its_superproject_and_another_clone_of_it_does_not(laptop, monkeypatch):
@@ -164,7 +168,7 @@ def toured(laptop):
     return session
 
 
-def test_work_from_a_folder_above_is_found_in_both_and_nothing_else_is_shared(laptop, toured):
+def test_work_from_a_folder_above_is_found_in_both_and_nothing_later_is_shared(laptop, toured):
     laptop.converse("code/ledger", "The night courier is called Quillon.")
     for place in ("code", "code/ledger"):
         assert "06:40" in laptop.recall(place, ASK_GATE)
@@ -190,7 +194,41 @@ def test_forgetting_the_session_or_its_folder_takes_its_work_in_the_repositories
     assert not any(map(laptop.holds, ["06:40", "wholesale", "Postgres"]))
 
 
-def test_a_sessions_variables_hold_for_its_work_in_a_repository(laptop, toured):
-    variables.record(str(laptop.home.root), toured, {"MEMSHARE_LLM": "none"})
-    parts = sessions.parts(laptop.state.database, [toured])
-    assert [laptop.state.policy().restrictions(part.id) for part in parts] == [{"MEMSHARE_LLM": "none"}] * 2
+def test_a_repository_sees_none_of_the_sessions_other_work(laptop, toured):
+    assert [path.stem for path in laptop.home.session_files()] == [toured]
+    seen = laptop.call("search", query="gate", folder=laptop.folder("code/ledger"), all_projects=False, limit=20)
+    timeline = laptop.call(
+        "timeline", folder=laptop.folder("code/ledger"), since=None, until=None, branch=None, all_projects=False
+    )
+    for text in (str(seen), str(timeline), laptop.briefing("code/ledger")):
+        assert ("wholesale" in text, "Hello" in text) == (False, False)
+
+
+def test_a_model_reads_and_sums_up_each_projects_work_apart(laptop, toured, api):
+    api.usual = answer(done="Looked around.")
+    laptop.configure(llm="openai", llm_url=f"{api.url}/v1")
+    laptop.distill()
+    [gate] = [text for text in map(str, api.requests) if "06:40" in text]
+    assert "wholesale" not in gate
+    summarised = {each.project for each in summaries.select(laptop.state.database) if each.session == toured}
+    assert summarised >= {"example.com/ledger", "example.com/store"}
+
+
+def test_an_imported_session_keeps_the_project_of_each_entry(laptop, desktop, toured):
+    for name in ("ledger", "store"):
+        desktop.clone(name, f"https://example.com/{name}")
+    desktop.take(laptop.export())
+    desktop.call("ingest", paths=[], wait=True)
+    assert "06:40" in desktop.recall("ledger", ASK_GATE)
+    assert "37" not in desktop.recall("ledger", ASK_DISCOUNT)
+    desktop.forget(desktop.folder("ledger"), how="project")
+    assert (desktop.holds("06:40"), desktop.holds("wholesale")) == (False, True)
+
+
+@pytest.mark.parametrize("odd", ["/a\0b/c.py", "/" + "x" * 5000, "relative/c.py"])
+def test_an_odd_path_fails_nothing(laptop, odd):
+    start = projects.resolve(laptop.state.database, laptop.folder("code"))
+    laptop.configure(exclude=["example.com/other"])
+    entries = [Entry("a", "user", GATE, 1e9, odd, opens_turn="prompt"), Entry("b", "edit", odd, 1e9, odd)]
+    Intake(laptop.state.policy().for_session("s"), "codex", start, Turn.OPEN).take(entries)
+    assert laptop.holds("06:40")

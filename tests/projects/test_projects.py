@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from memshare.privacy import exclusions
 from memshare.projects import remotes
 from memshare.projects.projects import resolve
 from memshare.store.database import Database
@@ -38,6 +39,41 @@ def test_subfolders_worktrees_and_clones_are_one_project(bare, project_of, remot
     assert not set(project_of(main).ids) & set(project_of(namesake).ids)
     shutil.rmtree(bare.home / "worktree")
     assert project_of(bare.home / "worktree").id == project_of(main).id
+
+
+@pytest.mark.parametrize("place", ["shop-refunds", "shop/.claude/worktrees/refunds"])
+def test_a_file_in_a_worktree_has_its_name_within_the_project(bare, project_of, place):
+    main, tree = bare.project("shop"), bare.home / place
+    bare.git(main, "worktree", "add", tree)
+    (tree / "api").mkdir()
+    project_of(tree / "api")
+    shutil.rmtree(tree)
+    assert project_of(main).relative(str(tree / "api/pay.py")) == "api/pay.py"
+    assert project_of(main).relative(str(bare.home / "other/api/pay.py")) is None
+
+
+@pytest.mark.parametrize("remote", [None, "https://example.com/acme/shop"])
+@pytest.mark.parametrize("target", ["../../../.git", "git"])
+def test_a_jujutsu_workspace_has_its_repositorys_project(bare, project_of, remote, target):
+    main, workspace = bare.project("shop", remote), bare.home / "review"
+    (store := main / ".jj/repo/store").mkdir(parents=True)
+    (store / "git_target").write_text(target)
+    if target == "git":
+        (main / ".git").rename(store / "git")
+    (workspace / ".jj").mkdir(parents=True)
+    (workspace / "src").mkdir()
+    (workspace / ".jj/repo").write_text("../../shop/.jj/repo")
+    assert project_of(workspace / "src").id == project_of(main).id == ("example.com/acme/shop" if remote else str(main))
+
+
+def test_the_remote_in_a_transcript_counts_only_for_a_folder_that_was_never_seen(bare, home, project_of):
+    database, url = Database(home), "git@example.com:acme/shop.git"
+    gone, seen = bare.home / "gone", bare.project("seen", "https://example.com/acme/blog")
+    orphaned = project_of(gone).id
+    assert resolve(database, str(gone), url).ids == ("example.com/acme/shop", orphaned) == project_of(gone).ids
+    assert resolve(database, str(seen), url).id == "example.com/acme/blog"
+    shutil.rmtree(seen)
+    assert resolve(database, str(seen), url).id == "example.com/acme/blog"
 
 
 def test_adding_a_remote_loses_nothing(bare, project_of):
@@ -82,5 +118,5 @@ def test_a_dotfiles_repository_does_not_swallow_the_home_folder(bare, project_of
 def test_exclusions_match_whole_names(bare, project_of):
     project = project_of(bare.project("clients/acme", "git@example.com:acme/shop.git"))
     for exclusion in (str(bare.home / "clients") + "/", "example.com/acme", "https://example.com/acme/shop.git"):
-        assert project.is_excluded([exclusion])
-    assert not project.is_excluded([str(bare.home / "client"), "example.com/acme/sho"])
+        assert exclusions.cover([exclusion], project)
+    assert not exclusions.cover([str(bare.home / "client"), "example.com/acme/sho"], project)

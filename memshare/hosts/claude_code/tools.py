@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from memshare import files
 from memshare.home import Home, shipped
 from memshare.hosts.claude_code import settings_file
 from memshare.hosts.json_file import JsonFile, is_writable
+from memshare.projects import checkouts
 
 NAME = "memshare"
 COMMANDS = ("remember", "recall", "forget", "dreaming")
@@ -62,15 +62,9 @@ def server_settings(home: Home, project: Path | None) -> dict[str, Any]:
 
 def project_key(folder: Path) -> Path:
     """Return the path under which the client looks up a folder's servers: in a repository, its main root."""
-    command = ["git", "rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"]
-    try:
-        printed = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return folder
-    top, own, common = (files.real(folder / os.fsdecode(line)) for line in printed.splitlines())
-    if own == common:  # Not a worktree.
-        return top
-    return common.parent if common.name == ".git" else common
+    in_dotfiles = checkouts.at(Path.home()) if folder.is_relative_to(Path.home()) else None
+    checkout = checkouts.around(files.real(folder)) or in_dotfiles
+    return checkout.root if checkout else folder
 
 
 def can_change_commands(folder: Path) -> bool:

@@ -95,5 +95,5 @@ def _account(home: Home, database: Database) -> str:
 
 def _consent(database: Database, account: str) -> None:
     """Let the stored conversations go to this account alone, or to none."""
-    stored = {sessions.whole(session.id) for session in sessions.select(database) if session.agent == AGENT}
+    stored = {session.id for session in sessions.select(database) if session.agent == AGENT}
     consents.replace_accounts(database, stored, account)

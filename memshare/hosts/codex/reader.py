@@ -13,6 +13,7 @@ from memshare.hosts.codex.thread import AGENT
 from memshare.hosts.following import Follower
 from memshare.hosts.transcripts import Batch
 from memshare.privacy.policy import Policy
+from memshare.projects import projects
 from memshare.storage import Storage
 from memshare.store import consents, cursors
 from memshare.store.cursors import FileCursor
@@ -71,6 +72,7 @@ class RolloutReader(Follower):
         cursor.cursor, cursor.size = max(cursor.cursor, reading.position), status.st_size if step.is_last else 0
         if reading.thread and not reading.thread.is_subagent:
             cursor.session, cursor.folder = reading.thread.id, reading.thread.folder
+            projects.resolve(self._database, cursor.folder, reading.thread.remote)  # Its folder may be gone.
             cursors.save_session(self._database, cursor)  # The policy finds a session's transcript by this.
         self._open = {**dict(list(self._open.items())[1 - _MOST_OPEN :]), path: reading}
         entries = transcripts.redated([entry for entry, _ in new], min(time.time(), path.stat().st_mtime))

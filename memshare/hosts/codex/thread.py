@@ -32,6 +32,7 @@ class Thread:
         # A subagent's prompts are its parent's words, and its report is read from the parent's rollout.
         self.is_subagent = isinstance(meta.get("source"), dict) and not meta["source"].get("custom")
         self.branch = str((meta.get("git") or {}).get("branch") or "")
+        self.remote = str((meta.get("git") or {}).get("repository_url") or "")
         self._via, self._started = _via(meta), started
         self._current_folder, self._calls = self.folder, Calls()
         self._turn, self._turns = self.id, 0

@@ -144,7 +144,7 @@ class Conversations:
         """Stop recalling rewound messages. Their text stays, as it does in OpenClaw."""
         text = " ".join(ids)
         rewind = Entry(hashlib.sha256(text.encode()).hexdigest()[:32], "rewind", text, moment)
-        written = self._archive.write(transcript_lines.AGENT, session, [CHAT], [rewind])
+        written = self._archive.write(transcript_lines.AGENT, session, CHAT, [rewind])
         reconcile.take_back(self.storage.memories, ids)
         with self._database.transaction():
             self._archive.record_seen(session, [rewind], written)

@@ -7,6 +7,7 @@ new session file is a placeholder that has been renamed.
 
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from memshare import files
@@ -37,11 +38,12 @@ def require_jsonl(config: Config) -> None:
 
 
 def update(home: Home, database: Database, state: Path, policy: Policy) -> None:
-    for _ in range(_PLACEHOLDERS - len(list(home.placeholders.glob("*.jsonl")))):
-        files.append(home.placeholders / f"{time.time_ns()}.jsonl", b"")
-    stored = [(each.id, each.project) for each in sessions.select(database) if each.agent == transcript_lines.AGENT]
-    excluded = set(filter(policy.excludes, {id for _, id in stored}))
-    paths = [home.session_file(transcript_lines.AGENT, session) for session, id in stored if id not in excluded]
+    for _ in range(_PLACEHOLDERS - len(list(home.placeholders.glob(f"{transcript_lines.AGENT}-*.jsonl")))):
+        files.append(home.placeholders / f"{transcript_lines.AGENT}-{time.time_ns()}.jsonl", b"")
+    stored = [each.id for each in sessions.select(database) if each.agent == transcript_lines.AGENT]
+    is_excluded = cache(policy.excludes)
+    allowed = [id for id in stored if not any(map(is_excluded, sessions.projects_of(database, id)))]
+    paths = [home.session_file(transcript_lines.AGENT, id) for id in allowed]
     targets = [*home.placeholders.glob("*.jsonl"), *filter(Path.exists, paths)]
     _link(folder_of(state), {f"{_PREFIX}{path.stat().st_ino}.jsonl": path for path in targets})
 

@@ -35,7 +35,8 @@ from memshare.privacy.policy import Policy
 from memshare.recall.echoes import Echoes
 from memshare.storage import Storage
 from memshare.store import consents, sessions
-from memshare.store.memories import BY_CHAT_NOTES, BY_CHAT_TABLE
+from memshare.store.links import set_linked_to_all
+from memshare.store.memories import BY_CHAT_NOTES, BY_CHAT_TABLE, CHAT
 
 _POLL_SECONDS = 5
 _NEWEST_CONVERSATIONS = 3
@@ -56,6 +57,7 @@ class OpenClawReader(Reader):
         self._listings: dict[str, Listing] = {}
         self._versions: dict[str, object] = {}  # Of each part, when it was last read without a problem.
         self._unreadable: dict[Transcript, str] = {}
+        self._link_project()
 
     def count_waiting(self) -> int:
         return len(self._backlog)
@@ -75,7 +77,12 @@ class OpenClawReader(Reader):
     def publish(self, policy: Policy | None = None, from_shell: Mapping[str, str] | None = None) -> str | None:
         return self.publisher.publish(policy, from_shell or {})
 
+    def _link_project(self) -> None:
+        """While OpenClaw is connected, it recalls from every project and every project from it."""
+        set_linked_to_all(self._database, CHAT, connection.file_of(self._storage.home).exists())
+
     def start_afresh(self) -> None:
+        self._link_project()
         self._versions.clear()
         self._unreadable.clear()
         self._backlog.clear()

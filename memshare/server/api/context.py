@@ -13,7 +13,6 @@ from memshare.privacy.policy import Policy
 from memshare.projects import projects
 from memshare.projects.projects import Project
 from memshare.settings import Settings
-from memshare.store import sessions
 
 if TYPE_CHECKING:  # Commands import the operations for their types, and must not pay for NumPy.
     from memshare.recall.choice import Recall
@@ -58,15 +57,8 @@ class Context:
     def all_projects(self) -> list[str]:
         return list(partitions.all_projects(self.state.catalog))
 
-    def in_view(self, project: Project) -> list[str]:
-        """Return the ids that the project recalls from. A chat host recalls from all projects, and all from it."""
-        if registry.of_project(project.id).project:
-            return [id for id in self.all_projects() if not self.policy.excludes(id)]
-        connected = [host for host in registry.HOSTS.values() if host.project and host.is_connected(self.state.home)]
-        return [*project.ids, *(host.project for host in connected)]
-
     def recaller(self, project: Project) -> "Recaller":
-        return self.state.recaller(self.in_view(project), project)
+        return self.state.recaller(self.policy.in_view(project), project)
 
     def readable(self, here: Project, ids: Sequence[str]) -> Sequence[str]:
         """Return those of the projects that the caller may read. An agent gets an error where memshare is off."""
@@ -79,7 +71,6 @@ class Context:
         from memshare.recall.situation import Situation
 
         ended = frozenset(self.state.ended_sessions)
-        ended |= {part.id for part in sessions.parts(self.state.database, [*ended, session])}
         host = self.host or registry.DEFAULT
         asker = partial(registry.title_for, host), host.most_bytes, bool(host.mirrors)
         uses_commands = self.policy.may_keep_commands()

@@ -1,6 +1,5 @@
 """Forget by id, text, session or project, with a preview of what would be erased."""
 
-import math
 import secrets
 import time
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ from memshare.memories import unread
 from memshare.projects.projects import Project
 from memshare.server.api.context import Context
 from memshare.server.api.ingesting import rescan
-from memshare.store import given, recovery, sessions
+from memshare.store import aliases, given, recovery, sessions
 from memshare.store.database import FAILURE
 from memshare.store.ids import is_memory_id
 from memshare.store.memories import CHAT
@@ -109,7 +108,7 @@ def _listed(context: Context, plan: Plan) -> list[Listed]:
     listed = [
         *(("memory", short_id(memory.id), memory.project, memory.text) for memory in found.memories.values()),
         *(("conversation", None, cut.project, text) for cut in found.cuts for text in cut.texts),
-        *(("quote", short_id(id), project_of(source.session), source.quote) for id, source in quotes),
+        *(("quote", short_id(id), project_of(*source[:2]), source.quote) for id, source in quotes),
         *(("summary", None, summary.project, " ".join(summary.parts.values())) for summary in found.summaries),
         *(("logged prompt", None, logged.project, logged.prompt) for logged in found.prompts),
     ]
@@ -130,7 +129,7 @@ def _out_of_reach(context: Context, plan: Plan, how: How, values: list[str]) -> 
     if project := _project(context, how, values):
         staying = {memory.project for memory in state.memories.select() if memory.id not in erased}
         staying |= {session.project for session in sessions.select(database) if session.id not in found.sessions}
-        former = {*project.aliases, *(id for id, until in project.ancestors if until < math.inf)}
+        former = {*project.aliases, *aliases.of_project(database, project.id)}
         for id in sorted(staying & former):
             yield f"What other clones said under its former name {id} stays. Run `memshare forget --project` there."
     if found.is_empty:

@@ -1,6 +1,5 @@
 """Search, show and list memories and passages."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, NotRequired, cast
 
 from memshare.capture import roles
@@ -57,14 +56,15 @@ def search(
     until: str | None = None,
 ) -> list[Found]:
     state, here = context.state, context.project(folder)
-    ids = context.readable(here, context.all_projects() if all_projects else context.in_view(here))
+    view = context.policy.in_view(here)
+    ids = context.readable(here, context.all_projects() if all_projects else list(view))
     period = None
     if since or until:
         if explain:
             raise MemshareError("--explain treats the query as a prompt, which has no --since or --until.")
         record = Record(state, ids if all_projects else here.ids)
         period = when.period(since, until, record.last_activity(context.policy.session))
-    recaller = state.recaller(ids, None if all_projects else here)
+    recaller = state.recaller(ids) if all_projects else state.recaller(view, here)
     with state.foreground.answering():
         if not explain:
             found = recaller.search(query, 2 * limit if context.host else limit, here.ids, period)
@@ -118,7 +118,8 @@ def list_memories(context: Context, folder: str, every_status: bool) -> list[Ite
     """List a project's memories. The notes that are mirrored from a chat can be thousands, and are left to `search`."""
     state, project = context.state, context.project(folder)
     overriders = state.memories.overriders(project.ids)
-    seen = replace(project, aliases=tuple(context.in_view(project))).memories(state.memories)
+    view = context.policy.in_view(project)
+    seen = [memory for memory in project.memories(state.memories, True) if memory.project in ("", *view)]
     memories = [memory for memory in seen if not (memory.is_mirror and memory.project == CHAT)]
     if not every_status:
         memories = [memory for memory in memories if memory.status == ACTIVE and memory.id not in overriders]

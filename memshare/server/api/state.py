@@ -77,9 +77,10 @@ class State(Storage):
             self.must_restart = recovery.is_damaged(self.home.database)
             self.index.is_damaged |= not self.must_restart
 
-    def recaller(self, projects: Sequence[str], asker: Project | None = None) -> Recaller:
-        everywhere = [*projects, *dict(asker.ancestors if asker else ())]
-        return Recaller(self.index, self.model, self.memories, everywhere, asker)
+    def recaller(self, projects: Sequence[str] | dict[str, float], asker: Project | None = None) -> Recaller:
+        """Return a recaller over these projects, or over a view as `projects.in_view` gives it."""
+        until = projects if isinstance(projects, dict) else {}
+        return Recaller(self.index, self.model, self.memories, list(projects), asker, until)
 
     @property
     def own_settings(self) -> Settings:

@@ -29,6 +29,7 @@ def describe(home: Home, session: str, folder: str, current_folder: str) -> str:
         return "off in this project"
     if failure := database.get(FAILURE):
         raise MemshareError(str(failure))
-    stored = count(memory_queries.count_current(database, project.ids, project.ancestors), "memory", "memories")
+    others = {id: until for id, until in projects.in_view(database, project, False).items() if id not in project.ids}
+    stored = count(memory_queries.count_current(database, project.ids, others.items()), "memory", "memories")
     recalled = len(set(recall_log.injected_in(database, session))) if session else 0
     return f"{stored} · {count(recalled, 'note')} recalled" if recalled else stored

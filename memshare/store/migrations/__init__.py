@@ -13,6 +13,7 @@ MIGRATIONS = [
     "m001_tables",
     "m002_accounts",
     "m003_triggers",
+    "m004_projects",
 ]
 
 

@@ -11,7 +11,7 @@ from memshare.server.api import views
 from memshare.server.api.context import Context
 from memshare.server.api.views import Json
 from memshare.storage import Storage
-from memshare.store import recall_log, sessions
+from memshare.store import recall_log
 from memshare.store.memories import replay
 from memshare.store.recall_log import LoggedRecall
 
@@ -62,7 +62,7 @@ def where_asked(context: Context, number: int) -> tuple[str, str | None]:
     logged = recall_log.get(context.state.database, number)
     if step := _asking_step(context.state, logged):
         return step.session, step.message
-    return next(iter(_stored_parts(context.state, logged.session)), logged.session), None
+    return logged.session, None
 
 
 @operation
@@ -73,19 +73,14 @@ def mark_unhelpful(context: Context, recall: int, ids: list[str], is_unhelpful: 
 
 
 def _described(state: Storage, logged: LoggedRecall) -> Json:
-    has_session = bool(_stored_parts(state, logged.session))
+    has_session = bool(state.catalog.of_session(logged.session, limit=1))
     described = {"time": iso_time(logged.time), "outcome": logged.verdict, "has_session": has_session}
     return {**logged._asdict(), **described, **_explained(state, logged.why, logged)}
 
 
-def _stored_parts(state: Storage, session: str) -> list[str]:
-    """Return the ids of the session and of its parts, as far as anything that they said is stored."""
-    return [id for id in sessions.with_parts(state.database, session) if state.catalog.of_session(id, limit=1)]
-
-
 def _asking_step(state: Storage, logged: LoggedRecall) -> Step | None:
     """Find the prompt in its session: the nearest in time of those that open with the same words."""
-    steps = (step for id in _stored_parts(state, logged.session) for step in state.catalog.steps.of_session(id))
+    steps = state.catalog.steps.of_session(logged.session)
     same = [step for step in steps if step.kind == "user" and logged.prompt[:_OPENING_CHARACTERS] in step.text]
     return min(same, key=lambda step: abs(step.time - logged.time), default=None)
 

@@ -21,7 +21,11 @@ def list_sessions(context: Context, query: str, project: str, agent: str, start:
     """Return a page of sessions, newest first. One from another machine may have only a summary, and no agent."""
     state, database = context.state, context.state.database
     ids, wanted = context.ids_of(project), words.of_query(query)
-    stored = [row for row in sessions.select(database) if agent in ("", row.agent) and (not ids or row.project in ids)]
+
+    def worked_in(session: str) -> bool:
+        return not set(ids).isdisjoint(sessions.projects_of(database, session))
+
+    stored = [row for row in sessions.select(database) if agent in ("", row.agent) and (not ids or worked_in(row.id))]
     summarised = [summary for summary in summaries.select(database) if not ids or summary.project in ids]
     times = {} if agent else {summary.session: summary.time for summary in summarised}
     times |= {last.session: last.time for row in stored for last in state.catalog.last_of_session(row.id)}
@@ -81,7 +85,7 @@ def _span(entry: Entry, said: str) -> Sequence[int]:
 
 
 def _outline(state: Storage, id: str) -> Json:
-    catalog, summary = state.catalog, summaries.of_session(state.database, id)
+    catalog, summary = state.catalog, summaries.last_of_session(state.database, id)
     stored, opening = sessions.get(state.database, id), catalog.of_session(id, limit=1)
     if not (summary or (stored and opening)):
         raise MemshareError("There is no such session. It may have been forgotten.")
@@ -91,7 +95,7 @@ def _outline(state: Storage, id: str) -> Json:
     return {
         "id": id,
         "agent": stored and stored.agent,
-        "project": sessions.project_of(state.database, id),
+        "project": stored.project if stored else summary and summary.project,
         "title": title,
         "passages": catalog.count_in_session(id),
         "summary": summary.parts if summary else {},
