@@ -16,116 +16,128 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 WARM_SECONDS = 0.9
-COLD_SECONDS = 4.8
+COLD_SECONDS = 4.8  # If the server has to start.
+# The kinds of event that may wait longer. A host does not wait for "choose", which waits for a language model.
+PATIENCE_SECONDS = {"start": COLD_SECONDS, "choose": 60}
+_STARTED = time.monotonic()  # Every deadline counts from here.
 _INPUT_SECONDS = 0.7
 _LONGEST_FIELD = 1 << 16
-_NO_SERVER = b'{"systemMessage":"memshare is not working: its server does not start. `memshare doctor` says why."}'
+_NOT_WORKING = "memshare is not working: its server does not start."
 
 
-def run(
-    kind: str,
-    session_field: str,
-    caller: dict[str, str],
-    environment: dict[str, str],
-    is_wanted: "Callable[[str, bytes], bool] | None" = None,
-) -> None:
-    """Handle one event, unless `is_wanted` refuses it. Its kind is "stop", "end", or one that gets a reply."""
-    started, home = time.monotonic(), layout.data_folder()
-    is_disabled = variables.is_disabled(environment)
-    # Wait longer in a disabled session: unless it is marked as disabled now, it will be captured later.
-    payload = _read_input(COLD_SECONDS if is_disabled else _INPUT_SECONDS)
-    if is_wanted and not is_wanted(kind, payload):
-        return
-    session = field(payload, session_field)
-    if session and session != transport.PROBE_SESSION:
-        try:
-            if is_disabled:
-                variables.disable(home, session)
-            else:
-                variables.record(home, session, caller)
-        except OSError:  # The disk is full, say. The server still answers, and tells the user.
-            pass
-    if is_disabled:
-        return
-    if kind in ("stop", "end"):
-        _link_transcript(home, session, payload)
-        if kind == "end":
-            layout.create_data_folder(home)
-            os.close(os.open(os.path.join(home, layout.SESSION_ENDED), os.O_WRONLY | os.O_CREAT, 0o600))
-        if connection := transport.connect(home, WARM_SECONDS):
-            ended = session.encode(errors="replace") if kind == "end" else b""
-            sockets.send(connection, transport.encode(transport.WAKE, caller, ended))
-        else:
-            from memshare.hook import launch
+class Call:
+    """An event, as far as the hook's own process needs to know it."""
 
-            launch.start(home, environment)
-    elif 0 < len(payload) < transport.LARGEST_PAYLOAD:
-        request, reply = transport.encode(kind, caller, payload), transport.RESTART
-        if connection := transport.connect(home, WARM_SECONDS):
-            reply = _exchange(connection, request, started, WARM_SECONDS)
-        if reply == transport.RESTART:
-            from memshare.hook import launch
-
-            # If no server comes up and the turn's end is never reported, this link is the only trace of the session.
-            _link_transcript(home, session, payload)
-            try:
-                connection = launch.start_and_connect(home, environment, started + COLD_SECONDS)
-                reply = _exchange(connection, request, started, COLD_SECONDS)
-            except launch.StartRefused as refusal:
-                reply = transport.OK + _notice(home, kind, session, payload, str(refusal))
-            except launch.StartFailed:
-                reply = transport.OK + _NO_SERVER if kind == "start" else b""
-        sys.stdout.buffer.write(reply[1:])
-        sys.stdout.buffer.flush()
+    def __init__(self, kind: str, session: str, transcript: str = "", fields: dict[str, str] | None = None) -> None:
+        self.kind = kind  # "stop" or "end", which get no reply, or a kind of `hosts.base.Event`.
+        self.session, self.transcript = session, transcript
+        self.fields = fields or {}  # More for the host to read in the server. The names are in lower case.
 
 
-def _notice(home: str, kind: str, session: str, payload: bytes, cause: str) -> bytes:
-    """Return the reply that tells the user why no server starts, unless the session has been told."""
-    # A host whose events have no name would take the reply for recalled text.
-    if kind not in ("start", "prompt") or not field(payload, "hook_event_name"):
-        return b""
-    mark = variables.digest(session + cause).encode() + b"\n"
-    with open(os.path.join(home, layout.LOGS, layout.TOLD), "a+b") as told:
-        told.seek(0)
-        if mark in told:
-            return b""
-        told.write(mark)
-    message = f"memshare is not working: its server does not start. {cause}"
-    return b'{"systemMessage":%s}' % _json.encode_basestring_ascii(message).encode()
-
-
-def _read_input(timeout: float) -> bytes:
+def read_input(environment: dict[str, str]) -> bytes:
     """Read the event from standard input. Anything past the size limit is read and dropped, so that no pipe breaks.
 
-    A pipe that is left open counts as ended once it has been quiet for `timeout` seconds.
+    A pipe that is left open counts as ended once it has been quiet for a while. A disabled session waits longer:
+    unless it is marked as disabled now, it will be captured later.
     """
-    payload = bytearray()
+    timeout, payload = COLD_SECONDS if variables.is_disabled(environment) else _INPUT_SECONDS, bytearray()
     while select.select([0], [], [], timeout)[0] and (piece := os.read(0, 1 << 16)):
         payload += piece[: transport.LARGEST_PAYLOAD - len(payload)]
     return bytes(payload)
 
 
-def _exchange(connection: sockets.Socket, request: bytes, started: float, seconds: float) -> bytes:
+def run(
+    call: Call, payload: bytes, caller: dict[str, str], environment: dict[str, str], notice: "Callable[[str], bytes]"
+) -> None:
+    """Handle one event. `notice` makes the reply that shows the user a message."""
+    home, is_disabled = layout.data_folder(), variables.is_disabled(environment)
+    if call.kind == "tool" and not os.path.exists(layout.waiting_file(home, call.session)):
+        return
+    if call.session and call.session != transport.PROBE_SESSION:
+        try:
+            if is_disabled:
+                variables.disable(home, call.session)
+            else:
+                variables.record(home, call.session, caller)
+        except OSError:  # The disk is full, say. The server still answers, and tells the user.
+            pass
+    if is_disabled:
+        return
+    if call.kind in ("stop", "end"):
+        _wake_server(home, call, caller, environment)
+    elif 0 < len(payload) < transport.LARGEST_PAYLOAD:
+        sys.stdout.buffer.write(_ask(home, call, transport.encode(call.kind, caller, payload), environment, notice))
+        sys.stdout.buffer.flush()
+
+
+def _wake_server(home: str, call: Call, caller: dict[str, str], environment: dict[str, str]) -> None:
+    _link_transcript(home, call)
+    if call.kind == "end":
+        layout.create_data_folder(home)
+        os.close(os.open(os.path.join(home, layout.SESSION_ENDED), os.O_WRONLY | os.O_CREAT, 0o600))
+    if connection := transport.connect(home, WARM_SECONDS):
+        ended = call.session.encode(errors="replace") if call.kind == "end" else b""
+        sockets.send(connection, transport.encode(transport.WAKE, caller, ended))
+    else:
+        from memshare.hook import launch
+
+        launch.start(home, environment)
+
+
+def _ask(home: str, call: Call, request: bytes, environment: dict[str, str], notice: "Callable[[str], bytes]") -> bytes:
+    """Return the server's reply, or the notice that no server starts."""
+    seconds, reply = PATIENCE_SECONDS.get(call.kind, WARM_SECONDS), transport.RESTART
+    if connection := transport.connect(home, WARM_SECONDS):
+        reply = _exchange(connection, request, seconds)
+    if reply != transport.RESTART:
+        return reply[1:]
+    from memshare.hook import launch
+
+    # If no server comes up and the turn's end is never reported, this link is the only trace of the session.
+    _link_transcript(home, call)
+    seconds = max(seconds, COLD_SECONDS)
+    try:
+        return _exchange(launch.start_and_connect(home, environment, _STARTED + seconds), request, seconds)[1:]
+    except launch.StartRefused as refusal:
+        is_news = call.kind in ("start", "prompt") and _is_news(home, f"{call.session}{refusal}")
+        return notice(f"{_NOT_WORKING} {refusal}") if is_news else b""
+    except launch.StartFailed:
+        return notice(f"{_NOT_WORKING} `memshare doctor` says why.") if call.kind == "start" else b""
+
+
+def _is_news(home: str, message: str) -> bool:
+    """Return True only the first time."""
+    mark = variables.digest(message).encode() + b"\n"
+    with open(os.path.join(home, layout.LOGS, layout.TOLD), "a+b") as told:
+        told.seek(0)
+        return mark not in told and bool(told.write(mark))
+
+
+def _exchange(connection: sockets.Socket, request: bytes, seconds: float) -> bytes:
     sockets.send(connection, request)
     reply = b""
     while True:
-        deadline = started + (COLD_SECONDS if reply.startswith(transport.STARTING) else seconds)
+        deadline = _STARTED + max(seconds, COLD_SECONDS if reply.startswith(transport.STARTING) else 0)
         connection.settimeout(max(0.001, deadline - time.monotonic()))
         if not (received := connection.recv(65536)):
             return reply.removeprefix(transport.STARTING)
         reply += received
 
 
-def _link_transcript(home: str, session: str, payload: bytes) -> None:
-    transcript = field(payload, "transcript_path")
-    link = os.path.join(home, layout.INBOX, layout.file_name(session) + ".jsonl")
-    if session and transcript and not os.path.islink(link):
+def _link_transcript(home: str, call: Call) -> None:
+    link = os.path.join(home, layout.INBOX, layout.file_name(call.session) + ".jsonl")
+    if call.session and call.transcript and not os.path.islink(link):
         layout.create_data_folder(home)
-        target = os.path.abspath(transcript.encode(errors="surrogateescape"))  # As UTF-8, whatever the locale.
+        target = os.path.abspath(call.transcript.encode(errors="surrogateescape"))  # As UTF-8, whatever the locale.
         try:  # noqa: SIM105 - contextlib takes a millisecond to import
             os.symlink(target, link)
         except FileExistsError:
             pass
+
+
+def system_message(message: str) -> bytes:
+    """Return a notice in the form that several hosts share."""
+    return b'{"systemMessage":%s}' % _json.encode_basestring_ascii(message).encode()
 
 
 def field(payload: bytes, name: str) -> str:

@@ -10,6 +10,7 @@ SERVER_PID = "server.pid"
 INBOX = "inbox"
 DISABLED = "disabled"
 VARIABLES = "variables"
+WAITING = "waiting"
 SESSION_ENDED = "session-ended"  # A file, so that a server which is not running yet hears of it too.
 LOGS = "logs"
 SERVER_LOG = "server.log"
@@ -27,6 +28,16 @@ def create_data_folder(home: str) -> None:
     os.makedirs(home, 0o700, exist_ok=True)
     for name in (INBOX, LOGS):
         os.makedirs(os.path.join(home, name), 0o700, exist_ok=True)
+
+
+def connection_file(home: str, host: str) -> str:
+    """Return the file that exists while a host is connected."""
+    return os.path.join(home, f"{host}.json")
+
+
+def waiting_file(home: str, session: str) -> str:
+    """Return the marker that the server has lines for a session. Only while it exists do "tool" events reach it."""
+    return os.path.join(home, WAITING, file_name(session))
 
 
 def file_name(session: str) -> str:

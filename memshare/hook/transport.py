@@ -25,7 +25,7 @@ class Request:
 
     def __init__(self, data: bytes) -> None:
         header, _, self.payload = data.partition(b"\0\0")
-        fields = dict(field.split("=", 1) for field in os.fsdecode(header).split("\0"))
+        self.fields = fields = dict(field.split("=", 1) for field in os.fsdecode(header).split("\0"))
         self.name, self.stamp = fields.get("name", ""), fields.get("stamp", "")
         self.host = fields.get("host", "")  # The agent that asks, if one does.
         self.session, self.folder = fields.get("session", ""), fields.get("folder", "")  # The agent's, if any.

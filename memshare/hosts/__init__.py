@@ -1,1 +1,8 @@
-"""The agents that memshare works with, one folder each. Every hook imports this file, so it imports nothing."""
+"""The agents that memshare serves. Each has a folder here, with a `hook.py` and a `host.py`. See base.py."""
+
+# The first is the default: `install-hooks` connects it, and the names of its hooks have no prefix.
+NAMES = (
+    "claude-code",
+    "codex",
+    "openclaw",
+)

@@ -31,7 +31,9 @@ PolicyMaker = Callable[[Mapping[str, str] | None], Policy]
 class Event:
     """What a hook reports, whichever agent ran it."""
 
-    kind: str  # "start", "prompt", "failure" of a command, or "subagent" for the start of one
+    # "start" of a session; "prompt"; "failure" of a command; "subagent", for the start of one. Lines that take seconds
+    # to choose go with "choose", which repeats a prompt and is not waited for, or else with "tool", after a tool call.
+    kind: str
     session: str
     folder: str = ""  # Where the session started, which decides its project.
     current_folder: str = ""
@@ -42,6 +44,7 @@ class Event:
     source: str = ""  # Why a session starts: "startup", "resume", "fork", "compact" or "clear".
     parent: str = ""  # The session that a fork came from, if the host says.
     idle_seconds: float = 0  # Since the last response, for a session that is resumed or forked.
+    is_saved: bool = True  # False if the user has told the host to keep no record of the session.
     is_owner: bool = True  # Nothing is recalled for anyone else.
     loaded: Sequence[str] = ()  # Statements that the agent has in its context anyway.
 
@@ -176,11 +179,11 @@ def text_field(fields: Mapping[str, Any], name: str) -> str:
     return str(fields.get(name) or "").encode(errors="replace").decode()
 
 
-def json_reply(event: Event, block: str, notices: Sequence[str], failure_event: str) -> bytes:
-    """Return a reply in the form that the coding agents share. They differ in the event that reports a failure."""
-    names = {"start": "SessionStart", "prompt": "UserPromptSubmit", "subagent": "SubagentStart"}
+def json_reply(event: Event, block: str, notices: Sequence[str], tool_event: str) -> bytes:
+    """Return a reply in the form that several hosts share. They differ in the event that follows a tool call."""
+    names = {"start": "SessionStart", "subagent": "SubagentStart", "failure": tool_event, "tool": tool_event}
     reply: dict[str, object] = {"systemMessage": "\n".join(notices)} if notices else {}
     if block:
-        name = names.get(event.kind, failure_event)
+        name = names.get(event.kind, "UserPromptSubmit")
         reply["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": block}
     return orjson.dumps(reply) if reply else b""

@@ -105,7 +105,7 @@ class Follower(Reader):
 
     def may_log(self, event: Event) -> bool:
         """Refuse to log a /forget. Only the transcript reveals a renamed one, or the answer to a question about it."""
-        if self._our_command(event.text) not in (None, "remember"):
+        if not event.is_saved or self._our_command(event.text) not in (None, "remember"):
             return False
         path = files.real(event.transcript)
         cursor = cursors.get(self._database, FileCursor, str(path)) if files.is_utf8(path) else None

@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -143,11 +144,14 @@ class Sandbox:
             hook["command"]
             for group in json.loads(self.settings.read_text())["hooks"][event]
             for hook in group["hooks"]
+            if not hook.get("async")
         ]
         return command
 
     def shell(self, command, stdin, cwd, **variables):
-        environment = {**self.env, "CLAUDE_PROJECT_DIR": str(cwd), **variables}
+        session = re.search(rb'"session_id": ?"([^"\\]*)"', stdin)
+        client = {"CLAUDE_CODE_SESSION_ID": os.fsdecode(session[1])} if session else {"CLAUDE_CODE_ENTRYPOINT": "cli"}
+        environment = {**self.env, "CLAUDE_PROJECT_DIR": str(cwd), **client, **variables}
         return subprocess.run(
             ["/bin/sh", "-c", command], input=stdin, cwd=cwd, env=environment, capture_output=True, timeout=30
         )

@@ -14,8 +14,8 @@ import orjson
 
 from memshare import files
 from memshare.hook import variables
-from memshare.hosts import hook, transcripts
-from memshare.hosts.claude_code import managed
+from memshare.hosts import transcripts
+from memshare.hosts.claude_code import hook, managed
 from memshare.privacy.policy import Account
 from memshare.store.database import Database
 

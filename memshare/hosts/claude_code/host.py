@@ -40,6 +40,7 @@ class ClaudeCode(Host):
             subagent=text("agent_id"),
             source=text("source"),
             idle_seconds=float(fields.get("seconds_since_last_response") or 0),
+            is_saved="unsaved" not in request.fields,
             is_owner=is_owner,
         )
 

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from memshare.home import Home
-from memshare.hook.transport import PROBE_SESSION, Request
+from memshare.hook.transport import Request
 from memshare.hosts import transcripts
 from memshare.hosts.base import Check, Event, Host, PolicyMaker, Reader, json_reply, text_field
 from memshare.hosts.codex import connection, prompts, rollout
@@ -25,8 +25,6 @@ class Codex(Host):
         fields = json.loads(request.payload.decode(errors="replace"))
         text = partial(text_field, fields)
         session, transcript = text("session_id"), text("transcript_path")
-        if not connection.read(home) and session != PROBE_SESSION:  # A session that is running keeps its hooks.
-            return Event(request.name, session, is_owner=False)
         meta = rollout.first_line(Path(transcript))
         is_own = meta.get("id", session) == session  # A subagent's events, and /review's, name the parent's session.
         is_failure = request.name == "failure"

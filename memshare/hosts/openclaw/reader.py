@@ -14,6 +14,7 @@ from memshare.hook import variables
 from memshare.hosts import hook
 from memshare.hosts.base import Event, PolicyMaker, Reader
 from memshare.hosts.claude_code import accounts
+from memshare.hosts.claude_code.hook import CONFIG_FOLDER
 from memshare.hosts.openclaw import (
     connection,
     links,
@@ -141,7 +142,7 @@ class OpenClawReader(Reader):
         """
         if (recorded := consents.command_variables(self._database, transcript_lines.AGENT)) is None:
             recorded = variables.without_keys(hook.caller(dict(os.environ)))
-            recorded[hook.CONFIG_FOLDER] = accounts.last_folder(self._database)
+            recorded[CONFIG_FOLDER] = accounts.last_folder(self._database)
             consents.save_command_variables(self._database, [transcript_lines.AGENT], recorded)
         return recorded
 

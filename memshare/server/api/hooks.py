@@ -22,7 +22,7 @@ from memshare.server.api.context import Context
 from memshare.store import dreams, injected, recovery, shown
 from memshare.store.database import FAILURE
 
-KINDS = ("start", "prompt", "failure", "subagent")
+KINDS = ("start", "prompt", "failure", "subagent", "choose", "tool")
 LONGEST_PROMPT = 2_000_000
 # The hook gives a running server 0.9 s. This is the most of it that may go to waiting for a busy writer.
 _WAIT_SECONDS = 0.45
@@ -42,6 +42,8 @@ def answer(context: Context, request: transport.Request) -> bytes:
         context = replace(context, host=host, policy=context.policy.for_session(event.session))
         context.state.ended_sessions.discard(event.session)
         try:
+            if event.kind in ("choose", "tool"):
+                return b""
             if event.kind == "start":
                 block, notices = _on_start(context, host, event)
                 return host.reply(event, _counted(context, injected.BRIEFINGS, block), notices)

@@ -116,14 +116,10 @@ def test_a_conversation_goes_only_to_the_account_that_connect_named(machine, tmp
     assert not is_sent(later)
 
 
-def test_after_a_disconnect_a_running_session_is_left_alone(machine):
-    machine.remember("Never push to main.")
+def test_after_a_disconnect_a_running_session_is_not_read_on(machine):
     with Rollout(machine) as thread:
         thread.turn("Before")
-    assert thread.hook("start", source="startup")
     list(install.uninstall(machine.home))
     thread.turn("The okapi")
-    assert thread.hook("start", source="compact") + thread.hook("prompt", prompt="The okapi") == ""
     machine.call("ingest", paths=[], wait=True)
     assert machine.said(thread.id) == "Before"
-    assert not machine.holds("okapi")

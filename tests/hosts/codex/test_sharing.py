@@ -1,12 +1,9 @@
 """What one agent learned reaches the other, and says where it came from."""
 
 import json
-import subprocess
-import sys
 
-from memshare.home import hook_script
 from memshare.hosts.claude_code.transcript_lines import folder_pattern
-from memshare.hosts.codex import hook_filter
+from memshare.hosts.codex import hook
 from memshare.hosts.registry import HOSTS
 from tests.support.codex import Rollout
 from tests.support.machine import Machine, settle
@@ -67,27 +64,17 @@ def test_chinese_stays_within_the_byte_limit(machine):
     assert len(in_claude_code.encode()) > HOSTS["codex"].most_bytes >= len(in_codex.encode()) > 7000
 
 
-def test_only_a_command_that_failed_gets_past_the_hook(machine, tmp_path):
+def test_a_failed_command_is_known_from_the_rollout(machine):
     thread = Rollout(machine)
     calls = {
-        thread.run("make", "x" * 100_000, 2): True,
-        (succeeded := thread.run("cat log", '"exit_code":1')): False,
-        thread.run("make", "killed", -9): True,
-        "not in the rollout": False,
+        thread.run("make", "x" * 100_000, 2): "failure",
+        thread.run("cat log", '"exit_code":1'): "tool",
+        thread.run("make", "killed", -9): "failure",
+        "not in the rollout": "tool",
     }
     event = {"session_id": thread.id, "transcript_path": str(thread.path), "tool_response": '"tool_use_id":"x"'}
-    for call, has_failed in calls.items():
-        assert hook_filter.is_wanted("failure", json.dumps({**event, "tool_use_id": call}).encode()) == has_failed
-
-    # Neither a success nor Codex's own memory agent, which has no rollout, starts a server or loads a slow module.
-    ignored = {"codex-command": {"tool_use_id": succeeded}, "codex-prompt": {"transcript_path": None, "prompt": "Hi"}}
-    for name, fields in ignored.items():
-        command = [sys.executable, "-X", "importtime", "-I", "-S", hook_script(), name, tmp_path / "unused"]
-        done = subprocess.run(command, input=json.dumps(event | fields), text=True, capture_output=True, check=True)
-        imported = {line.split()[-1] for line in done.stderr.splitlines()}
-        assert "memshare.hosts.codex.hook_filter" in imported
-        assert imported.isdisjoint(["json", "re", "typing", "pathlib"])
-        assert (done.stdout, (tmp_path / "unused").exists()) == ("", False)
+    for call, kind in calls.items():
+        assert hook.accept("command", json.dumps({**event, "tool_use_id": call}).encode(), {}).kind == kind
 
 
 def test_claude_codes_own_notes_are_recalled_only_in_codex(machine):
