@@ -132,13 +132,15 @@ class Markdown:
         content = old.read(LARGEST_FILE + 1) if old else b""
         if old:
             self._displaced.append(_Displaced(name, old, content, time.monotonic()))
-        # A file that has the right bullets is left alone, to keep the user's order, headings and line ends.
+        before = content.decode(errors="replace")
+        titles = [_TITLES[place.scope]] if place.scope in _TITLES else projects.named(self._database, place.project).ids
+        # A file that has the right bullets is left alone, since its editor may be about to save it again.
         with suppress(MemshareError):
             if parsed_version != version and Counter(_parse(content).bullets) == _bullets(memories):
                 self._displaced.pop().file.close()
                 self._listed[name] = version, memories
                 return True
-        text = markdown_format.render(_TITLES.get(place.scope, place.project), memories, revision)
+        text = markdown_format.update(before, titles, memories, revision)
         written = files.replace(path, text.encode(), only_if=lambda: str(files.version(path) or "") == version)
         if written:
             markdown_files.save(self._database, MarkdownFile(name, place.project, str(written)))
@@ -165,7 +167,7 @@ class Markdown:
     def _project_in_title(self, name: str) -> str:
         """Return the project that the file's title names, in case we wrote it from a memory.db since lost."""
         with suppress(OSError), (self._home.memories / name).open(encoding="utf-8-sig", errors="replace") as file:
-            if (title := markdown_format.own_title(file.read(2000))) and Path(name).stem.startswith(_stem(title)):
+            if (title := markdown_format.own_title(file.read(20_000))) and Path(name).stem.startswith(_stem(title)):
                 # If the project has a file already, this is a copy of it.
                 return "" if any(file.project == title for file in markdown_files.select(self._database)) else title
         return ""

@@ -17,7 +17,7 @@ from memshare.privacy.forgotten import Forgotten, bullet_name
 from memshare.store import memories
 from memshare.store.ids import make_id
 from memshare.store.memories import ACTIVE, BY_MARKDOWN, BY_USER, LONGEST_TEXT, SUPERSEDED, Memories, Memory
-from memshare.text import statements
+from memshare.text import similarity
 
 
 class Place(NamedTuple):
@@ -47,8 +47,8 @@ class Merge:
         self._base = self._as_written(revision)
         self._seen: set[str] = set()
         here = [memory for memory in self._now.values() if self.place_of(memory) == self.place]
-        self._by_wording = {statements.key(m.text): m for m in (*here, *self._base.values()) if m.status == ACTIVE}
-        self._in_history = {statements.key(m.text): m for m in here if m.status != ACTIVE} if is_foreign else {}
+        self._by_wording = {similarity.key(m.text): m for m in (*here, *self._base.values()) if m.status == ACTIVE}
+        self._in_history = {similarity.key(m.text): m for m in here if m.status != ACTIVE} if is_foreign else {}
         as_written = {bullet_of(memory): id for id, memory in self._base.items()}
         self._seen.update(as_written[bullet] for bullet in document.bullets if bullet in as_written)
         # Those with an id go first, so that a copy without one cannot take the original's memory.
@@ -73,14 +73,14 @@ class Merge:
     def _take(self, bullet: Bullet) -> None:
         if not bullet.text:
             return
-        wording = statements.key(bullet.text)
+        wording = similarity.key(bullet.text)
         memory = next(iter(self.memories.starting_with(bullet.id)), None)
         # Format 1 names a forgotten line by its wording alone.
         if bullet.id and not memory and any(map(self.forgotten.has, (bullet_name(bullet.id, bullet.text), wording))):
             return
         # A line that was copied and then reworded is a new memory with the old one's comment.
         is_elsewhere = memory and memory.id not in self._base and self.place_of(memory) not in (None, self.place)
-        if memory and (memory.id in self._seen or is_elsewhere) and statements.key(memory.text) != wording:
+        if memory and (memory.id in self._seen or is_elsewhere) and similarity.key(memory.text) != wording:
             memory = None
         duplicate = (self._in_history.get(wording) if bullet.is_history else None) or self._by_wording.get(wording)
         if not memory and duplicate:
@@ -97,7 +97,7 @@ class Merge:
         id, type = make_id("m", str(uuid.uuid4())), bullet.type or memories.default_type(self.place.scope)
         memory = Memory(id, bullet.text, *self.place, type, time.time(), BY_USER, memories.EXPLICIT_IMPORTANCE)
         memory = memory._replace(pinned=bullet.is_pinned, **_status(bullet.is_history))
-        self._now[id] = self._by_wording[statements.key(bullet.text)] = self.memories.add(memory, self._actor)
+        self._now[id] = self._by_wording[similarity.key(bullet.text)] = self.memories.add(memory, self._actor)
         self._seen.add(id)
 
     def _update(self, memory: Memory, bullet: Bullet) -> None:

@@ -1,4 +1,4 @@
-"""Cut Markdown into statements, each with the headings and the lead-in that give it its sense.
+"""Cut Markdown into items, each with the headings and the lead-in above it. Only the layout decides, never a word.
 
 markdown-it finds the blocks. The text is taken from the source, so it stays as it was typed.
 """
@@ -21,85 +21,78 @@ _FRONT_MATTER = re.compile(
 # People also type bullets that CommonMark does not have.
 _OTHER_BULLET = re.compile(r"^([ \t]*)(?:[–—][ \t]+|[•·・‣◦][ \t]*)|^[-－](?=[^\W\d])")
 _BULLET = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)")
-_COMMENT = re.compile(r"^[ \t]*<!--(?:(?!<!--).)*?-->", re.DOTALL | re.MULTILINE)
+_COMMENTS = re.compile(r"(?:\s*<!--(?:(?!-->).)*-->)+\s*", re.DOTALL)
 _BLOCK_START = re.compile(r"```|~~~|[|>]|(?:[-*+]|1[.)]) ")
-
-_COLON = re.compile(r"[:：][*_]{0,3}\Z")
+_LABEL = re.compile(r".*[:：][*_]{0,3}|\*\*[^*]*[^*.!?。！？]\*\*")
 _FULL_STOP = re.compile(r"[.!?。！？][*_)\"”]{0,3}\Z")
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
-_BOLD = re.compile(r"\*\*[^*]+\*\*|__[^_]+__")
-_POINTS_AHEAD = re.compile(r"\b(?:following|follows|these|below)\b|以下|如下|下列", re.IGNORECASE)
-# Words that make what stands under them untrue, or true only at times.
-_QUALIFIER = re.compile(
-    r"\b(?:not?|never|don['’]?ts?|avoid\w*|forbid\w*|prohibit\w*|banned|disallowed|deprecated|obsolete|outdated|old|"
-    r"rejected|anti-?patterns?|mistakes|pitfalls|bad|wrong|only|when|if|unless|before|after|to-?do|ideas)\b|"
-    r"n['’]t\b|[不别別勿禁❌🚫⛔]|避免|[废廢][弃棄]|[过過][时時]",
-    re.IGNORECASE,
-)
-_STEPS = re.compile(
-    r"\b(?:steps|how to|procedures?|process|workflow|checklist|set ?up|install|deploy|releas)|步[骤驟]|流程",
-    re.IGNORECASE,
-)
-_NAMES_A_FILE = re.compile(r"\.md\b|\b(?:notes?|memory|memories|readme|user)\b|^\d{4}-\d\d-\d\d$", re.IGNORECASE)
-_LONGEST_CONTEXT = 200
-_LONGEST_LABEL_WORDS = 6
+_LONGEST_CONTEXT = 400  # It is repeated before each item.
 _LONGEST_STEPS = 800
 
 
 class Item(NamedTuple):
-    """A bullet with all that is nested in it, a paragraph with the code that follows it, or another block."""
+    """A heading, a bullet with all that is nested in it, a paragraph with the code after it, or another block."""
 
-    kind: Literal["bullet", "paragraph", "code", "other"]
-    text: str  # Each paragraph is on one line. Code, tables and nested lists keep their lines.
-    start: int  # Its lines in the source, counted from 0.
-    end: int
-    parts: tuple[str, ...] = ()  # Each paragraph and piece of code in it, on one line.
-    headings: tuple[str, ...] = ()  # The outermost first.
+    kind: Literal["heading", "bullet", "paragraph", "code", "other"]
+    text: str  # A single paragraph is on one line. Code, tables and nested lists keep their lines.
+    lines: Sequence[int]  # Its lines in the source, counted from 0, without comments.
+    parts: tuple[str, ...] = ()  # Each paragraph in it, on one line.
+    headings: tuple[str, ...] = ()  # The outermost first. A heading is among its own.
     lead_in: str = ""
-    title: str = ""  # The document's. It is among the headings only where it gives sense.
-
-    @property
-    def wordings(self) -> list[str]:
-        """Return what it says without its context, whole and in parts. Any of these may have been forgotten."""
-        return list(dict.fromkeys([self.text, *(part for part in self.parts if not _COLON.search(part))]))
 
     @property
     def is_label(self) -> bool:
         """Does it only announce something, as "Setup:" does?"""
-        return len(self.text) <= _LONGEST_CONTEXT and "\n" not in self.text and bool(_COLON.search(self.text))
+        return len(self.text) <= _LONGEST_CONTEXT and bool(_LABEL.fullmatch(self.text))
 
 
-class _Heading(NamedTuple):
-    level: int
-    text: str
+class _Block(NamedTuple):
+    kind: str  # An item's kind, "list", "steps" for a numbered list, or "break", across which nothing is joined.
+    items: list[Item]
+    level: int = 0  # Of a heading.
 
 
-class _List(NamedTuple):
-    bullets: list[Item]
-    is_numbered: bool
-
-
-_Block = _Heading | Item | _List | None  # None is a break, across which nothing is joined.
+_BREAK = _Block("break", [])
 
 
 def split_front_matter(content: str) -> tuple[str, str]:
     """Return the YAML front matter, and the content with blank lines in its place."""
-    match = _FRONT_MATTER.match(content)
+    match = _FRONT_MATTER.match(content := re.sub("\r\n?", "\n", content))
     return (match[1] or "", "\n" * match[0].count("\n") + content[match.end() :]) if match else ("", content)
 
 
-def items(content: str, mark: re.Pattern[str] = _NO_MARK) -> list[Item]:
-    """Return the statements in order. A bullet that has the `mark` stays apart, whatever was typed around it."""
-    lines = split_front_matter(re.sub("\r\n?", "\n", content))[1].split("\n")
+def items(content: str) -> list[Item]:
+    return [item for item in with_headings(content) if item.kind != "heading"]
+
+
+def with_headings(content: str, mark: re.Pattern[str] = _NO_MARK) -> Iterator[Item]:
+    """Yield the headings and the items in order. A line that has the `mark` is an item, whatever is typed around it."""
+    lines = split_front_matter(content)[1].split("\n")
     blocks: list[_Block] = []
     for start, end in pairwise([0, *_cuts(lines, mark), len(lines)]):
-        blocks += [*_blocks(lines[start:end], start, mark), None]
-    return list(_in_context(_with_code_attached(blocks), mark))
+        blocks += [*_joined(_blocks(lines[start:end], start, mark), mark), _BREAK]
+    path: dict[int, str] = {}
+    lead_in = ""
+    for block, following in pairwise(blocks):
+        if block.kind == "heading":
+            path = {level: text for level, text in path.items() if level < block.level}
+            path[block.level] = block.items[0].text[:_LONGEST_CONTEXT]
+        label = ""
+        for item in block.items:
+            if item.is_label and item.kind in ("paragraph", "bullet") and not mark.search(item.text):
+                label = item.text
+            else:
+                context = introduced([lead_in, label], "").rstrip() if item.kind != "heading" else ""
+                yield item._replace(headings=tuple(path.values()), lead_in=context)
+        if block.kind == "paragraph" and (label or following.kind in ("list", "steps")):
+            lead_in = introduced([lead_in], block.items[0].text)[-2 * _LONGEST_CONTEXT :]
+        else:
+            lead_in = ""
 
 
 def introduced(context: Sequence[str], text: str) -> str:
     """Put headings and a lead-in before a text, as in "Never do this: Force-push to main."."""
-    prefix = "".join(f"{each}: " for each in context if each)
+    plain = (each.replace("**", "").rstrip(":： ") for each in context)
+    prefix = "".join(f"{each} " if _FULL_STOP.search(each) else f"{each}: " for each in plain if each)
     return f"{prefix.rstrip()}\n{text}" if prefix and starts_with_block(text) else prefix + text
 
 
@@ -128,10 +121,8 @@ def _parser() -> "MarkdownIt":
 def _cuts(lines: list[str], mark: re.Pattern[str]) -> list[int]:
     """Return where to parse afresh, so that an open fence or comment takes in no marked bullet, nor its heading."""
     cuts = set()
-    for number, line in enumerate(lines):
-        if not mark.search(line):
-            continue
-        if _BULLET.match(_with_plain_bullet(line)):
+    for number in (number for number, line in enumerate(lines) if mark.search(line)):
+        if _BULLET.match(_with_plain_bullet(lines[number])):
             cuts.add(number)
             if number >= 2 and not lines[number - 1] and lines[number - 2].startswith("## "):
                 cuts.add(number - 2)
@@ -144,26 +135,19 @@ def _blocks(lines: list[str], offset: int, mark: re.Pattern[str]) -> Iterator[_B
     if lines and mark.search(lines[0]):
         first = _with_plain_bullet(lines[0])
         if len(lines) == 1 and (bullet := _BULLET.match(first)):  # Most of our own files. The parser is far slower.
-            yield Item("bullet", _on_one_line(first[bullet.end() :]), offset, offset + 1)
+            yield _Block("list", [Item("bullet", _on_one_line(first[bullet.end() :]), [offset])])
             return
-        lines = [_dedented(line, _width(first[: -len(first.lstrip())])) for line in lines]
-    tokens = _parser().parse("\n".join(map(_with_plain_bullet, lines)) + "\n")
-    rows = _rows(lines, tokens, mark)
-    for first_token, *inner in _grouped(tokens, 0):
-        kind, (start, end) = first_token.type, first_token.map or (0, 0)
-        if kind.endswith("list_open"):
-            bullets = [_item(group, rows, offset) for group in _grouped(inner, 1)]
-            is_from_one = kind == "ordered_list_open" and not first_token.attrs
-            yield _List(bullets, is_from_one and not any(mark.search(each.text) for each in bullets))
-        # A sentence above a row of dashes is not meant as a heading.
-        elif kind == "heading_open" and ("#" in first_token.markup or not _FULL_STOP.search(inner[0].content)):
-            yield _Heading(int(first_token.tag[1]), _plain(inner[0].content))
-        elif kind == "heading_open":
-            yield Item("paragraph", _on_one_line(inner[0].content), offset + start, offset + end)
-        elif kind == "hr":
-            yield None
-        elif (item := _item([first_token, *inner], rows, offset)).text:
-            yield item
+        lines = [_dedented(line, first[: -len(first.lstrip())]) for line in lines]
+    for tokens in _grouped(_parser().parse("\n".join(map(_with_plain_bullet, lines)) + "\n"), 0):
+        opening = tokens[0]
+        if opening.type.endswith("list_open"):
+            is_from_one = opening.type == "ordered_list_open" and not opening.attrs
+            bullets = [_item(group, lines, offset, mark) for group in _grouped(tokens[1:], 1)]
+            yield _Block("steps" if is_from_one else "list", [bullet for bullet in bullets if bullet.text])
+        elif opening.type == "hr":
+            yield _BREAK
+        elif (item := _item(tokens, lines, offset, mark)).text:
+            yield _Block(item.kind, [item], int(opening.tag[1]) if item.kind == "heading" else 0)
 
 
 def _grouped(tokens: Sequence["Token"], level: int) -> list[list["Token"]]:
@@ -176,145 +160,64 @@ def _grouped(tokens: Sequence["Token"], level: int) -> list[list["Token"]]:
     return groups
 
 
-def _rows(lines: list[str], tokens: Sequence["Token"], mark: re.Pattern[str]) -> list[str | None]:
-    """Return the lines with paragraphs unwrapped and comments removed. None stands for a line that is gone."""
-    rows: list[str | None] = [_with_plain_bullet(line).rstrip() for line in lines]
-    for number, token in enumerate(tokens):
-        start, end = token.map or (0, 0)
-        if token.type in ("fence", "code_block"):
-            rows[start + 1 : end] = [line.rstrip() for line in lines[start + 1 : end]]
-        elif token.type == "html_block":
-            text = _COMMENT.sub(lambda each: each[0] if mark.search(each[0]) else "", "\n".join(lines[start:end]))
-            kept = [_with_plain_bullet(line).rstrip() for line in text.split("\n") if line.strip()]
-            rows[start:end] = [*kept, *[None] * (end - start - len(kept))]
-        elif token.type == "inline" and tokens[number - 1].type == "paragraph_open":
-            # Each line of the content is the end of a line of the source, after its bullets and quotation marks.
-            plain = [_with_plain_bullet(line).rstrip() for line in lines[start:end]]
-            sizes = [len(line.strip()) for line in token.content.split("\n")]
-            if len(sizes) == len(plain):
-                words = [line[len(line) - size :] for line, size in zip(plain, sizes, strict=True)]
-                rows[start:end] = [None] * (end - start)
-                rows[start] = plain[0].removesuffix(words[0]) + _on_one_line(" ".join(words))
-    return rows
-
-
-def _item(tokens: Sequence["Token"], rows: list[str | None], offset: int) -> Item:
-    token = tokens[0]
-    start, end = token.map or (0, 0)
-    while end > start + 1 and rows[end - 1] == "":
-        end -= 1
-    first, *rest = [row for row in rows[start:end] if row is not None] or [""]
-    bullet = _BULLET.match(first) if token.type == "list_item_open" else None
+def _item(tokens: Sequence["Token"], lines: list[str], offset: int, mark: re.Pattern[str]) -> Item:
+    opening = tokens[0]
+    comments = [t for t in tokens if t.type == "html_block" and _COMMENTS.fullmatch(t.content)]
+    hidden = {number for each in comments if not mark.search(each.content) for number in range(*each.map or (0, 0))}
+    numbers = [number for number in range(*opening.map or (0, 0)) if number not in hidden]
+    while numbers and not lines[numbers[-1]].strip():
+        numbers.pop()
+    first, *rest = [lines[number].rstrip() for number in numbers] or [""]
+    first = _with_plain_bullet(first)
+    bullet = _BULLET.match(first) if opening.type == "list_item_open" else None
     margin = bullet[0] if bullet else first.removesuffix(first.lstrip())
-    width = max(_width(margin), _width(margin.rstrip()) + 1) if bullet else _width(margin)
-    text = "\n".join([first[len(margin) :], *(_dedented(row, width) for row in rest)]).strip()
-    if token.type == "code_block":
-        text = f"```\n{token.content.rstrip()}\n```"
-    parts = tuple(
-        _on_one_line(f"{each.markup}{each.info} {each.content} {each.markup}") for each in tokens if each.content
-    )
-    item = Item("other", text if "\n" in text else _on_one_line(text), offset + start, offset + end, parts)
-    if token.type in ("fence", "code_block"):
-        return item._replace(kind="code")
-    return item._replace(kind="bullet" if bullet else "paragraph" if token.type == "paragraph_open" else "other")
+    text = "\n".join([first[len(margin) :], *(_dedented(line, margin) for line in rest)]).strip()
+    parts = tuple(_on_one_line(token.content) for token in tokens if token.type == "inline")
+    item = Item("bullet" if bullet else "other", text, [offset + number for number in numbers], parts)
+    inner = [token.type for token in tokens if token.nesting >= 0 and (token.map or [0])[0] not in hidden]
+    if inner == ["list_item_open", "paragraph_open", "inline"]:
+        return item._replace(text=parts[0])
+    if opening.type in ("paragraph_open", "heading_open"):
+        # A sentence above a row of dashes is not meant as a heading.
+        is_heading = "#" in opening.markup or (opening.markup and not _FULL_STOP.search(parts[0]))
+        return item._replace(kind="heading" if is_heading and not mark.search(text) else "paragraph", text=parts[0])
+    if opening.type == "code_block":
+        return item._replace(kind="code", text=f"```\n{opening.content.rstrip()}\n```")
+    return item._replace(kind="code") if opening.type == "fence" else item
 
 
-def _with_code_attached(blocks: Sequence[_Block]) -> list[_Block]:
-    """Join code to the paragraph before it, or to a bullet that leads up to it but under which it is not indented."""
-    joined: list[_Block] = [None]
+def _joined(blocks: Iterator[_Block], mark: re.Pattern[str]) -> list[_Block]:
+    """Make one item of what cannot be read apart: numbered steps, and code with the words that lead up to it."""
+    joined = [_BREAK]
     for block in blocks:
+        if block.kind == "steps" and sum(len(item.text) for item in block.items) <= _LONGEST_STEPS:
+            is_one = len(block.items) > 1 and not any(mark.search(item.text) for item in block.items)
+            block = block._replace(items=[_as_one(block)]) if is_one else block
         last = joined[-1]
-        if isinstance(block, Item) and block.kind == "code":
-            if isinstance(last, Item) and last.kind == "paragraph" and "\n" not in last.text:
-                joined[-1] = _joined(last, block)
-                continue
-            bullet = last.bullets[-1] if isinstance(last, _List) else None
-            if isinstance(last, _List) and bullet and (bullet.is_label or bullet.end == block.start):
-                last.bullets[-1] = _joined(bullet, block)
-                continue
-        joined.append(block)
+        before = last.items[-1] if last.items and last.kind != "heading" else None
+        if before and block.kind == "code":
+            is_joined = last.kind == "paragraph" or before.is_label or before.lines[-1] + 1 == block.items[0].lines[0]
+        else:  # A lead-in that is too long to repeat keeps its list.
+            is_long = before and last.kind == "paragraph" and len(before.text) > _LONGEST_CONTEXT
+            is_joined = bool(is_long and block.kind in ("list", "steps") and block.items)
+        if before and is_joined and not mark.search(before.text):
+            after = block.items[0] if len(block.items) == 1 and block.kind != "list" else _as_one(block)
+            lines, parts = [*before.lines, *after.lines], before.parts + after.parts
+            kind = before.kind if block.kind == "code" else "bullet"
+            last.items[-1] = Item(kind, f"{before.text}\n{after.text}", lines, parts)
+            joined[-1] = last._replace(kind="other")
+        else:
+            joined.append(block)
     return joined
 
 
-def _in_context(blocks: Sequence[_Block], mark: re.Pattern[str]) -> Iterator[Item]:
-    title = _title(blocks)
-    name = title.text if title else ""
-    path: list[_Heading] = []
-    lead_in = ""
-    for block, following in pairwise([*blocks, None]):
-        if isinstance(block, _Heading):
-            path = [*(each for each in path if each.level < block.level), block]
-        elif isinstance(block, Item) and not mark.search(block.text) and _leads_into(block, following):
-            *before, last = filter(None, _SENTENCE_BREAK.split(block.text))
-            # Two labels in a row both count.
-            lead_in = introduced([lead_in], _plain(last))[-_LONGEST_CONTEXT:]
-            if before or len(last) > _LONGEST_CONTEXT:
-                yield block._replace(headings=_headings(path, title), title=name)
-            continue
-        elif block:
-            headings = _headings(path, title)
-            for item in [block] if isinstance(block, Item) else _of_list(block, headings, lead_in, mark):
-                yield item._replace(headings=headings, lead_in=item.lead_in or lead_in, title=name)
-        lead_in = ""
-
-
-def _title(blocks: Sequence[_Block]) -> _Heading | None:
-    """Return the heading that names the whole document, if there is one."""
-    headings = [block for block in blocks if isinstance(block, _Heading)]
-    if not headings or headings[0].level > 1 or _QUALIFIER.search(headings[0].text):
-        return None
-    is_alone = all(each.level > 1 for each in headings[1:])
-    return headings[0] if is_alone or _NAMES_A_FILE.search(headings[0].text) else None
-
-
-def _headings(path: Sequence[_Heading], title: _Heading | None) -> tuple[str, ...]:
-    """Leave out the title, unless it is all that says what a statement is about, as "Staging server" may be."""
-    if title and path[-1:] == [title] and " " in title.text and not _NAMES_A_FILE.search(title.text):
-        return (title.text[:_LONGEST_CONTEXT],)
-    return tuple(each.text[:_LONGEST_CONTEXT] for each in path if each is not title)
-
-
-def _leads_into(item: Item, following: _Block) -> bool:
-    if item.kind != "paragraph" or "\n" in item.text or not isinstance(following, Item | _List):
-        return False
-    is_sentence = bool(_FULL_STOP.search(item.text))
-    if _COLON.search(item.text) or (_BOLD.fullmatch(item.text) and not is_sentence):
-        return True
-    if not isinstance(following, _List):
-        return False
-    if is_sentence:
-        return bool(_POINTS_AHEAD.search([*filter(None, _SENTENCE_BREAK.split(item.text))][-1]))
-    return item.end == following.bullets[0].start or len(item.text.split()) <= _LONGEST_LABEL_WORDS
-
-
-def _of_list(block: _List, headings: Sequence[str], lead_in: str, mark: re.Pattern[str]) -> Iterator[Item]:
-    """Yield a list's statements. Numbered steps are one, since their order matters."""
-    bullets = block.bullets
-    are_steps = block.is_numbered and len(bullets) > 1 and (lead_in or any(map(_STEPS.search, headings)))
-    if are_steps and sum(len(each.text) for each in bullets) <= _LONGEST_STEPS:
-        text = "\n".join(
-            f"{number}. {indented(each.text, len(f'{number}. '))}" for number, each in enumerate(bullets, 1)
-        )
-        parts = tuple(part for each in bullets for part in each.parts)
-        yield Item("bullet", text, bullets[0].start, bullets[-1].end, parts)
-        return
-    label = ""
-    for number, bullet in enumerate(bullets, 1):
-        if bullet.is_label:
-            # One such as "Never do this:" leads into the bullets after it, though they are not indented.
-            has_followers = any(not (each.is_label or mark.search(each.text)) for each in bullets[number : number + 1])
-            if label := _plain(bullet.text) if has_followers and _QUALIFIER.search(bullet.text) else "":
-                continue
-        yield bullet._replace(lead_in=label and introduced([lead_in], label))
-
-
-def _joined(item: Item, following: Item) -> Item:
-    return item._replace(text=f"{item.text}\n{following.text}", end=following.end, parts=item.parts + following.parts)
-
-
-def _plain(label: str) -> str:
-    """Return a heading or a lead-in without its bold type and its closing mark."""
-    return _on_one_line(label.replace("**", "")).rstrip(":：.。 ")
+def _as_one(block: _Block) -> Item:
+    markers = [f"{number}. " if block.kind == "steps" else "- " for number in range(1, len(block.items) + 1)]
+    text = "\n".join(
+        marker + indented(item.text, len(marker)) for marker, item in zip(markers, block.items, strict=True)
+    )
+    lines = [number for item in block.items for number in item.lines]
+    return Item("bullet", text, lines, tuple(part for item in block.items for part in item.parts))
 
 
 def _on_one_line(text: str) -> str:
@@ -325,13 +228,9 @@ def _with_plain_bullet(line: str) -> str:
     return _OTHER_BULLET.sub(r"\1- ", line)
 
 
-def _width(margin: str) -> int:
-    return len(margin.expandtabs(4))
-
-
-def _dedented(line: str, width: int) -> str:
-    """Remove up to this many columns of indentation. Tabs beyond them stay: a Makefile needs them."""
-    column = position = 0
+def _dedented(line: str, margin: str) -> str:
+    """Remove indentation up to the width of the margin. Tabs beyond that stay: a Makefile needs them."""
+    width, column, position = len(margin.expandtabs(4)) + bool(margin[-1:].strip()), 0, 0
     while column < width and line[position : position + 1] in (" ", "\t"):
         column += 4 - column % 4 if line[position] == "\t" else 1
         position += 1

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from memshare import files
 from memshare.capture.archive import Archive
 from memshare.dream.pages import Pages
 from memshare.errors import MemshareError
@@ -33,6 +34,7 @@ class Maintenance:
         self._has_caught_up = False  # With what was said while no server ran.
         self._has_worked = False
         self._next_look = 0.0
+        self._ledger_seen: object = None
         self._markdown = markdown.Markdown(state.home, state.memories)
         self._pages = Pages(state.home, state.memories)
         self._markdown_in_effect: dict[str, str] | None = None
@@ -42,6 +44,7 @@ class Maintenance:
         self._state.foreground.yield_to_prompts()
         if self._must_look():
             self.notice_changes()
+        self._look_at_notes()
         has_read = self.catch_up(self.readers.values(), is_urgent=False)
         has_indexed, has_backfilled = self.indexer.index_next(), self._read_backlog()
         if has_read or has_indexed or has_backfilled or self.indexer.embed_batch():
@@ -106,6 +109,14 @@ class Maintenance:
             "sessions": self.indexer.count_waiting(),
             "passages": state.catalog.count_unembedded() if state.model else 0,
         }
+
+    def _look_at_notes(self) -> None:
+        """Look at the agents' notes right after a pause or a forget, so that later notes can be told from earlier."""
+        if (version := [files.version(self._state.home.forgotten)]) != self._ledger_seen:
+            self._ledger_seen = version
+            for reader in self.readers.values():
+                reader.mirror_notes()
+            self._has_worked = True
 
     def _must_look(self) -> bool:
         is_repair_needed = self.needs_recovery or self._state.index.is_damaged

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memshare.errors import MemshareError
 from memshare.memories import markdown_format
+from memshare.memories.mirror import Note
 from memshare.privacy.clean import strip_hidden, with_lines, without_private
 from memshare.privacy.forgotten import Forgotten
 from memshare.store.ids import make_id
@@ -50,7 +51,7 @@ def read(path: Path, parsers: Iterable[Callable[[str], list[Statement] | None]])
         if exports.is_export(text):
             return Content(exports.parse(text))
         if is_notes:
-            return Content(statements=list(_notes(text, min(time.time(), path.stat().st_mtime))))
+            return Content(statements=list(_notes(text, path.name, min(time.time(), path.stat().st_mtime))))
         for parse in parsers:
             if (found := parse(text)) is not None:
                 return Content(statements=found, scope="user")
@@ -99,11 +100,14 @@ def add(
     return count
 
 
-def _notes(text: str, saved: float) -> Iterator[Statement]:
+def _notes(text: str, name: str, saved: float) -> Iterator[Statement]:
     markdown_format.require_plain_text(text)
-    for bullet, item in markdown_format.read(without_private(text)):  # A private part can span several notes.
+    # A private part can span several notes.
+    for bullet, item in markdown_format.read(without_private(text), [name]):
         if len(bullet.text) > LONGEST_TEXT:
-            raise MemshareError(f"has a note of over {LONGEST_TEXT:,} characters near line {item.start + 1}. Split it.")
-        if not (bullet.is_history or item.is_label) and strip_hidden(item.text).strip():
-            wordings = [with_lines(each) for each in item.wordings if each != bullet.text]
+            line = item.lines[0] + 1
+            raise MemshareError(f"has a note of over {LONGEST_TEXT:,} characters near line {line}. Split it.")
+        if not bullet.is_history and strip_hidden(item.text).strip():
+            note = Note(item.text, (*item.headings, item.lead_in), item.parts)
+            wordings = [with_lines(each) for each in note.wordings if each != bullet.text]
             yield Statement(with_lines(bullet.text), bullet.type, saved, BY_USER, wordings=wordings)

@@ -1,6 +1,5 @@
 """Mirror the team files of the checkouts in which the user has joined. No other checkout is ever read."""
 
-import time
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -8,16 +7,17 @@ from pathlib import Path
 from memshare import files
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.privacy import ledger
+from memshare.memories import mirror
+from memshare.memories.markdown_format import ID_LENGTH
+from memshare.memories.mirror import Note
 from memshare.privacy.clean import one_line, with_lines
-from memshare.privacy.forgotten import BEFORE_ANY_FORGET, bullet_name
+from memshare.privacy.policy import Policy
 from memshare.projects import projects
 from memshare.store import folders, teams
 from memshare.store.database import Database
-from memshare.store.ids import make_id
-from memshare.store.memories import ACTIVE, BY_TEAM, Memories, Memory
+from memshare.store.memories import ACTIVE, BY_TEAM, Memories
 from memshare.sync import team_file
-from memshare.text import statements
+from memshare.text.similarity import key
 
 
 def leave(memories: Memories, ids: tuple[str, ...]) -> None:
@@ -29,7 +29,7 @@ def leave(memories: Memories, ids: tuple[str, ...]) -> None:
 
 def files_sharing(database: Database, memories: Collection[str]) -> list[Path]:
     """Return the team files, in any known checkout, to which one of these memories was shared."""
-    ids, paths = {id[:10] for id in memories}, []
+    ids, paths = {id[:ID_LENGTH] for id in memories}, []
     for root in sorted({folder.root for folder in folders.select(database)}) if ids else ():
         path = Path(root, team_file.NAME)
         with suppress(MemshareError):
@@ -57,26 +57,18 @@ def sync(home: Home, memories: Memories) -> None:
 
 
 def _mirror(home: Home, memories: Memories, project: str, lines: list[team_file.Line]) -> None:
-    forgotten, ids = ledger.read(home.forgotten).forgotten, projects.named(memories.database, project).ids
-    here = memories.in_view(ids)
-    known = {memory.id for memory in here if memory.origin == BY_TEAM}
-    own = [memory for memory in here if not memory.is_mirror]
+    own = [
+        memory for memory in memories.in_view(projects.named(memories.database, project).ids) if not memory.is_mirror
+    ]
     # What the user has as a memory of their own is not doubled, and what they shared and then retired is not revived.
-    current = {statements.key(memory.text) for memory in own if memory.status == ACTIVE}
-    shared = {(memory.id[:10], statements.key(memory.text)) for memory in own}
-    mirrored = {}
-    for line in lines:
-        wording = statements.key(text := with_lines(line.text))
-        id = make_id("m", BY_TEAM, project, line.type, text)
-        is_own = wording in current or (line.id, wording) in shared
-        is_forgotten = any(
-            forgotten.has(make_id("m", BY_TEAM, project, line.type, each))
-            or forgotten.has(bullet_name(line.id, each))
-            or forgotten.refuses(each, ids, BEFORE_ANY_FORGET)
-            for each in (text, *map(one_line, line.wordings))
-        )
-        if wording and not (is_own or is_forgotten):
-            mirrored[id] = Memory(id, text, "project", project, line.type, time.time(), BY_TEAM)
-    memories.erase(list(known - mirrored.keys()))
-    for id in mirrored.keys() - known:
-        memories.add(mirrored[id], BY_TEAM)
+    current = {key(memory.text) for memory in own if memory.status == ACTIVE}
+    shared = {(memory.id[:ID_LENGTH], key(memory.text)) for memory in own}
+    common = Note("", project=project, place=project)
+    notes = [
+        common._replace(text=with_lines(text), context=tuple(map(one_line, context)), type=type, shared_id=id)
+        for id, text, type, context in lines
+    ]
+    theirs = [
+        note for note in notes if key(note.whole) not in current and (note.shared_id, key(note.whole)) not in shared
+    ]
+    mirror.update(memories, Policy(home, memories.database), BY_TEAM, theirs, project)

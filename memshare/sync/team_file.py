@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 from memshare import files
 from memshare.errors import MemshareError
-from memshare.memories import markdown_format
+from memshare.memories import markdown_format, outline
 from memshare.projects import checkouts
 from memshare.store.memories import LONGEST_TEXT, TYPES
 
 NAME = "TEAM_MEMORY.md"
+_TITLE = "Team memory"
 _LARGEST = 1 << 20
 _SLOTS = "0123456789abcdefghijklmnopqrstuv"
 _EMPTY = (
-    "# Team memory\n\n"
+    f"# {_TITLE}\n\n"
     "<!-- Each bullet is recalled for those who have run `memshare team join`. Edit, add or delete bullets freely.\n"
     "`memshare team share` files a bullet under the mark that its id names, so that additions merge cleanly. -->\n\n"
 ) + "".join(f"<!-- {slot} -->\n" for slot in _SLOTS)
-_ROW = re.compile(r"[^\r\n]*(?:\r\n?|\n)")
 _TAIL = re.compile(r"(?<!\\)<!--\s*(m[0-9a-v]{9})\b([^<>]{0,60})-->")
 
 
@@ -27,7 +27,11 @@ class Line(NamedTuple):
     id: str  # The start of the sharer's own id. Empty for a bullet that was added by hand.
     text: str
     type: str
-    wordings: tuple[str, ...] = ()  # Of a bullet that was added by hand, without its headings.
+    context: tuple[str, ...] = ()  # The headings and the lead-in of a bullet that was added by hand.
+
+    @property
+    def whole(self) -> str:
+        return outline.introduced(self.context, self.text)[:LONGEST_TEXT]
 
 
 def checkout_of(folder: Path) -> Path:
@@ -62,44 +66,28 @@ def lines(text: str) -> list[Line]:
     """Return the file's bullets. Paragraphs do not count: in a shared file they are more likely an introduction."""
     types = {id: next((word for word in tail.split() if word in TYPES), "") for id, tail in _TAIL.findall(text)}
     return [
-        Line(
-            bullet.id,
-            bullet.text[:LONGEST_TEXT],
-            types.get(bullet.id) or bullet.type or "fact",
-            () if bullet.id else tuple(item.wordings),
-        )
-        for bullet, item in markdown_format.read(text.removeprefix("\ufeff"))
-        if item.kind == "bullet" and not item.is_label
+        Line(bullet.id, bullet.text, types.get(bullet.id) or bullet.type or "fact")
+        if bullet.id
+        else Line("", item.text, bullet.type or "fact", tuple(filter(None, (*item.headings, item.lead_in))))
+        for bullet, item in markdown_format.read(text.removeprefix("\ufeff"), (_TITLE, NAME))
+        if item.kind == "bullet"
     ]
 
 
 def update(path: Path, add: Collection[Line], remove: Collection[str]) -> None:
-    before = read(path)
-    line_end = "\r\n" if "\r\n" in before else "\n"
-    bom = "\ufeff" if before.startswith("\ufeff") else ""
-    rows = _without(before.removeprefix(bom).rstrip("\r\n") + line_end, {*remove, *(line.id for line in add)})
-    for line in add:
-        bullet = markdown_format.as_bullet(line.text, f"{line.id} {line.type}") + "\n"
-        rows.insert(_place(rows, line.id), bullet.replace("\n", line_end))
+    file, gone = markdown_format.Rows(read(path)), {*remove, *(line.id for line in add)}
+    marks = {row.rstrip(): number for number, row in enumerate(file.rows)}
+    # Git merges two insertions cleanly only if an unchanged line is between them.
+    last_rows = {line.id: marks.get(f"<!-- {line.id[1]} -->", len(file.rows) - 1) for line in add}
+    for bullet, item in markdown_format.read(file.content):
+        if bullet.id in gone:
+            file.replace(item.lines, "")
+        for id, row in last_rows.items():
+            if row + 1 == item.lines[0] and bullet.id and bullet.id <= id:
+                last_rows[id] = item.lines[-1]
+    for line in sorted(add):
+        file.add_after(last_rows[line.id], markdown_format.as_bullet(line.text, f"{line.id} {line.type}") + "\n")
     is_new = not path.exists()
-    files.replace(path, (bom + ("".join(rows) or line_end)).encode())
+    files.replace(path, str(file).encode())
     if is_new:
         path.chmod(0o644)
-
-
-def _without(text: str, ids: Collection[str]) -> list[str]:
-    """Return the lines, without the bullets that have these ids. All the lines of another bullet make one row."""
-    rows = _ROW.findall(text)
-    for bullet, item in reversed(markdown_format.read(text)):
-        if item.kind == "bullet":
-            rows[item.start : item.end] = [] if bullet.id in ids else ["".join(rows[item.start : item.end])]
-    return rows
-
-
-def _place(rows: list[str], id: str) -> int:
-    """Return the row for a new bullet. Git merges two insertions cleanly only if an unchanged line is between them."""
-    mark = f"<!-- {id[1]} -->"
-    place = next((number for number, row in enumerate(rows, 1) if row.rstrip() == mark), len(rows))
-    while place < len(rows) and rows[place][:2] == "- " and (tail := _TAIL.search(rows[place])) and tail[1] < id:
-        place += 1
-    return place

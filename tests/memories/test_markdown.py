@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memshare.home import Home
 from memshare.memories import markdown, markdown_format, unread
 from memshare.store.database import Database
 from memshare.store.ids import make_id
@@ -155,6 +156,64 @@ def test_a_file_written_from_scratch_only_adds(files):
     assert "hunter2" not in files.user.read_text()
 
 
+OWN_TEXT = [
+    "---\ntags: [Heron]\n---\n",
+    "### Only in reviews\n",
+    "<!-- Ask first,\n\n## Facts\n-->\n",
+    "  <!-- why -->\n",
+]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_users_headings_comments_and_front_matter_outlive_every_change(files, line_end):
+    front, heading, comment, nested = OWN_TEXT
+    line = files.line(ANTS)
+    content = front + files.user.read_text().replace(line, "") + f"\n{heading}\n{comment}\n{line}{nested}- Be kind.\n"
+    files.save(content.replace("\n", line_end))
+    files.add(CATS)
+    assert files.current() == {ANTS, BEES, CATS, "Only in reviews: Be kind."}
+    files.memories.change(files.of(ANTS), "refined", "model", text="Ants are tiny.")
+    files.sync()
+    text = files.user.read_text()
+    assert sorted([CATS, heading, "Ants are tiny."], key=text.index) == [CATS, heading, "Ants are tiny."]
+    for text in (ANTS, BEES, CATS):
+        files.memories.change(files.of(text), "superseded", "model", status="superseded")
+    files.sync()
+    after = files.user.read_bytes().decode()
+    assert [each.replace("\n", line_end) in after for each in OWN_TEXT] == [True] * 4
+    assert (after.startswith("---"), after.count("\n")) == (True, after.count(line_end))
+    assert sum(bullet.is_history for bullet in markdown_format.parse(after).bullets) == 3
+
+
+def test_a_section_comes_and_goes_with_its_memories(files):
+    before = files.user.read_text().partition("-->")[2]
+    for type in ("lesson", "fact"):
+        files.memories.change(files.of(BEES), "moved", "user", type=type)
+        files.sync()
+        assert ("\n\n## Lessons\n\n- " in files.user.read_text()) == (type == "lesson")
+    assert sorted(files.user.read_text().partition("-->")[2].split("\n")) == sorted(before.split("\n"))
+
+
+TYPED = ["## Facts", "## History", "### Mine", "# Top", "Lessons\n---", "<!-- note -->", "<!-- open", "```", "---", ""]
+TYPED += ["- new", "  - nested", "Label:", "- Label:", "words", "1. one", "> quote", "  <!-- nested -->", "    code"]
+
+
+@given(st.lists(st.tuples(st.integers(2, 12), st.sampled_from(TYPED)), max_size=8))
+def test_whatever_is_typed_the_file_and_the_memories_end_up_the_same(tmp_path_factory, typed):
+    files = Files(Home(tmp_path_factory.mktemp("home")))
+    files.add(ANTS)
+    files.add(BEES)
+    lines = files.user.read_text().split("\n")
+    for place, text in typed:
+        lines.insert(place + 1, text)
+    files.save("\n".join(lines))
+    files.add(CATS)
+    revision = files.memories.revision()
+    files.save(files.user.read_text() + "\n")
+    assert files.memories.revision() == revision
+    assert len(markdown_format.parse(files.user.read_text()).bullets) == len(files.memories.select())
+
+
 def test_two_projects_of_one_name_get_two_files(files):
     files.add("First.", "project", "/a/api")
     files.add("Second.", "project", "github.com/b/API")
@@ -178,9 +237,9 @@ def test_what_is_written_reads_back_the_same(rows):
     memories = [
         Memory(make_id("m", str(number)), text, "user", "", type, 1e9, "user", pinned=pinned, status=status)
         for number, (pieces, type, status, pinned) in enumerate(rows)
-        if (text := " ".join("".join(pieces).split()))
+        if (text := " ".join("".join(pieces).replace("\0", " ").split()))
     ]
-    document = markdown_format.parse(markdown_format.render("Title", memories, 7))
+    document = markdown_format.parse(markdown_format.update("", ["Title"], memories, 7))
     assert (document.revision, sorted(document.bullets)) == (7, sorted(map(markdown_format.bullet_of, memories)))
 
 

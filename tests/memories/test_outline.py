@@ -10,13 +10,12 @@ from hypothesis import strategies as st
 
 from memshare.errors import MemshareError
 from memshare.hosts.claude_code import auto_memory
-from memshare.hosts.openclaw import mirror, notes, table
+from memshare.hosts.openclaw import notes, table
 from memshare.memories import markdown_format
 from memshare.privacy.clean import with_lines
 from memshare.recall import render
-from memshare.recall.echoes import Echoes
 from memshare.store.ids import make_id
-from memshare.store.memories import BY_CHAT_NOTES, Memory
+from memshare.store.memories import Memory
 from memshare.sync import exports, imports, records, team_file
 from tests.support.machine import Machine, settle
 
@@ -51,7 +50,8 @@ def machine(tmp_path):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        (f"# Rules\n\n{NEVER}", ["Never do this: Force-push to main."]),
+        (f"# notes.md\n\n{NEVER}", ["Never do this: Force-push to main."]),
+        (f"# Shunned\n\n{NEVER}", ["Shunned: Never do this: Force-push to main."]),
         (
             "# Things to avoid\n## Git\n- Rebasing\n## Facts\n- Tabs",
             ["Things to avoid: Git: Rebasing", "Things to avoid: Tabs"],
@@ -62,13 +62,16 @@ def machine(tmp_path):
         ("**Never:**\n- Rebase\n- Squash\n\nUse pnpm.", ["Never: Rebase", "Never: Squash", "Use pnpm."]),
         (
             "We use git. Do none of the following.\n\n- Rebase",
-            ["We use git. Do none of the following.", "Do none of the following: Rebase"],
+            ["We use git. Do none of the following.", "We use git. Do none of the following. Rebase"],
         ),
-        ("Never commit keys.\n- Use pnpm.", ["Never commit keys.", "Use pnpm."]),
-        ("- Don't:\n- rebase\n- Do:\n- merge\n- Editor:", ["Don't: rebase", "merge"]),
+        ("Never commit output, e.g. what is under:\n- dist/", ["Never commit output, e.g. what is under: dist/"]),
+        ("Keep out. These are live:\n\nHosts:\n- db1", ["Keep out. These are live: Hosts: db1"]),
+        (f"{'Far too long. ' * 30}Shun:\n- a\n- b", [f"{'Far too long. ' * 30}Shun:\n- a\n- b"]),
+        ("- Use tabs.\n  <!-- ask first -->\n- Be\n  brief.", ["Use tabs.", "Be brief."]),
+        ("- Don't:\n- rebase\n- Do:\n- merge\n- Editor:", ["Don't: rebase", "Do: merge"]),
         ("禁止：\n•强推\n-周五发布", ["禁止: 强推", "禁止: 周五发布"]),
         ("To ship:\n1. Tag it.\n1. Push\n   it.", ["To ship:\n1. Tag it.\n2. Push it."]),
-        ("## Rules\n1. Use tabs.\n2. Be brief.", ["Rules: Use tabs.", "Rules: Be brief."]),
+        ("## Rules\n1. Use tabs.\n2. Be brief.", ["Rules:\n1. Use tabs.\n2. Be brief."]),
         (bullet(FENCE) + bullet(NESTED), [FENCE, NESTED]),
         (f"{FENCE}\n\n## Tests\n{BARE_FENCE}", [FENCE, f"Tests:\n{BARE_FENCE}"]),
         (f"- To test:\n\n{BARE_FENCE}\n- Next", [f"To test:\n{BARE_FENCE}", "Next"]),
@@ -123,7 +126,7 @@ def test_a_block_has_one_line_for_it_and_keeps_commands_apart():
 def test_a_memory_of_any_lines_stays_one_bullet_and_keeps_its_words(rows):
     texts = [text for pieces in rows if (text := with_lines("".join(pieces)))]
     memories = [Memory(make_id("m", str(n)), text, "user", "", "fact", n, "user") for n, text in enumerate(texts)]
-    bullets = markdown_format.parse(markdown_format.render("Title", memories, 7)).bullets
+    bullets = markdown_format.parse(markdown_format.update("", ["Title"], memories, 7)).bullets
     assert bullets == list(map(markdown_format.bullet_of, memories))
     assert [each.text.count("a") for each in bullets] == [text.count("a") for text in texts]
 
@@ -142,7 +145,7 @@ def test_the_teams_file_keeps_code_and_headings(tmp_path):
     for line in shared:
         team_file.update(path, [line], [])
     by_hand, *read = team_file.lines(team_file.read(path))
-    assert (by_hand.text, read) == ("Never do this: Force-push to main.", shared)
+    assert (by_hand.whole, read) == ("Never do this: Force-push to main.", shared)
     team_file.update(path, [], [line.id for line in shared])
     assert path.read_text() == before
 
@@ -174,7 +177,7 @@ def test_openclaws_notes(tmp_path):
     (path := tmp_path / "MEMORY.md").write_text(
         f"# MEMORY.md\n## Never\n### Git\n- Rebase\n## Work\n{FENCE}\n\nTools:\n"
     )
-    assert [(note.heading, note.text) for note in notes.items(path)] == [("Never: Git", "Rebase"), ("Work", FENCE)]
+    assert [note.whole for note in notes.items(path)] == ["Never: Git: Rebase", f"Work: {FENCE}"]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +191,7 @@ def test_what_openclaw_wrote_itself_is_no_note(tmp_path, content):
 def test_claude_codes_notes(tmp_path):
     (index := tmp_path / "MEMORY.md").write_text(f"# Memory\n- [A](a.md) — b\n\n{FENCE}\n\n{NEVER}")
     (note := tmp_path / "a.md").write_text(f"---\ndescription: Tests\n---\n{BARE_FENCE}")
-    texts = [text for path in (index, note) for _, text in auto_memory._notes(path, lambda text: False)]
+    texts = [each.whole for path in (index, note) for each in auto_memory.notes_in(path)]
     assert texts == [FENCE, "Never do this: Force-push to main.", f"Tests:\n{BARE_FENCE}"]
 
 
@@ -217,19 +220,6 @@ def test_remember_and_edit_keep_the_lines_of_code_but_not_of_prose(machine):
     machine.remember("Ants are\nsmall.")
     machine.call("edit", id=id, changes={"text": NESTED.replace("\n", "\r\n")})
     assert machine.active() == ["Ants are small.", NESTED]
-
-
-def test_an_openclaw_note_that_was_forgotten_under_one_heading_stays_so_under_two(machine):
-    echoes = Echoes(machine.state.database, machine.state.index, has_all_sessions=False)
-
-    def update(items):
-        machine.writer.write(lambda: mirror.update(machine.home, machine.memories, echoes, BY_CHAT_NOTES, items))
-
-    update([notes.Note("Rebase on Fridays", 1e9, 1e9, "Git")])
-    machine.forget(machine.memories.select()[0].id)
-    (path := machine.root / "MEMORY.md").write_text("## Never\n### Git\n- Rebase on Fridays\n- Squash")
-    update(notes.items(path))
-    assert machine.active() == ["Never: Git: Squash"]
 
 
 @pytest.mark.parametrize(("value", "importance"), [(1e308, 5), (-1e308, 1), ("0.8", 4), (None, 3)])

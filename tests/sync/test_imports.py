@@ -122,9 +122,8 @@ def test_the_export_of_memory_lancedb_pro(empty, pro_export):
 
 
 def test_markdown_notes(empty):
-    notes = (
-        f"# Shop\r\n\r\n{PORT}\r\n\r\n## Decisions\r\n\r\n1. Fonts are served\r\n   from our own domain.\r\n".encode()
-    )
+    notes = f"# Notes.md\n\n{PORT}\n\n## Decisions\n\n1. Fonts are served\n   from our own domain.\n".encode()
+    notes = notes.replace(b"\n", b"\r\n")
     assert take(empty, notes, "NOTES.MD")["memories"] == 2
     found = {memory.text: memory for memory in empty.memories.select("project = 'github.com/acme/shop'")}
     assert [found[text].type for text in (PORT, "Fonts are served from our own domain.")] == ["fact", "decision"]

@@ -150,7 +150,7 @@ def test_a_file_as_people_save_it_keeps_what_they_wrote(author):
     share(author, PORT)
     assert path.read_bytes().startswith(written.encode())
     listed = [(memory["text"], memory["type"], memory["origin"]) for memory in author.report("list", cwd=author.shop)]
-    assert listed == [("Fonts are served from our own domain.", "decision", "team"), (PORT, "fact", "user")]
+    assert listed == [("Ours: Fonts are served from our own domain.", "decision", "team"), (PORT, "fact", "user")]
 
 
 def test_a_teammates_line_that_the_user_has_too_is_there_once(mate):

@@ -33,7 +33,7 @@ class TranscriptReader(Follower):
         self._swept_folders: dict[Path, float] = {}
 
     def mirror_notes(self) -> None:
-        auto_memory.mirror(self._storage.memories, self._policy(None))
+        auto_memory.update(self._storage.memories, self._policy(None))
 
     def _owns(self, path: Path) -> bool:
         return not is_rollout(path)

@@ -18,7 +18,6 @@ from memshare.hosts.claude_code.hook import CONFIG_FOLDER
 from memshare.hosts.openclaw import (
     connection,
     links,
-    mirror,
     notes,
     skipped,
     stores,
@@ -32,6 +31,8 @@ from memshare.hosts.openclaw.conversations import Conversations
 from memshare.hosts.openclaw.publish import Publisher
 from memshare.hosts.openclaw.removals import Pruning
 from memshare.hosts.openclaw.stores import Listing, Transcript
+from memshare.memories import mirror
+from memshare.memories.mirror import Note
 from memshare.privacy.policy import Policy
 from memshare.recall.echoes import Echoes
 from memshare.storage import Storage
@@ -161,13 +162,20 @@ class OpenClawReader(Reader):
         for transcript in self._unreadable.keys() & unread:
             raise MemshareError(self._unreadable[transcript])
 
+    def mirror_notes(self) -> None:
+        self._versions.pop("notes", None)  # The next poll reads them.
+
+    def _mirror(self, origin: str, items: list[Note], echoes: Echoes) -> None:
+        memories, policy = self._storage.memories, self._policy(None)
+        mirror.update(memories, policy, origin, items, is_kept_out=lambda note, _since: echoes.is_echo(note.text))
+
     def _mirror_notes(self, agents: list[Agent], echoes: Echoes) -> None:
         with self._part("notes"):
             workspaces = dict.fromkeys(agent.workspace for agent in agents)
             paths = [path for workspace in workspaces for path in notes.paths(workspace)]
             if (version := list(map(files.version, paths))) != self._versions.get("notes"):
                 items = [item for path in paths for item in notes.items(path)]
-                mirror.update(self._storage.home, self._storage.memories, echoes, BY_CHAT_NOTES, items)
+                self._mirror(BY_CHAT_NOTES, items, echoes)
                 self._versions["notes"] = version
 
     def _mirror_table(self, config: Config, echoes: Echoes) -> None:
@@ -177,7 +185,7 @@ class OpenClawReader(Reader):
                 if folder:
                     table_check.require_intact(self._database, folder)
                 items = table.items(folder) if folder else []
-                mirror.update(self._storage.home, self._storage.memories, echoes, BY_CHAT_TABLE, items)
+                self._mirror(BY_CHAT_TABLE, items, echoes)
                 self._versions["table"] = version
 
     def _link_sessions(self, config: Config) -> None:

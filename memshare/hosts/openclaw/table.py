@@ -17,10 +17,10 @@ import orjson
 from memshare import files
 from memshare.errors import MemshareError
 from memshare.hosts.openclaw.config import Config
-from memshare.hosts.openclaw.notes import Note
 from memshare.lenient_json import dig, object_in
+from memshare.memories.mirror import Note
 from memshare.privacy.clean import one_line
-from memshare.store.memories import BY_IMPORT, LONGEST_TEXT
+from memshare.store.memories import BY_IMPORT, CHAT, LONGEST_TEXT
 from memshare.sync.imports import Statement
 
 PLUGIN = "memory-lancedb-pro"
@@ -128,7 +128,8 @@ def items(folder: Path) -> list[Note]:
         return []
     with opened(folder) as table:
         theirs = [row for row in rows(table) if row.is_current and MARK not in row.metadata]
-    return [Note(_cleaned(row.text), row.time, row.time, type=row.type) for row in theirs]
+    common = Note("", project=CHAT, is_dated=True)
+    return [common._replace(text=_cleaned(row.text), type=row.type, time=row.time, changed=row.time) for row in theirs]
 
 
 @contextmanager

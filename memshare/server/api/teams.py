@@ -13,7 +13,7 @@ from memshare.server.api.views import Json
 from memshare.store import teams
 from memshare.store.memories import ACTIVE, BY_TEAM, Memory
 from memshare.sync import team, team_file
-from memshare.text import statements
+from memshare.text import similarity
 
 
 class Team(TypedDict):
@@ -42,7 +42,7 @@ def manage_team(context: Context, folder: str, action: str | None, ids: list[str
     joined = next((file.path for file in teams.select(state.database) if file.project in project.ids), None)
     lines = team_file.lines(team_file.read(path)) if action != "leave" else []
     listed = [
-        {"id": line.id or None, "text": line.text, "type": line.type, "outdated": _is_outdated(context, line)}
+        {"id": line.id or None, "text": line.whole, "type": line.type, "outdated": _is_outdated(context, line)}
         for line in lines
     ]
     return {"file": str(path), "joined": joined, "memories": listed}
@@ -78,4 +78,4 @@ def _local_memory(context: Context, line: team_file.Line) -> Memory | None:
 
 def _is_outdated(context: Context, line: team_file.Line) -> bool:
     local = _local_memory(context, line)
-    return bool(local and (local.status != ACTIVE or statements.key(local.text) != statements.key(line.text)))
+    return bool(local and (local.status != ACTIVE or similarity.key(local.text) != similarity.key(line.text)))

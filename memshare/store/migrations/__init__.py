@@ -14,6 +14,7 @@ MIGRATIONS = [
     "m002_accounts",
     "m003_triggers",
     "m004_projects",
+    "m005_mirrors",
 ]
 
 

@@ -32,7 +32,7 @@ NOTES = """# MEMORY.md
 @pytest.mark.parametrize("saved", [NOTES, "\ufeff" + NOTES.replace("\n", "\r\n"), NOTES.rstrip()], ids=len)
 def test_notes_are_cut_into_items_without_dreams_or_blanks(tmp_path, saved):
     (tmp_path / "MEMORY.md").write_bytes(saved.encode())
-    assert [(item.heading, item.text) for item in notes.items(tmp_path / "MEMORY.md")] == [
+    assert [(*item.context, item.text) for item in notes.items(tmp_path / "MEMORY.md")] == [
         ("Home", "The router's admin page is on vlan 40. It needs the wired port."),
         ("Home", "預約牙醫要提前兩週。"),
         ("Work", "Invoices go out on Fridays."),
