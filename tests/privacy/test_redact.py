@@ -200,11 +200,24 @@ def test_kingfisher_knows_the_tokens_that_our_own_rules_take_for_hashes(prefix, 
     assert redact(f"试试 {prefix}{body} or build-{body}") == f"试试 {MASK} or build-{body}"
 
 
-def test_kingfisher_is_not_loaded_for_ordinary_text():
-    text = "Commit 3f786850e387550fdab836ed7e6dc881de23001b moves src/auth/token_store.py; password=hunter2"
-    script = f"from memshare.privacy.redact import redact; import sys; redact({text!r}); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert "kingfisher_sdk" not in loaded
+@pytest.mark.parametrize("frame", ["I tried {} and got a 401.", "Is it {}?", "({}, I think)", "用{}登录", "**{}**."])
+@pytest.mark.parametrize(("prefix", "kind"), [("lip_", "alnum:16"), ("sm_pat_", "alnum:16"), ("sk-lf-", "uuid")])
+def test_a_short_token_is_masked_between_any_marks(frame, prefix, kind):
+    assert redact(frame.format(prefix + masking.make_up(kind, random.Random(2)))) == frame.format(MASK)
+
+
+def test_a_hash_is_masked_only_after_a_vendors_name():
+    value = masking.make_up("hex:64", random.Random(1))
+    assert redact(f"好 sentry = {value} and blob = {value}") == f"好 sentry = {MASK} and blob = {value}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("existing", ["", ".cache/memshare"])
+def test_the_compiled_rules_are_kept_under_a_umask_that_lets_the_group_write(tmp_path, existing):
+    script = f"import os; os.makedirs({existing or '.'!r}, exist_ok=True); from memshare.privacy.redact import redact"
+    command = [sys.executable, "-c", f"{script}; redact('a-word-that-is-long')"]
+    subprocess.run(command, cwd=tmp_path, env={"HOME": str(tmp_path)}, umask=0o002, check=True)
+    assert list(tmp_path.glob("**/secret-rules/*"))
 
 
 def test_the_development_forms_are_handled():

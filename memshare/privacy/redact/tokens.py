@@ -26,6 +26,7 @@ _KEY_END = re.compile(r"(?:.*\n){0,3}?.*?-----END [A-Z0-9 ]+-----")
 
 def find(text: str) -> Iterator[Span]:
     """Yield the spans of secrets that can be recognised by their shape."""
+    yield from vendors.find(text)
     done = 0
     while edge := _EDGE.search(text, done):
         yield from _in_words(text, done, edge.start())
@@ -54,7 +55,7 @@ def _in_words(text: str, start: int, end: int) -> Iterator[Span]:
                 yield word.start() + address.start(1), word.end()
         elif _is_generated(head, text[max(0, word.start() - 40) : word.start()]):
             yield word.span()
-        elif (offset := vendors.find_token(head)) is not None:
+        elif (offset := vendors.start_of_common(head)) is not None:
             yield word.start() + offset, word.end()
 
 
