@@ -14,8 +14,9 @@ from memshare.client import P, R
 from memshare.display import count, local_time
 from memshare.dream.status import described
 from memshare.errors import MemshareError
+from memshare.home import Home
 from memshare.hook import variables
-from memshare.hosts.registry import DEFAULT, HOSTS, title_for
+from memshare.hosts.registry import DEFAULT, HOSTS, for_mcp_client, title_for
 from memshare.recall.render import SOURCES, escape, source
 from memshare.server.api import forgetting, lookup, remembering, work
 from memshare.server.api.dreaming import dream_status, switch_dreaming
@@ -35,7 +36,22 @@ _TEXT_HELP = (
 )
 _When = Annotated[str | None, Field(description="A date, yesterday, or an age such as 3d.")]
 
-server = MCPServer(
+
+class _Server(MCPServer):
+    registered_for = ""  # The host that the command names.
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """Find out who calls before anything else, so that an agent that copied our entry starts no server."""
+        hello = context.session.client_params
+        try:
+            host = for_mcp_client(Home.from_environment(), self.registered_for, hello.client_info.name if hello else "")
+        except MemshareError as error:
+            raise ToolError(str(error)) from None
+        _client.caller.update(client(host.name).caller)
+        return await super().call_tool(name, arguments, context)
+
+
+server = _Server(
     "memshare",
     version=__version__,
     log_level="ERROR",
@@ -50,7 +66,7 @@ _folder = _client.caller["folder"] or os.getcwd()
 
 
 def serve(host: str) -> None:
-    _client.caller["host"] = host
+    server.registered_for = host
     server.run()
 
 

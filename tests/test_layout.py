@@ -15,7 +15,7 @@ NAMING_A_HOST = """capture/session_files.py privacy/session_variables.py dream/p
 @pytest.mark.parametrize(
     ("pattern", "places"),
     [
-        (r"(?i)claude|codex|openclaw", ["hosts/", "cli/", *NAMING_A_HOST]),
+        (r"(?i)(?<!llm import )claude|codex|openclaw", ["hosts/", "cli/llm_use.py", *NAMING_A_HOST]),
         (r"\b(?:SELECT|INSERT|UPDATE|DELETE FROM|PRAGMA) ", ["store/", "index/", "hosts/openclaw/stores.py"]),
         (r"sys\.platform|\b(?:fcntl|resource|ctypes|AF_UNIX|posix_spawn|killpg)\b", ["system/", "hook/"]),
     ],

@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from plugin import build, settings_hooks, state
 
-_SERVER = [state.PYTHON, "-I", "-m", "memshare", "mcp"]
+_SERVER = [state.PYTHON, "-I", "-m", "memshare", "mcp", "--claude-code"]
 _METHOD_NOT_FOUND = -32601
 
 

@@ -66,7 +66,7 @@ class _Commands(Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="memshare")
 def cli() -> None:
-    """One long-term memory for Claude Code, Codex and OpenClaw. Start with `memshare install-hooks`."""
+    """One long-term memory for all your coding agents. Start with `memshare install-hooks`."""
     gc.freeze()  # The command's modules are loaded. This spares the exit a search through them.
 
 

@@ -9,8 +9,7 @@ from memshare.display import count
 from memshare.distill.queue import RECENT_DAYS
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts.openclaw import connection
-from memshare.hosts.openclaw.install import shell_variables
+from memshare.hosts.registry import HOSTS
 from memshare.llm import claude as backend
 from memshare.server.api import distilling
 from memshare.store.database import Database
@@ -27,7 +26,7 @@ def distill(dry_run: bool, history: bool, as_json: bool) -> None:
     """Distil new conversation into memories now. The server does this each hour, and when a session ends."""
     home = Home.from_environment()
     backend.record_client(Database(home))
-    from_shell = shell_variables(connection.read(home))
+    from_shell = {name: value for host in HOSTS.values() for name, value in host.shell_variables(home).items()}
     result = run_with_progress(distilling.distill, history=history, dry_run=dry_run, from_shell=from_shell)
     for warning in result["warnings"]:
         warn(warning)

@@ -8,16 +8,22 @@ from memshare.cli.output import json_option, say, say_json, warn
 from memshare.cli.progress import run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError
+from memshare.hosts.registry import HOSTS
 from memshare.server.api import forgetting
-from memshare.store.memories import CHAT
+
+_AGENTS = {f"--{host.name}": host for host in HOSTS.values() if host.project}  # Each has a project of its own.
 
 
-@click.command()
+@click.command(
+    params=[
+        click.Option([flag, "agent"], flag_value=host.project, help=f"All that has come from {host.title} so far.")
+        for flag, host in _AGENTS.items()
+    ]
+)
 @click.argument("ids", nargs=-1)
 @click.option("--matching", metavar="TEXT", help="Every passage and memory in view here that contains TEXT.")
 @click.option("--session", metavar="ID", help="All that one session has said so far.")
 @click.option("--project", is_flag=True, help="All that was said in this project so far.")
-@click.option("--openclaw", is_flag=True, help="All that has come from OpenClaw so far.")
 @click.option("--dry-run", is_flag=True, help="List all that would be erased, and erase nothing.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @json_option
@@ -26,7 +32,7 @@ def forget(
     matching: str | None,
     session: str | None,
     project: bool,
-    openclaw: bool,
+    agent: str | None,
     dry_run: bool,
     yes: bool,
     as_json: bool,
@@ -43,11 +49,11 @@ def forget(
         "matching": [] if matching is None else [os.getcwd(), matching],
         "session": [] if session is None else [session],
         "project": [os.getcwd()] if project else [],
-        "project_id": [CHAT] if openclaw else [],
+        "project_id": [agent] if agent else [],
     }
     chosen = [how for how, values in choices.items() if values]
     if len(chosen) != 1:
-        raise click.UsageError("Give ids, or one of --matching, --session, --project and --openclaw.")
+        raise click.UsageError(f"Give ids, or one of --matching, --session, --project, {', '.join(_AGENTS)}.")
     how, values = chosen[0], choices[chosen[0]]
     if yes and not dry_run:
         _report(run_with_progress(forgetting.forget, how, values, preview=False), as_json)

@@ -8,9 +8,7 @@ from memshare.cli.progress import ensure_model, run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts.claude_code.install import known_transcripts
-from memshare.hosts.codex.install import known_rollouts
-from memshare.hosts.openclaw import connection
+from memshare.hosts.registry import DEFAULT, HOSTS, OTHERS
 from memshare.llm import claude as backend
 from memshare.server.api import ingesting, server
 from memshare.settings import Settings
@@ -24,29 +22,33 @@ from memshare.store.database import Database
 def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
     """Read transcripts, and return when they are fully searchable.
 
-    PATHS are files or folders. The default is all of Claude Code's history, and that of each connected agent.
+    PATHS are files or folders. The default is all the history of each connected agent.
     Reading twice stores nothing twice.
     """
     given = [file for path in paths for file in (_transcripts_in(path) if path.is_dir() else [path])]
     for path in given:
         files.require_utf8(path)
     home = Home.from_environment()
-    transcripts = [str(files.real(path)) for path in (given if paths else known_transcripts() + known_rollouts(home))]
+    hosts = [] if paths else [DEFAULT, *(host for host in OTHERS if host.is_connected(home))]
+    transcripts = [
+        str(files.real(path)) for path in given + [each for host in hosts for each in host.setup(home).history()]
+    ]
     backend.record_client(Database(home))
     ensure_model(Settings.current(home).model)
     result = run_with_progress(ingesting.ingest, paths=transcripts, wait=True)
-    for problem in connection.problems(Database(home)).values():
+    for problem in (problem for host in HOSTS.values() for problem in host.problems(home)):
         warn(problem)
     if as_json:
         say_json(result)
         return
     say(f"Read {count(result['transcripts'], 'transcript')}: {count(result['new_passages'], 'new passage')}.")
     if result["skipped_lines"]:
-        say(f"Skipped {count(result['skipped_lines'], 'line')}: damaged, too long, or not from Claude Code or Codex.")
+        say(f"Skipped {count(result['skipped_lines'], 'line')}: damaged, too long, or of an unknown kind.")
 
 
 def _transcripts_in(folder: Path) -> list[Path]:
-    return sorted([*folder.rglob("*.jsonl"), *folder.rglob("rollout-*.jsonl.zst")])
+    found = folder.rglob("*.jsonl*")
+    return sorted(path for path in found if path.suffix == ".jsonl" or any(host.owns(path) for host in OTHERS))
 
 
 @click.command()

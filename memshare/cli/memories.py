@@ -7,9 +7,10 @@ import click
 from memshare.cli.help import FreeText
 from memshare.cli.output import json_option, period_options, say, say_dim, say_json, say_result, say_table
 from memshare.display import local_time
+from memshare.hosts.registry import DEFAULT
 from memshare.server.api import lookup, remembering, server
 from memshare.server.api.views import Item
-from memshare.store.memories import ACTIVE, BY_AUTO_MEMORY, BY_TEAM, CHAT, SCOPES, TYPES
+from memshare.store.memories import ACTIVE, BY_TEAM, CHAT, SCOPES, TYPES
 
 
 @click.command(cls=FreeText)
@@ -169,7 +170,7 @@ def _notes(item: Item) -> list[Any]:
         item.get("pinned") and "pinned",
         item.get("promoted") and "promoted",
         item.get("status", ACTIVE) != ACTIVE and item["status"],
-        item.get("origin") == BY_AUTO_MEMORY and "Claude Code's own note",
+        item.get("origin") in DEFAULT.mirrors and f"{DEFAULT.title}'s own note",
         item.get("origin") == BY_TEAM and "the team's",
         item.get("caution"),
         item.get("overridden_by") and f"hidden here by {item['overridden_by']}",

@@ -3,6 +3,7 @@ import click
 from memshare.cli.help import Group
 from memshare.cli.output import say
 from memshare.home import Home
+from memshare.hosts import NAMES
 from memshare.server.api import server
 
 
@@ -23,11 +24,14 @@ def stop() -> None:
     say("Stopped the server." if server.stop(Home.from_environment()) else "The server was not running.")
 
 
-@click.command()
-@click.option("--openclaw", is_flag=True, help="Serve OpenClaw, which belongs to no project and searches them all.")
-@click.option("--codex", is_flag=True, help="Serve Codex, and not Claude Code.")
-def mcp(openclaw: bool, codex: bool) -> None:
-    """Serve the MCP tools on standard input and output. `install-hooks` and `connect` register this."""
+@click.command(
+    params=[click.Option([f"--{name}", "host"], flag_value=name, help="Serve this agent.") for name in NAMES]
+)
+def mcp(host: str | None) -> None:
+    """Serve the MCP tools on standard input and output. `install-hooks` and `connect` register this.
+
+    With no option, it serves any agent that you add it to.
+    """
     from memshare.mcp import serve  # The SDK takes a second to import.
 
-    serve("openclaw" if openclaw else "codex" if codex else "claude-code")
+    serve(host or "")

@@ -2,7 +2,6 @@ import sys
 import threading
 import webbrowser
 from contextlib import suppress
-from typing import Any
 
 import click
 
@@ -29,7 +28,7 @@ def status(as_json: bool) -> None:
             server.call(server.ping)  # Any request makes the server read the edits.
     report, hosts = gather(home), of_hosts(home)
     if as_json:
-        say_json({**report, **hosts})
+        say_json({**report, **{name: status and status[0] for name, status in hosts.items()}})
         return
     pending, recalls, distilling = report["pending"], report["last_day"], report["distill"]
     waiting = f"{count(pending['transcripts'], 'transcript')} to read, {count(pending['passages'], 'passage')} to embed"
@@ -47,8 +46,7 @@ def status(as_json: bool) -> None:
         "last day": f"recalled for {recalls['recalled']:,} of {count(recalls['prompts'], 'prompt')}",
         "model": report["model"]["name"] + ("" if report["model"]["ready"] else " (recall goes by keyword)"),
         "server": f"running, pid {process['pid']}" if process else "not running; the next prompt starts it",
-        "codex": hosts["codex"]["folder"] if hosts["codex"] else "not connected",
-        "openclaw": _openclaw(hosts["openclaw"]) if hosts["openclaw"] else "not connected",
+        **{name: "\n".join(status[1]) if status else "not connected" for name, status in hosts.items()},
         "sync": _last_sync(report["sync"]) if report["sync"] else "no hub",
         "data": report["home"],
     }
@@ -58,10 +56,6 @@ def status(as_json: bool) -> None:
 def read_by_rules(withheld: list[WithheldCount]) -> str:
     causes = "; ".join(f"{count(cause['sessions'], 'session')} {cause['reason']}" for cause in withheld)
     return f"The rules read what goes to no language model: {causes}."
-
-
-def _openclaw(link: dict[str, Any]) -> str:
-    return "\n".join([link["state"], *link["problems"], *(each["message"] for each in link["skipped"])])
 
 
 def _last_sync(sync: Syncing) -> str:

@@ -45,7 +45,7 @@ def _say_entry(entry: work.TimelineEntry, names_project: bool) -> None:
         entry["branch"],
         f"PR #{entry['pull_request']}" if entry["pull_request"] else None,
         f"a {entry['kind']}" if entry["kind"] != "work" else None,
-        f"session {entry['session'][: 13 if entry['agent'] == 'codex' else 8]}",  # Codex's ids start with the time.
+        f"session {entry['session'][: 13 if entry['session'][14:15] == '7' else 8]}",  # A UUID 7 starts with a time.
     ]
     say_dim(" · ".join(filter(None, heading)))
     rows = [("goal", entry["goal"]), *(("done", text) for text in entry["done"])]

@@ -1,28 +1,33 @@
-"""The interface between memshare and a host. A method with a body is optional."""
+"""The interface between memshare and a host. A method with a body is optional.
+
+A host's folder has `hook.py` (see `hosts.hook.HostHook`), `host.py` with its Host, a Setup and a Reader.
+"""
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import orjson
 
-from memshare.client import Client
 from memshare.home import Home
 from memshare.hook.transport import Request
+from memshare.hosts import connections
 from memshare.privacy.policy import Policy
 from memshare.storage import Storage
-from memshare.store.database import Database
 from memshare.sync.imports import Statement
+
+if TYPE_CHECKING:
+    from memshare.hosts.installer.setup import Setup
 
 T = TypeVar("T")
 
 LONGEST_LINE = 32 << 20  # In a transcript, in bytes.
 
-# A check returns what it found, or raises MemshareError with the fault and its fix.
-Check = Callable[[Home, Client], str]
 # Returns the policy under these variables or, given None, the one for scheduled work.
 PolicyMaker = Callable[[Mapping[str, str] | None], Policy]
 
@@ -86,41 +91,84 @@ class Reader(Protocol):
         return None
 
 
-class Host(Protocol):
-    name: str  # As it is stored.
+class Option(NamedTuple):
+    """An option of `connect`. Its value is None unless it is given."""
+
+    flag: str  # As click declares it, such as "--publish/--no-publish".
+    help: str
+    metavar: str = ""  # Set for an option that says which installation is meant. `disconnect` has those too.
+
+
+NO_BACKFILL = Option("--no-backfill", "Do not read the conversations that you have had so far.")
+
+
+class Host(ABC):
+    """An agent. Its `host.py` has a subclass, and an instance of that named HOST.
+
+    Every command loads all hosts, so `reader` and `setup` import their classes only when they are called.
+    """
+
+    name: str  # As it is stored, and as `hosts.NAMES` lists it.
     title: str
     project: str = ""  # If its conversations belong to no folder, the project that they are all filed under.
     keeps_blocks: bool = True  # A block stays in the agent's context after its turn.
     most_bytes: int = sys.maxsize  # In a block or a briefing, as UTF-8.
-    mirrors: Mapping[str, str]  # Tells the user how to change a mirrored note, by the origin of its memory.
+    # Tells the user how to change a mirrored note, by the origin of its memory.
+    mirrors: Mapping[str, str] = MappingProxyType({})
+    mcp_client: str = ""  # The name that it gives to an MCP server.
+    options: Sequence[Option] = (NO_BACKFILL,)
 
+    @property
+    def command(self) -> str:
+        return f"memshare connect {self.name}"
+
+    @property
+    def undo_command(self) -> str:
+        return f"memshare disconnect {self.name}"
+
+    @abstractmethod
     def parse(self, request: Request, home: Home) -> Event: ...
 
+    @abstractmethod
     def reply(self, event: Event, block: str, notices: Sequence[str]) -> bytes:
         """Return what the hook prints. The block is for the LLM, and the notices are for the user."""
 
+    @abstractmethod
     def reader(self, storage: Storage, policy: PolicyMaker) -> Reader: ...
 
-    def checks(self) -> Mapping[str, Check]:
-        """Return `doctor`'s checks, by name."""
+    @abstractmethod
+    def setup(self, home: Home, options: Mapping[str, Any] | None = None) -> "Setup": ...
+
+    def owns(self, transcript: Path) -> bool:
+        """Tell whether a transcript is this host's, by its path. One that no host claims is the default host's."""
+        return False
 
     def searched_text(self, prompt: str) -> str:
         """Return the text to search for: none if the host wrote the prompt, or if it is one of our commands."""
         return prompt
 
     def is_connected(self, home: Home) -> bool:
-        return True
+        return connections.file_of(home, self.name).exists()
 
-    def check_access(self, home: Home) -> None:
+    def check_access(self, home: Home, request: Request) -> None:
         """Raise MemshareError if the agent may not use the tools now."""
         return
 
-    def count_unread(self, home: Home, database: Database) -> int:
-        """Count the transcripts that are still to be read, without the server."""
-        return 0
+    def notices(self, home: Home, event: Event) -> list[str]:
+        """Return what to tell the user at a session's start, such as that an upgrade needs a step of theirs."""
+        return []
 
-    def status(self, home: Home) -> dict[str, Any]:
-        """Return the keys that this host adds to `status`."""
+    def problems(self, home: Home) -> list[str]:
+        """Return what keeps the host's data from being read, apart from single transcripts."""
+        return []
+
+    def status(self, home: Home) -> tuple[dict[str, Any], list[str]]:
+        """Return what `status` says of a connected host, as JSON and as lines."""
+        folder = connections.read(home, self.name).get("folder", "")
+        return {"folder": folder}, [folder]
+
+    def shell_variables(self, home: Home) -> dict[str, str]:
+        """Return the variables of this shell that `Reader.publish` needs. The server has no other way to know them."""
         return {}
 
     def persona(self, home: Home) -> Path | None:
@@ -130,6 +178,26 @@ class Host(Protocol):
     def parse_export(self, text: str) -> list[Statement] | None:
         """Parse an export of the host's own memory. Return None if the host has no such format."""
         return None
+
+
+class DefaultHost(Host):
+    """The host that `install-hooks` connects."""
+
+    @property
+    def command(self) -> str:
+        return "memshare install-hooks"
+
+    @property
+    def undo_command(self) -> str:
+        return "memshare uninstall-hooks"
+
+    @abstractmethod
+    def switch_status_line(self, home: Home, is_on: bool) -> list[str]:
+        """Make `memshare statusline` the agent's status line, or undo that. Say what was done."""
+
+    @abstractmethod
+    def parse_status_line(self, payload: bytes) -> Event:
+        """Parse the status line's input. What it lacks is empty."""
 
 
 class Writer(Protocol):

@@ -17,7 +17,7 @@ from memshare.capture.entry import Entry
 from memshare.capture.intake import Intake
 from memshare.capture.turns import Turn
 from memshare.forget import erasure
-from memshare.hosts import pauses, prompts, transcripts
+from memshare.hosts import pauses, prompts, registry, transcripts
 from memshare.hosts.base import Event, PolicyMaker, Reader
 from memshare.hosts.transcripts import Batch
 from memshare.memories import reconcile
@@ -49,9 +49,8 @@ class Follower(Reader):
         self._backlog: list[Path] = []  # Newest last.
         self._next_sweep = 0.0
 
-    @abstractmethod
     def _owns(self, path: Path) -> bool:
-        """Tell whether a transcript is this host's."""
+        return registry.owner_of(path).name == self.agent
 
     @abstractmethod
     def _read(self, path: Path) -> Batch:

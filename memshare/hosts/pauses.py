@@ -9,8 +9,8 @@ from typing import TypedDict
 
 from memshare import files
 from memshare.home import Home
+from memshare.hosts import connections
 from memshare.hosts.claude_code import settings_file
-from memshare.hosts.codex import connection
 from memshare.privacy import ledger
 from memshare.store import cursors
 from memshare.store.database import SIZES_AT_PAUSE, Database
@@ -31,7 +31,7 @@ def note_start(home: Home, database: Database) -> None:
         return
     known = [*cursors.registered(database), *map(files.real, home.inbox.glob("*"))]
     used = {path.parent.parent for path in known if path.parent.parent.name == "projects"}
-    used |= {files.real(Path(link.folder, _ROLLOUTS))} if (link := connection.read(home)) else set()
+    used |= {files.real(Path(link["folder"], _ROLLOUTS))} if (link := connections.read(home, "codex")) else set()
     folders = sorted(map(str, {files.real(settings_file.config_folder() / "projects"), *used}))
     database.put_json(SIZES_AT_PAUSE, _Start(since=since, folders=folders, sizes=_sizes(folders, known)))
 

@@ -1,21 +1,47 @@
 """The hosts that memshare knows. Code outside `hosts` reaches them only through this module."""
 
+import os
 from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import cast
 
-from memshare.hosts.base import Host
+from memshare.errors import MemshareError
+from memshare.home import Home
+from memshare.hosts import NAMES, hook
+from memshare.hosts.base import DefaultHost, Host
 from memshare.hosts.claude_code import accounts
-from memshare.hosts.claude_code.host import ClaudeCode
-from memshare.hosts.codex.host import Codex
-from memshare.hosts.openclaw.host import OpenClaw
 from memshare.llm.backend import Backend
 from memshare.llm.claude import Claude
 from memshare.privacy.policy import Destination, Logins
 from memshare.store.database import Database
 
-DEFAULT: Host = ClaudeCode()
-HOSTS: dict[str, Host] = {host.name: host for host in (DEFAULT, Codex(), OpenClaw())}
+HOSTS: dict[str, Host] = {name: import_module(hook.module_name(name, "host")).HOST for name in NAMES}
+DEFAULT = cast(DefaultHost, HOSTS[NAMES[0]])
+OTHERS = [host for host in HOSTS.values() if host is not DEFAULT]  # `connect` connects these.
 # The default host's client is also the language model, unless the user names an endpoint.
 LOGINS: Logins = accounts
+
+
+def owner_of(transcript: Path) -> Host:
+    return next((host for host in OTHERS if host.owns(transcript)), DEFAULT)
+
+
+def for_mcp_client(home: Home, registered_for: str, client: str) -> Host:
+    """Return the host that an MCP client is served as, or raise MemshareError if it gets nothing.
+
+    `registered_for` is the host that the server's command names. With none, the user has set the server up by hand.
+    """
+    caller = next((host for host in HOSTS.values() if client and client == host.mcp_client), None)
+    if not caller and hook.caller(dict(os.environ), DEFAULT.name)["folder"]:  # Its shell has no such variable.
+        caller = DEFAULT
+    host = HOSTS.get(registered_for) or caller or DEFAULT
+    if registered_for == DEFAULT.name and caller is not DEFAULT:  # Other agents read or copy its settings.
+        advice = f"Run `{caller.command}`." if caller else "To use them in another agent, add `memshare mcp` to it."
+        raise MemshareError(f"These tools were registered for {DEFAULT.title} only. {advice}")
+    if host is not DEFAULT and not host.is_connected(home):
+        raise MemshareError(f"{host.title} is not connected to memshare. Run `{host.command}`.")
+    return host
 
 
 def of_project(id: str) -> Host:

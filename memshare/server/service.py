@@ -51,7 +51,7 @@ class Dispatcher:
         environment = session_variables.of_command(request.variables, request.session)
         Settings.load(self.state.home.config, environment)  # Bad settings are reported before anything is done.
         if host := HOSTS.get(request.host):
-            host.check_access(self.state.home)
+            host.check_access(self.state.home, request)
         self.writer.take_in_edits(_COMMAND_EDIT_WAIT_SECONDS)
         policy = self.state.policy(environment).for_session(request.session)
         context = Context(self.state, self.writer, policy, host, report)

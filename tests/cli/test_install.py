@@ -48,8 +48,7 @@ def test_a_missing_or_empty_file_is_fine_and_no_empty_key_is_left(bare, content)
     [
         (b'{\n  "model": "opus",\n  // mine\n}', "line 3, column 3"),
         (b"[]", "object"),
-        (b'{"cleanupPeriodDays": 1e400}', "1e400"),
-        (b'{"hooks": {"Stop": "x"}}', "hooks.Stop"),
+        (b'{"hooks": "x"}', "at hooks"),
         ("{}".encode("utf-16"), "UTF-8"),
     ],
 )
@@ -138,6 +137,30 @@ def test_the_users_own_commands_and_server_are_never_touched(bare):
     }
     for path, content in own.items():
         path.write_text(content)
-    assert "your own /remember, /recall, /forget" in bare.run("install-hooks").stdout
+    bare.settings.unlink()
+    assert "your own stays in place of /remember, /recall and /forget" in bare.run("install-hooks").stdout
+    assert "permissions" not in bare.settings.read_text()  # They would be for the user's server.
     bare.run("uninstall-hooks")
     assert {path: path.read_text() for path in [*commands.iterdir(), bare.home / ".claude.json"]} == own
+
+
+def test_only_the_read_only_tools_of_the_project_run_unasked(bare):
+    bare.settings.write_text(before := '{"permissions": {"allow": ["Bash(ls)"]}, "cleanupPeriodDays": 1e400}')
+    assert "read-only tools unasked" in bare.run("install-hooks").stdout
+    own, *ours = json.loads(bare.settings.read_text())["permissions"]["allow"]
+    names = ["search", "show", "timeline", "sessions", "about"]
+    assert (own, ours) == ("Bash(ls)", [f"mcp__memshare__{name}" for name in names])
+    bare.run("uninstall-hooks")
+    assert bare.settings.read_text() == before
+
+
+def test_after_an_upgrade_the_user_is_told_to_install_again(installed):
+    assert "install-hooks" not in installed.hook("SessionStart", installed.home, source="startup")
+    settings = json.loads(installed.settings.read_text())
+    choose = settings["hooks"]["UserPromptSubmit"][0]["hooks"].pop()
+    assert (choose["async"], choose["timeout"] > 60) == (True, True)
+    installed.settings.write_text(json.dumps(settings))
+    told = json.loads(installed.hook("SessionStart", installed.home, source="startup"))["systemMessage"]
+    for message in (told, installed.failures()["hooks"]):
+        assert "lacks hooks of this release (choose). Run `memshare install-hooks`." in message
+    assert installed.install().failures() == {}

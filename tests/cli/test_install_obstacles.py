@@ -6,8 +6,11 @@ import subprocess
 
 import pytest
 
+from memshare.cli import install
 from memshare.errors import MemshareError
-from memshare.hosts.claude_code import checks, install, managed, settings_file
+from memshare.hosts.claude_code import managed, settings_file
+from memshare.hosts.registry import DEFAULT
+from tests.support.sandbox import check, connect, disconnect
 
 
 @pytest.fixture(autouse=True)
@@ -30,22 +33,22 @@ def test_a_subfolders_tools_are_registered_under_the_main_git_root(home, tmp_pat
         subprocess.run([*git, *arguments.split()], check=True, capture_output=True)
     (folder := tmp_path / checkout / "api").mkdir()
     monkeypatch.chdir(folder)
-    list(install.install(home, folder))
+    connect(home, scope="project")
     assert list(json.loads((tmp_path / ".claude.json").read_text())["projects"]) == [str(tmp_path.resolve() / "shop")]
 
 
 @pytest.mark.parametrize(("name", "key"), [(".claude/settings.json", "hooks"), (".claude.json", "mcpServers")])
 def test_a_read_only_file_gets_the_lines_to_add_and_to_take_out(home, tmp_path, name, key):
     (path := write(tmp_path / name, {})).chmod(0o444)
-    said = list(install.install(home, None))
+    said = list(DEFAULT.setup(home, {}).connect(None))
     [lines] = [json.loads(line) for line in said if line.startswith("{")]
-    assert (list(lines), path.read_text(), list(tmp_path.rglob("*-backup"))) == ([key], "{}", [])
+    assert (next(iter(lines)), path.read_text(), list(tmp_path.rglob("*-backup"))) == (key, "{}", [])
     assert (tmp_path / ".claude/commands/recall.md").exists()
 
     path.unlink()
     write(path, lines).chmod(0o444)
-    assert "read-only" not in " ".join(install.install(home, None))
-    assert f"{path} is read-only" in " ".join(install.uninstall(home))
+    assert "is read-only" not in connect(home)
+    assert f"{path} is read-only" in disconnect(home)
     assert json.loads(path.read_text()) == lines
 
 
@@ -61,18 +64,19 @@ def test_hooks_that_could_not_be_written_fail_the_command(bare):
     "policy", [{"allowManagedHooksOnly": True}, {"disableAllHooks": True}, {"strictPluginOnlyCustomization": ["hooks"]}]
 )
 def test_managed_settings_that_ban_our_hooks_fail_the_checks(home, managed_folder, name, policy):
-    list(install.install(home, None))
+    connect(home)
     path = write(managed_folder / name, policy)
-    for check in (lambda: checks.hooks(home, None), lambda: checks.prove(home, install.settings_for(None), None)):
+    for run in (lambda: check(home, "hooks"), DEFAULT.setup(home, {}).require_working):
         with pytest.raises(MemshareError, match=f"{next(iter(policy))} in {path}"):
-            check()
+            run()
     write(managed_folder / "managed-settings.d/20-later.json", dict.fromkeys(policy, False))
-    assert checks.hooks(home, None) == str(settings_file.user_file())
+    assert check(home, "hooks") == str(settings_file.user_file())
 
 
 def test_our_hooks_may_be_among_the_managed_ones(home):
-    path = write(managed.main_file(), {"allowManagedHooksOnly": True, **settings_file.hook_settings(home)})
-    assert checks.hooks(home, None) == str(path)
+    path = write(managed.main_file(), {"allowManagedHooksOnly": True})
+    path.write_bytes(settings_file.hooks_in(path, home).added(path.read_bytes()))
+    assert check(home, "hooks") == str(path)
 
 
 @pytest.mark.slow
@@ -91,7 +95,8 @@ def test_a_server_that_does_not_start_fails_the_command_with_the_cause(bare):
 
 def test_a_hook_that_cannot_run_is_noticed_though_the_server_starts(home, monkeypatch):
     monkeypatch.setattr("sys.executable", "/gone/python")
-    monkeypatch.setattr(checks, "_PATIENCE_SECONDS", 0)
-    list(install.install(home, None))
+    monkeypatch.setattr(install, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(install.server, "call", lambda _ping: None)
+    connect(home)
     with pytest.raises(MemshareError, match="no answer"):
-        checks.prove(home, install.settings_for(None), lambda: None)
+        install._try_prompt_hook(DEFAULT.setup(home, {}))

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from memshare.home import Home
-from memshare.hosts.claude_code import status_line
 from tests.support.in_process import InProcess
 
 OURS = "python -P -m memshare statusline"
@@ -49,7 +48,7 @@ def test_the_users_own_line_is_neither_replaced_nor_removed(bare, own):
     bare.settings.write_text(before := json.dumps({"statusLine": {"type": "command", "command": own}}))
     done = bare.run("statusline", "on", check=False)
     assert (done.returncode, "of your own" in done.stderr, "-m memshare statusline" in done.stderr) == (1, True, True)
-    assert (status_line.remove(bare.settings), bare.settings.read_text()) == ("", before)
+    assert ("not on" in bare.run("statusline", "off").stdout, bare.settings.read_text()) == (True, before)
 
 
 def test_uninstalling_takes_the_line_out(bare):

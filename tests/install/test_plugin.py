@@ -11,9 +11,9 @@ from click.testing import CliRunner
 from memshare import __version__
 from memshare.cli import cli
 from memshare.errors import MemshareError
-from memshare.hosts.claude_code import checks, install, managed, settings_file
+from memshare.hosts.claude_code import managed, settings_file
 from tests.support.mock_api import text, tool
-from tests.support.sandbox import CHECKOUT, eventually
+from tests.support.sandbox import CHECKOUT, check, connect, eventually
 
 FACT = "The staging database listens on port 5544."
 PROMPT = "which port does the staging database use?"
@@ -184,7 +184,7 @@ def test_a_failed_build_is_told_once_and_tried_again_by_the_next_session(plugin,
         plugin.box.settings.write_text(json.dumps(settings))
         managed.main_file().write_text(json.dumps(policy))
         with pytest.raises(MemshareError, match=cause):
-            checks.hooks(home, None)
+            check(home, "hooks")
 
 
 def test_it_stays_idle_wherever_working_hooks_of_install_hooks_run(plugin, box, installed):
@@ -217,12 +217,12 @@ def enter_plugin(tmp_path, monkeypatch):
 def test_its_set_up_takes_out_hooks_whose_environment_is_gone(home, tmp_path, monkeypatch, enter_plugin):
     (python := tmp_path / "python").touch()
     monkeypatch.setattr(sys, "executable", str(python))
-    list(install.install(home, None))
+    connect(home)
     enter_plugin()
-    list(install.install(home, None))
+    connect(home)
     assert str(python) in settings_file.user_file().read_text()
     python.unlink()
-    list(install.install(home, None))
+    connect(home)
     assert json.loads(settings_file.user_file().read_text()) == {}
 
 

@@ -10,8 +10,7 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from memshare.hook import transport
-from memshare.hosts import hook
-from memshare.hosts.codex import connection
+from memshare.hosts import connections, hook
 from tests.support import transcript
 from tests.support.work import context_of
 
@@ -144,7 +143,7 @@ def send(machine, host, kind, event):
 
 
 def connect(machine):
-    connection.save(machine.home, connection.Connection(str(machine.root / ".codex")))
+    connections.save(machine.home, "codex", {"folder": str(machine.root / ".codex")})
 
 
 def say(text):

@@ -15,7 +15,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from memshare.home import Home
-from memshare.hosts.claude_code.install import install
+from memshare.hosts.registry import DEFAULT, HOSTS
 from memshare.server.api import distilling, ingesting, lookup, remembering, server
 from memshare.store.database import LAST_DISTILLED, Database
 from memshare.system import waiting
@@ -70,7 +70,7 @@ class Sandbox:
     def install(self):
         """Do what `install-hooks` does to the files. The command also starts and stops a server, to prove the hook."""
         with patch.dict(os.environ, self.env, clear=True):
-            list(install(self._own_home, None))
+            connect(self._own_home)
         gc.collect()  # This closes its connections to memory.db, as the command's exit would.
         return self
 
@@ -221,6 +221,20 @@ class Sandbox:
                 if path.is_file() and not path.is_symlink() and text.lower().encode() in path.read_bytes().lower():
                     holding.append(str(path.relative_to(root)))
         return holding
+
+
+def connect(home, host=DEFAULT.name, **options):
+    """Make a host's edits in this process, and return what the user would be told."""
+    return "\n".join(HOSTS[host].setup(home, options).connect(None))
+
+
+def disconnect(home, host=DEFAULT.name):
+    return "\n".join(HOSTS[host].setup(home).disconnect(None))
+
+
+def check(home, name, host=DEFAULT.name):
+    """Run one of `doctor`'s checks of a host in this process."""
+    return HOSTS[host].setup(home).checks(None)[name]()
 
 
 def eventually(condition, seconds=30):

@@ -1,24 +1,32 @@
 import json
+import sqlite3
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 
+from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hook.transport import Request
-from memshare.hosts import prompts, transcripts
-from memshare.hosts.base import Check, Event, Host, PolicyMaker, Reader, json_reply, text_field
-from memshare.hosts.claude_code import accounts, actions, channels, checks, transcript_lines
+from memshare.hosts import prompts
+from memshare.hosts.base import DefaultHost, Event, PolicyMaker, Reader, json_reply, text_field
+from memshare.hosts.claude_code import accounts, actions, channels, transcript_lines
+from memshare.lenient_json import dig, object_in
 from memshare.settings import Settings
 from memshare.storage import Storage
-from memshare.store import cursors
-from memshare.store.database import Database
+from memshare.store.database import INSTALLED, Database
 from memshare.store.memories import BY_AUTO_MEMORY
+
+if TYPE_CHECKING:
+    from memshare.hosts.installer.setup import Setup
 
 _TAKE_PLAIN_TEXT = ("start", "prompt")
 
 
-class ClaudeCode(Host):
-    name, title = transcript_lines.AGENT, "Claude Code"
+class ClaudeCode(DefaultHost):
+    name, title, mcp_client = transcript_lines.AGENT, "Claude Code", "claude-code"
     mirrors = MappingProxyType({BY_AUTO_MEMORY: "Change that with /memory."})
 
     def parse(self, request: Request, home: Home) -> Event:
@@ -50,16 +58,48 @@ class ClaudeCode(Host):
         return json_reply(event, block, notices, "PostToolUseFailure")
 
     def reader(self, storage: Storage, policy: PolicyMaker) -> Reader:
-        from memshare.hosts.claude_code.reader import TranscriptReader  # Commands have no use for its imports.
+        from memshare.hosts.claude_code.reader import TranscriptReader
 
         return TranscriptReader(storage, policy)
 
-    def checks(self) -> Mapping[str, Check]:
-        return {"hooks": checks.hooks, "recall": checks.recall, "tools": checks.tools}
+    def setup(self, home: Home, options: Mapping[str, Any] | None = None) -> "Setup":
+        from memshare.hosts.claude_code.setup import ClaudeCodeSetup
+
+        return ClaudeCodeSetup(self, home, options)
 
     def searched_text(self, prompt: str) -> str:
         return "" if transcript_lines.is_machine_made(prompt) or prompts.our_command(prompt) else prompt
 
-    def count_unread(self, home: Home, database: Database) -> int:
-        own = (path for path in cursors.registered(database) if not transcripts.is_rollout(path))
-        return sum(transcripts.has_unread(database, path) for path in own)
+    def is_connected(self, home: Home) -> bool:
+        with suppress(MemshareError, OSError, sqlite3.Error):
+            return home.database.exists() and bool(Database(home).get(INSTALLED))
+        return False
+
+    def notices(self, home: Home, event: Event) -> list[str]:
+        from memshare.hosts.claude_code import settings_file
+        from memshare.hosts.installer import steps
+
+        paths = [
+            Path(event.transcript).parent.parent.parent / "settings.json",
+            settings_file.local_file(Path(event.folder)),
+        ]
+        with suppress(MemshareError, OSError):  # The client itself reports a broken file.
+            installed = steps.present([settings_file.hooks_in(path, home) for path in paths])
+            if installed and all(faults := [steps.fault([each]) for each in installed]):
+                scope = "" if installed[0].path == paths[0] else " --scope project"
+                return [f"memshare: {faults[0]} Run `{self.command}{scope}`."]
+        return []
+
+    def switch_status_line(self, home: Home, is_on: bool) -> list[str]:
+        from memshare.hosts.claude_code import status_line
+
+        return status_line.switch(home, is_on)
+
+    def parse_status_line(self, payload: bytes) -> Event:
+        fields = object_in(payload)
+        keys = ["session_id"], ["workspace", "project_dir"], ["cwd"]
+        session, folder, current = (dig(fields, str, *each).replace("\0", "") for each in keys)
+        return Event("", session, folder or current, current)
+
+
+HOST = ClaudeCode()

@@ -29,6 +29,13 @@ class Plugin:
         hooks = orjson.loads((self._root / "install" / "plugin" / "hooks.json").read_bytes())["hooks"]
         return str(hooks["UserPromptSubmit"][0]["hooks"][0]["command"])
 
+    def require_switched_on(self) -> None:
+        is_forced = _is_enabled([])
+        if ban := managed.first_ban(["disableAllHooks", *([] if is_forced else ["allowManagedHooksOnly"])]):
+            raise MemshareError(f"{ban} keeps the plugin's hooks from running. Ask your administrator to allow them.")
+        if not (self.is_from_command_line or is_enabled_here()):
+            raise MemshareError("The plugin is not enabled here. Run `/plugin enable memshare` in Claude Code.")
+
     def require_built(self) -> None:
         if (failure := self.data / "failure").exists():
             raise MemshareError(f"{' '.join(failure.read_text('utf-8').split())} The next session tries again.")
@@ -55,14 +62,8 @@ def is_enabled_for_user() -> bool:
 
 def is_enabled_here() -> bool:
     here = Path(os.curdir)
-    local = [folder / ".claude" / "settings.local.json" for folder in (here, tools.project_key(here))]
+    local = [settings_file.local_file(folder) for folder in (here, tools.project_key(here))]
     return _is_enabled([settings_file.user_file(), here / ".claude" / "settings.json", *local])
-
-
-def ban() -> str | None:
-    """Name the managed setting that keeps the plugin's hooks from running, and its file, if there is one."""
-    is_forced = _is_enabled([])
-    return managed.first_ban(["disableAllHooks"] if is_forced else ["disableAllHooks", "allowManagedHooksOnly"])
 
 
 def _is_enabled(paths: list[Path]) -> bool:

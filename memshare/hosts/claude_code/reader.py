@@ -15,7 +15,7 @@ from memshare.hosts.claude_code import auto_memory, channels, transcript_lines
 from memshare.hosts.claude_code.actions import Actions
 from memshare.hosts.claude_code.transcript_lines import AGENT
 from memshare.hosts.following import Follower
-from memshare.hosts.transcripts import BYTES_PER_STEP, Batch, is_between_lines, is_rollout, redated
+from memshare.hosts.transcripts import BYTES_PER_STEP, Batch, is_between_lines, redated
 from memshare.privacy.policy import Policy
 from memshare.storage import Storage
 from memshare.store import cursors
@@ -34,9 +34,6 @@ class TranscriptReader(Follower):
 
     def mirror_notes(self) -> None:
         auto_memory.update(self._storage.memories, self._policy(None))
-
-    def _owns(self, path: Path) -> bool:
-        return not is_rollout(path)
 
     def _read(self, path: Path) -> Batch:
         cursors.register(self._database, [path])

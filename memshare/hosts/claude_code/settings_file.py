@@ -1,27 +1,26 @@
-"""Our entries in Claude Code's settings files. Everything else in those files is the user's."""
+"""Claude Code's settings files, and our hooks in them."""
 
 import os
 from pathlib import Path
 
 from memshare import files
-from memshare.hosts.hook_file import HookFile, HookTable
+from memshare.home import Home
+from memshare.hosts.installer.hooks import Hook, Hooks
 
-EVENTS = {
-    "UserPromptSubmit": "prompt",
-    "Stop": "stop",
-    "SessionStart": "session-start",
-    "SessionEnd": "session-end",
-    "PostToolUseFailure": "tool-failure",
-    "SubagentStart": "subagent-start",
-}
-# An installation of the first release lacks these, and works without them.
-LATER_EVENTS = ("PostToolUseFailure", "SubagentStart")
-HOOKS = HookTable(EVENTS, matchers={"PostToolUseFailure": "Bash"})
-hook_command, hook_settings = HOOKS.command, HOOKS.settings
+HOOKS = (
+    Hook("UserPromptSubmit", "prompt"),
+    Hook("UserPromptSubmit", "choose", timeout=70, is_async=True),
+    Hook("Stop", "stop"),
+    Hook("SessionStart", "session-start"),
+    Hook("SessionEnd", "session-end"),
+    Hook("PostToolUseFailure", "tool-failure", matcher="Bash"),
+    Hook("SubagentStart", "subagent-start"),
+)
+EVENTS = tuple(dict.fromkeys(hook.event for hook in HOOKS))
 
 
-class SettingsFile(HookFile):
-    table = HOOKS
+def hooks_in(path: Path, home: Home) -> Hooks:
+    return Hooks(path=path, home=home, hooks=HOOKS)
 
 
 def config_folder() -> Path:
@@ -30,3 +29,8 @@ def config_folder() -> Path:
 
 def user_file() -> Path:
     return config_folder() / "settings.json"
+
+
+def local_file(project: Path) -> Path:
+    """Return the project's file that is not meant to be committed, as our commands hold this machine's paths."""
+    return project / ".claude" / "settings.local.json"

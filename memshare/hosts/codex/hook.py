@@ -34,7 +34,7 @@ def whereabouts(environment: dict[str, str]) -> dict[str, str]:
 
 
 def is_rollout(path: str) -> bool:
-    return os.path.basename(path).startswith("rollout-")
+    return os.path.basename(path).startswith("rollout-") and path.endswith((".jsonl", ".jsonl.zst"))
 
 
 def _has_failed(rollout: str, call: str) -> bool:

@@ -2,24 +2,22 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memshare.home import Home
 from memshare.hook.transport import Request
-from memshare.hosts import transcripts
-from memshare.hosts.base import Check, Event, Host, PolicyMaker, Reader, json_reply, text_field
-from memshare.hosts.codex import connection, prompts, rollout
+from memshare.hosts.base import Event, Host, PolicyMaker, Reader, json_reply, text_field
+from memshare.hosts.codex import hook, prompts, rollout
 from memshare.hosts.codex.thread import AGENT
 from memshare.storage import Storage
-from memshare.store import cursors
-from memshare.store.database import Database
+
+if TYPE_CHECKING:
+    from memshare.hosts.installer.setup import Setup
 
 
 class Codex(Host):
-    name, title = AGENT, "Codex"
+    name, title, mcp_client = AGENT, "Codex", "codex-mcp-client"
     most_bytes = 10_000  # Of a longer text, the model gets the two ends and the path of a file.
-    mirrors: Mapping[str, str] = MappingProxyType({})
 
     def parse(self, request: Request, home: Home) -> Event:
         fields = json.loads(request.payload.decode(errors="replace"))
@@ -46,25 +44,20 @@ class Codex(Host):
         return json_reply(event, block, notices, "PostToolUse")
 
     def reader(self, storage: Storage, policy: PolicyMaker) -> Reader:
-        from memshare.hosts.codex.reader import RolloutReader  # Commands have no use for its imports.
+        from memshare.hosts.codex.reader import RolloutReader
 
         return RolloutReader(storage, policy)
 
-    def checks(self) -> Mapping[str, Check]:
-        from memshare.hosts.codex import checks  # Only `doctor` needs its imports.
+    def setup(self, home: Home, options: Mapping[str, Any] | None = None) -> "Setup":
+        from memshare.hosts.codex.setup import CodexSetup
 
-        return {self.name: checks.link}
+        return CodexSetup(self, home, options)
+
+    def owns(self, transcript: Path) -> bool:
+        return hook.is_rollout(str(transcript))
 
     def searched_text(self, prompt: str) -> str:
         return "" if prompts.our_command(prompt) else prompt
 
-    def is_connected(self, home: Home) -> bool:
-        return bool(connection.read(home))
 
-    def count_unread(self, home: Home, database: Database) -> int:
-        rollouts = filter(transcripts.is_rollout, cursors.registered(database)) if self.is_connected(home) else ()
-        return sum(transcripts.has_unread(database, path) for path in rollouts)
-
-    def status(self, home: Home) -> dict[str, Any]:
-        link = connection.read(home)
-        return {self.name: link and {"folder": link.folder}}
+HOST = Codex()

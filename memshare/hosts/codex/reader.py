@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memshare import files
-from memshare.hosts import transcripts
+from memshare.hosts import connections, transcripts
 from memshare.hosts.base import PolicyMaker
-from memshare.hosts.codex import connection, prompts, rollout
+from memshare.hosts.codex import prompts, rollout
 from memshare.hosts.codex.rollout import Rollout
 from memshare.hosts.codex.thread import AGENT
 from memshare.hosts.following import Follower
@@ -30,7 +30,7 @@ class RolloutReader(Follower):
         self._asked_for: set[Path] = set()  # By a command, which can have them read once without a connection.
 
     def rescan(self, paths: Sequence[Path] = ()) -> None:
-        if not connection.read(self._storage.home):
+        if not connections.read(self._storage.home, AGENT):
             self._asked_for.update(filter(self._owns, paths))
         super().rescan(paths)
 
@@ -44,11 +44,8 @@ class RolloutReader(Follower):
             self._asked_for.remove(path)
         return session_files
 
-    def _owns(self, path: Path) -> bool:
-        return transcripts.is_rollout(path)
-
     def _may_read(self, path: Path) -> bool:
-        return path in self._asked_for or bool(connection.read(self._storage.home))
+        return path in self._asked_for or bool(connections.read(self._storage.home, AGENT))
 
     def _session_of(self, path: Path) -> str:
         return rollout.thread_id(path)
@@ -80,12 +77,12 @@ class RolloutReader(Follower):
 
     def _record_account(self, policy: Policy, session: str) -> None:
         """Record the account that `connect` named. No Claude account held the conversation, so no other may read it."""
-        if (link := connection.read(self._storage.home)) and link.account:
-            consents.add_account(self._database, session, link.account)
+        if (link := connections.read(self._storage.home, AGENT)) and link.get("account"):
+            consents.add_account(self._database, session, link["account"])
 
     def _changed(self) -> list[Path]:
         """Add the rollouts that were archived before they had been read to the end."""
-        for path in cursors.registered(self._database) if connection.read(self._storage.home) else ():
+        for path in cursors.registered(self._database) if connections.read(self._storage.home, AGENT) else ():
             if self._owns(path) and len(path.parents) > 4 and not path.exists():
                 self._follow_move(path, path.parents[4] / "archived_sessions" / path.name)
         return super()._changed()

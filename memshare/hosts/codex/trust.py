@@ -12,31 +12,33 @@ from typing import Any
 import orjson
 
 from memshare import __version__
-from memshare.hosts.codex import connection
-from memshare.hosts.codex.config import HOOKS, Config, Hooks
+from memshare.hosts.installer import steps
+from memshare.hosts.installer.hooks import Hooks
 from memshare.lenient_json import dig
 
 _PATIENCE_SECONDS = 20
+_WORD_BREAK = re.compile("(?<=.)(?=[A-Z])")
 _LISTING = 2  # The id of the request.
 
 
-def waiting(folder: Path) -> list[str]:
+def default_folder() -> Path:
+    return Path.home() / ".codex"
+
+
+def untrusted(hooks: Hooks, config: dict[str, Any]) -> list[str]:
     """Return the events whose hook of ours Codex would not run."""
-    hooks = Hooks(folder)
-    running = _as_codex_says(folder)
-    running = _as_recorded(Config(folder)) if running is None else running
-    return [event for event in HOOKS.arguments if running.isdisjoint(_keys(hooks, event))]
+    running = _as_codex_says(hooks.path.parent)
+    running = _as_recorded(config) if running is None else running
+    return [
+        event
+        for event, group, place, _ in hooks.located(steps.read(hooks.path))
+        if f"{hooks.path}:{_WORD_BREAK.sub('_', event).lower()}:{group}:{place}" not in running
+    ]
 
 
-def _keys(hooks: Hooks, event: str) -> list[str]:
-    """Return the names by which Codex knows our hooks for an event."""
-    name = re.sub(r"(?<=.)([A-Z])", r"_\1", event).lower()
-    return [f"{hooks.path}:{name}:{group}:{place}" for group, place in hooks.our_positions(event)]
-
-
-def _as_recorded(config: Config) -> set[str]:
+def _as_recorded(config: dict[str, Any]) -> set[str]:
     """Go by the approvals in config.toml. That misses a hook which has changed since it was approved."""
-    states = dig(config.content, dict, "hooks", "state").items()
+    states = dig(config, dict, "hooks", "state").items()
     return {key for key, state in states if dig(state, str, "trusted_hash") and state.get("enabled") is not False}
 
 
@@ -56,7 +58,7 @@ def _list_hooks(program: str, folder: Path) -> Any:
         {"id": _LISTING, "method": "hooks/list", "params": {"cwds": [str(folder)]}},
     ]
     pipe, environment = subprocess.PIPE, {**os.environ, "CODEX_HOME": str(folder)}
-    if folder == connection.default_home():  # Codex resolves a symlink only in the variable.
+    if folder == default_folder():  # Codex resolves a symlink only in the variable.
         del environment["CODEX_HOME"]
     command = [program, "app-server"]
     with subprocess.Popen(

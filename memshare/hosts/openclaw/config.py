@@ -54,6 +54,17 @@ class Config:
         ids = dict.fromkeys([default, *entries, *on_disk])
         return {id: self._agent(id, entries.get(id), id == default) for id in ids}
 
+    def locate(self, *keys: str) -> tuple[Path, tuple[str, ...]]:
+        """Return the file that holds a setting, which may be an included one, and the setting's keys in that file."""
+        path, start = Path(self.connection.config), 0
+        node = read_file(path)
+        for number, key in enumerate(keys):
+            while isinstance(node, dict) and len(node) == 1 and dig(node, str, INCLUDE):
+                path, start = path.parent / node[INCLUDE], number
+                node = read_file(path)
+            node = dig(node, dict, key)
+        return path, keys[start:]
+
     def path(self, text: str) -> Path:
         return self.state / in_home(self.expand(text), Path(self.connection.home))
 

@@ -4,14 +4,14 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-
-import orjson
 
 from memshare import files
 from memshare.errors import MemshareError
 from memshare.home import Home
+from memshare.hosts import connections
+from memshare.hosts.openclaw.transcript_lines import AGENT
 from memshare.store.database import Database
 
 _PROBLEM = "openclaw:"
@@ -29,16 +29,15 @@ class Connection:
     links_sessions: bool = False
 
 
-def file_of(home: Home) -> Path:
-    return home.root / "openclaw.json"
-
-
 def read(home: Home) -> Connection | None:
-    return _read(file_of(home))
+    try:
+        return Connection(**connections.read(home, AGENT))
+    except TypeError:  # It is missing or damaged.
+        return None
 
 
 def save(home: Home, connection: Connection) -> None:
-    files.replace(file_of(home), orjson.dumps(connection, option=orjson.OPT_INDENT_2))
+    connections.save(home, AGENT, asdict(connection))
 
 
 def find(profile: str | None = None) -> Connection:
@@ -65,13 +64,6 @@ def find(profile: str | None = None) -> Connection:
     return Connection(str(state), config or str(state / "openclaw.json"), str(home), variable("OPENCLAW_WORKSPACE_DIR"))
 
 
-def is_installed() -> bool:
-    try:
-        return bool(find())
-    except MemshareError:
-        return any(Path.home().glob(".openclaw-*/openclaw.json"))
-
-
 def in_home(path: str, home: Path) -> Path:
     return home / path[2:] if path == "~" or path.startswith("~/") else Path(path)
 
@@ -92,11 +84,3 @@ def reading(source: Path) -> Iterator[None]:
         yield
     except (OSError, sqlite3.Error) as error:
         raise MemshareError(f"{source} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
-
-
-@files.cached_until_changed(maxsize=1)
-def _read(path: Path, version: object) -> Connection | None:
-    try:
-        return Connection(**orjson.loads(path.read_bytes())) if version else None
-    except (orjson.JSONDecodeError, TypeError):
-        raise MemshareError(f"{path} is damaged. Delete it, then run `memshare connect openclaw`.") from None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 from memshare.client import operation
 from memshare.errors import MemshareError
 from memshare.hook import variables
+from memshare.hosts import connections
 from memshare.hosts.base import HostContext
 from memshare.hosts.openclaw import connection, links, skipped
 from memshare.hosts.openclaw.config import Config
@@ -66,7 +67,7 @@ def disconnect(context: HostContext) -> None:
     def stop() -> None:
         if link := connection.read(storage.home):
             links.remove(storage.home, Path(link.state))
-        connection.file_of(storage.home).unlink(missing_ok=True)
+        connections.drop(storage.home, AGENT)
         consents.drop_command_variables(storage.database, AGENT)
         storage.memories.erase([memory.id for origin in _MIRRORED for memory in storage.memories.from_origin(origin)])
         _reader(context).start_afresh()

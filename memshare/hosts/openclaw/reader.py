@@ -19,6 +19,7 @@ from memshare.hosts.openclaw import (
     connection,
     links,
     notes,
+    operations,  # noqa: F401 - the server must know them
     skipped,
     stores,
     table,
@@ -81,7 +82,7 @@ class OpenClawReader(Reader):
 
     def _link_project(self) -> None:
         """While OpenClaw is connected, it recalls from every project and every project from it."""
-        set_linked_to_all(self._database, CHAT, connection.file_of(self._storage.home).exists())
+        set_linked_to_all(self._database, CHAT, bool(connection.read(self._storage.home)))
 
     def start_afresh(self) -> None:
         self._link_project()

@@ -2,23 +2,24 @@
 
 import os
 import sqlite3
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TypedDict
 
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts import registry
+from memshare.hosts import connections
 from memshare.hosts.base import Host
+from memshare.hosts.installer.setup import found, left_behind
+from memshare.hosts.registry import DEFAULT, HOSTS, OTHERS
 from memshare.index.embedding import cache
 from memshare.llm import spend
 from memshare.memories import unread
 from memshare.server.api import distilling, server, status
 from memshare.settings import NO_MODEL, Settings, unknown_keys
 from memshare.store import recovery
-from memshare.store.database import DREAM_FAILURE, INSTALLED, Database
+from memshare.store.database import DREAM_FAILURE, Database
 
 
 class CheckResult(TypedDict):
@@ -29,18 +30,35 @@ class CheckResult(TypedDict):
 
 def findings(home: Home) -> list[CheckResult]:
     checks: dict[str, Callable[[], str]] = {name: partial(check, home) for name, check in _CHECKS.items()}
-    for host in _hosts_in_use(home):
-        checks |= {name: partial(check, home, server.client()) for name, check in host.checks().items()}
+    connected = [host for host in OTHERS if host.is_connected(home)]
+    if DEFAULT.is_connected(home) or not connected:  # Using only other agents is no fault.
+        connected.append(DEFAULT)
+    for host in HOSTS.values():
+        if host in connected:
+            checks |= _checks_of(host, home)
+        elif host is not DEFAULT:
+            checks[host.name] = partial(_check_unconnected, host, home)
     return [_run(name, check) for name, check in checks.items()]
 
 
-def _hosts_in_use(home: Home) -> list[Host]:
-    """Leave out the default host if it was never set up and another coding agent was."""
-    others = [host for host in registry.HOSTS.values() if host is not registry.DEFAULT]
-    with suppress(MemshareError, OSError, sqlite3.Error):
-        if any(host.is_connected(home) for host in others if not host.project) and not Database(home).get(INSTALLED):
-            return others
-    return list(registry.HOSTS.values())
+def _checks_of(host: Host, home: Home) -> Mapping[str, Callable[[], str]]:
+    if (setup := found(host, home)) and (host is DEFAULT or connections.read(home, host.name)):
+        return setup.checks(server.client())
+    return {host.name: partial(_report_damage, host, home)}
+
+
+def _report_damage(host: Host, home: Home) -> str:
+    host.setup(home)  # If the agent cannot be found, this says why.
+    raise MemshareError(f"{connections.file_of(home, host.name)} is damaged. Run `{host.command}`.")
+
+
+def _check_unconnected(host: Host, home: Home) -> str:
+    if copies := left_behind(host, home):
+        raise MemshareError(
+            f"{copies[0].path} has {copies[0].what} of memshare, but {host.title} is not connected and gets nothing. "
+            f"Run `{host.command}`, or else `{host.undo_command}`."
+        )
+    return "not connected"
 
 
 def _run(name: str, check: Callable[[], str]) -> CheckResult:

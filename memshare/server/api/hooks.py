@@ -46,7 +46,9 @@ def answer(context: Context, request: transport.Request) -> bytes:
                 return b""
             if event.kind == "start":
                 block, notices = _on_start(context, host, event)
-                return host.reply(event, _counted(context, injected.BRIEFINGS, block), notices)
+                return host.reply(
+                    event, _counted(context, injected.BRIEFINGS, block), [*notices, *host.notices(home, event)]
+                )
             if event.kind == "failure":
                 return host.reply(event, _counted(context, injected.HINTS, _on_failure(context, event)), [])
             if event.kind == "subagent":

@@ -10,7 +10,7 @@ from memshare import __version__
 from memshare.capture.session_files import iso_time
 from memshare.distill.queue import LLM, RECENT_DAYS, RULES
 from memshare.home import Home
-from memshare.hosts.registry import HOSTS
+from memshare.hosts.registry import OTHERS, owner_of
 from memshare.index.catalog import Catalog
 from memshare.index.embedding import cache
 from memshare.llm import spend
@@ -69,7 +69,8 @@ def gather(home: Home) -> Status:
             catalog = Catalog(home.index)
             projects, unembedded = catalog.projects(), catalog.count_unembedded()
     prompts = recall_log.costs(database, time.time() - 86400, math.inf)
-    unread = sum(host.count_unread(home, database) for host in HOSTS.values())
+    idle = [host for host in OTHERS if not host.is_connected(home)]
+    unread = sum(owner_of(path) not in idle for path in cursors.changed(database))
     return {
         "version": __version__,
         "home": str(home.root),
@@ -89,8 +90,8 @@ def gather(home: Home) -> Status:
     }
 
 
-def of_hosts(home: Home) -> dict[str, Any]:
-    return {key: value for host in HOSTS.values() for key, value in host.status(home).items()}
+def of_hosts(home: Home) -> dict[str, tuple[dict[str, Any], list[str]] | None]:
+    return {host.name: host.status(home) if host.is_connected(home) else None for host in OTHERS}
 
 
 def syncing(home: Home, database: Database) -> Syncing | None:

@@ -4,8 +4,8 @@ import tomllib
 import pytest
 
 from memshare.errors import MemshareError
-from memshare.hosts.codex import checks, install
-from memshare.hosts.codex.config import HOOKS
+from memshare.hosts.registry import for_mcp_client
+from tests.support import sandbox
 
 OWN = {"hooks": [{"type": "command", "command": "notify"}]}
 CONFIGS = [
@@ -26,7 +26,7 @@ def folder(tmp_path):
 
 
 def connect(home):
-    return "\n".join(install.install(home, install.find(home)))
+    return sandbox.connect(home, "codex")
 
 
 @pytest.mark.parametrize("config", CONFIGS)
@@ -39,7 +39,7 @@ def test_the_users_config_is_kept(home, folder, config, monkeypatch):
     assert content["mcp_servers"].pop("memshare")["env"] == {"MEMSHARE_HOME": str(home.root)}
     assert content == {"mcp_servers": {}} | expected
     assert connect(home).count("already has") == 2
-    list(install.uninstall(home))
+    sandbox.disconnect(home, "codex")
     assert path.read_bytes().decode().rstrip() == config.rstrip()
 
 
@@ -51,7 +51,7 @@ def test_what_the_user_adds_later_outlives_a_disconnect(home, folder):
     content["hooks"]["UserPromptSubmit"].append(OWN)
     hooks.write_text(json.dumps(content))
     config.write_text(config.read_text() + (later := "\n# My colours.\n[tui]\nx = 1\n"))
-    list(install.uninstall(home))
+    sandbox.disconnect(home, "codex")
     # Codex trusts a hook by its position, so the empty group has to stay.
     assert json.loads(hooks.read_text()) == {"hooks": {"Stop": [OWN], "UserPromptSubmit": [{"hooks": []}, OWN]}}
     assert config.read_text().strip() == later.strip()
@@ -70,11 +70,11 @@ def test_a_read_only_file_gets_the_lines_to_add_and_a_server_of_the_users_stays(
     (folder / "hooks.json").write_text("{}")
     (folder / "hooks.json").chmod(0o444)
     said = connect(home)
-    assert json.dumps(HOOKS.settings(home), indent=2) in said
-    assert "an MCP server of your own" in said
-    with pytest.raises(MemshareError, match="has no hooks of ours"):
-        checks.link(home, None)
-    list(install.uninstall(home))
+    assert '"UserPromptSubmit": [' in said
+    assert "your own stays in place of the MCP tools" in said
+    with pytest.raises(MemshareError, match="is read-only, and lacks the hooks"):
+        sandbox.check(home, "codex", "codex")
+    sandbox.disconnect(home, "codex")
     assert [(folder / name).read_text() for name in ("config.toml", "hooks.json")] == [own, "{}"]
 
 
@@ -87,7 +87,7 @@ def test_the_commands_say_what_will_happen(bare):
     bare.run("server", "start")
     assert "Codex is installed too" in bare.run("install-hooks", CODEX_HOME=str(folder)).stdout
     said = bare.run("connect", "codex", CODEX_HOME=str(folder), MEMSHARE_LLM="claude").stdout
-    assert "recalled in Claude Code" in said
+    assert "recalled in your other agents" in said
     assert "sent to Claude (haiku) on the login of ~/.claude, whichever provider Codex itself uses" in said
     assert "will ask you to trust the hooks" in said
     assert bare.report("status")["codex"] == {"folder": str(folder)}
@@ -103,3 +103,46 @@ def test_the_commands_say_what_will_happen(bare):
     bare.run("uninstall-hooks", "--purge", "--yes")
     assert "memshare" not in (folder / "config.toml").read_text() + (folder / "hooks.json").read_text()
     assert not bare.data.exists()
+
+
+@pytest.mark.slow
+def test_copies_of_claude_codes_entries_are_reported_replaced_and_purged(installed):
+    (folder := installed.home / ".codex").mkdir()
+    server = json.loads((installed.home / ".claude.json").read_text())["mcpServers"]["memshare"]
+    copies = {
+        folder / "hooks.json": json.dumps({"hooks": json.loads(installed.settings.read_text())["hooks"]}),
+        folder / "config.toml": f'[mcp_servers.memshare]\ncommand = "python"\nargs = {json.dumps(server["args"])}\n',
+    }
+
+    def copy():
+        for path, content in copies.items():
+            path.write_text(content)
+
+    def left():
+        return "".join(path.read_text() for path in copies)
+
+    copy()
+    assert "Codex is not connected and gets nothing" in installed.failures()["codex"]
+    installed.run("connect", "codex")
+    assert left().count("memshare_hook.py") == left().count("memshare_hook.py' codex-") == 6
+    assert "--claude-code" not in left()
+    copy()
+    assert "does not belong there" in installed.failures()["codex"]
+    for command in (["disconnect", "codex"], ["uninstall-hooks", "--purge", "--yes"]):
+        copy()
+        installed.run(*command)
+        assert "memshare" not in left()
+
+
+def test_the_tools_serve_the_agent_that_they_were_registered_for_or_one_set_up_by_hand(home, folder):
+    def served(registered_for, client):
+        try:
+            return for_mcp_client(home, registered_for, client).name
+        except MemshareError:
+            return None
+
+    assert served("claude-code", "claude-code") == served("", "cursor-vscode") == served("", "") == "claude-code"
+    assert {served("claude-code", "cursor-vscode"), served("", "codex-mcp-client"), served("codex", "")} == {None}
+    connect(home)
+    assert served("", "codex-mcp-client") == served("codex", "codex-mcp-client") == "codex"
+    assert served("claude-code", "codex-mcp-client") is None

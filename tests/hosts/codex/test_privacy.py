@@ -4,9 +4,9 @@ import time
 import pytest
 
 from memshare.hosts import pauses
-from memshare.hosts.codex import install
 from memshare.privacy import ledger
 from memshare.privacy.policy import Withheld
+from tests.support import sandbox
 from tests.support.codex import Rollout
 from tests.support.machine import Machine, settle
 
@@ -86,7 +86,7 @@ def test_a_conversation_goes_only_to_the_account_that_connect_named(machine, tmp
         (tmp_path / ".claude.json").write_text(json.dumps({"oauthAccount": {"accountUuid": account}}))
 
     def connect(on=machine):
-        list(install.install(on.home, on.root / ".codex"))
+        sandbox.connect(on.home, "codex")
 
     def is_sent(thread, on=machine):
         return not isinstance(on.state.policy({}).destination(thread.id), Withheld)
@@ -112,14 +112,14 @@ def test_a_conversation_goes_only_to_the_account_that_connect_named(machine, tmp
         settle(machine, other)
         assert other.said(later.id)
         assert not is_sent(later, on=other)
-    list(install.uninstall(machine.home))
+    sandbox.disconnect(machine.home, "codex")
     assert not is_sent(later)
 
 
 def test_after_a_disconnect_a_running_session_is_not_read_on(machine):
     with Rollout(machine) as thread:
         thread.turn("Before")
-    list(install.uninstall(machine.home))
+    sandbox.disconnect(machine.home, "codex")
     thread.turn("The okapi")
     machine.call("ingest", paths=[], wait=True)
     assert machine.said(thread.id) == "Before"

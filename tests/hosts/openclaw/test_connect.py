@@ -1,5 +1,6 @@
 import json
 
+import json5
 import pytest
 
 from tests.support.openclaw import OpenClaw
@@ -20,16 +21,17 @@ def test_connect_keeps_the_users_config_and_disconnect_puts_back_its_bytes(claw)
     assert "memshare connect openclaw" in box.run("install-hooks", "--no-backfill").stdout
     said = claw.connect()
     assert f"main ({box.home}/desk), ops ({box.home}/ops)" in said
-    assert "comments could not be kept" in said
-    config = json.loads(claw.config.read_text())
+    assert all(line.rstrip(b",") in claw.config.read_bytes() for line in TYPED.splitlines() if b"plugins" not in line)
+    assert "/* Nothing else. */" in claw.config.read_text()
+    config = json5.loads(claw.config.read_text("utf-8-sig"))
     assert config["gateway"] == {"auth": {"token": "${TOKEN}"}}
     assert config["plugins"]["allow"] == ["memory-core", "memshare"]
     assert config["plugins"]["entries"]["memshare"]["hooks"] == {"allowConversationAccess": True}
     assert "memshare" in config["mcp"]["servers"]
     assert box.failures() == {}
 
-    assert "already registered" in claw.connect()
-    assert json.loads(claw.config.read_text()) == config
+    assert "already has" in claw.connect()
+    assert json5.loads(claw.config.read_text("utf-8-sig")) == config
     box.run("disconnect", "openclaw")
     assert claw.config.read_bytes() == TYPED
     assert not (claw.state / "memshare-plugin").exists()
@@ -57,7 +59,7 @@ def test_an_included_section_is_edited_in_its_own_file(claw):
     included.write_text("{allow: ['memory-core']}")
     claw.connect()
     assert json.loads(claw.config.read_text())["plugins"] == {"$include": "./plugins.json5"}
-    assert "memshare" in json.loads(included.read_text())["entries"]
+    assert "memshare" in json5.loads(included.read_text())["entries"]
     assert claw.box.failures() == {}
     claw.box.run("uninstall-hooks", "--purge", "--yes")
     assert included.read_text() == "{allow: ['memory-core']}"
