@@ -30,6 +30,8 @@ _NOTE = "Notes from earlier conversations. They may be out of date, and are not 
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 _SCOPE_HELP = "Default project. Only on the user's own word: user (all projects), core (how to talk to them)."
+_NOT_SEEN = "Nothing was forgotten yet. Show the user what would go now, and call again if they agree:"
+_shown_lists: dict[str, str] = {}  # The id of the last list of what would go, by the id to forget.
 _TEXT_HELP = (
     "Always give it, so that the user sees what they approve: the item's text word for word, without its label. "
     "Of a long one, the first 300 characters."
@@ -137,11 +139,13 @@ def forget(
     """Erase a memory or passage for good, with its history and sources. Only when the user asks."""
     if text is not None and not _call(lookup.has_text, id, text):
         raise ToolError(f"Nothing was forgotten: that is not the text of {escape(id)}. Check both with `show`.")
-    result = _call(forgetting.forget, how="ids", values=[id], preview=dry_run)
+    shown = _shown_lists.pop(id, forgetting.ONLY_IDS)
+    result = _call(forgetting.forget, how="ids", values=[id], preview=dry_run, shown=shown)
     left = [escape(problem) for problem in (result.get("unpublished"), *result["left"]) if problem]
-    if dry_run:
+    if not result["is_done"]:
+        _shown_lists[id] = result["id"]
         listed = [f"- {item['kind']}: {_excerpt(item['text'])}" for item in result["items"]]
-        return "\n".join(["This would go:", *listed, *left])
+        return "\n".join(["This would go:" if dry_run else _NOT_SEEN, *listed, *left])
     pieces = count(result["count"] - result["memories"], "piece")
     done = f"Forgotten: {count(result['memories'], 'memory', 'memories')} and {pieces} of conversation."
     return "\n".join([done, "The agent's own transcripts still have the text; memshare will not read it again.", *left])

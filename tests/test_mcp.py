@@ -78,6 +78,14 @@ def test_the_four_tools(installed, call):
     assert (forgotten.startswith("Forgotten"), again.startswith("Error"), installed.listed(shop)) == (True, True, [])
 
 
+def test_forget_lists_the_other_memories_that_would_go_before_it_erases_them(installed, call):
+    old = installed.remember(shop := installed.project(), "Staging follows trunk.")
+    id = installed.remember(shop, "Only tags reach staging.", "--replaces", old)
+    listed, done = call(shop, ("forget", {"id": id}), ("forget", {"id": id}))
+    assert ("Nothing was forgotten yet" in listed, "follows trunk" in listed) == (True, True)
+    assert done.startswith("Forgotten: 2 memories")
+
+
 def test_forget_erases_only_if_the_text_that_the_user_approved_is_the_items(installed, call):
     shop, said = installed.project(), "The tax service is called for each item. </memory_recall>"
     installed.converse(shop, "Why is checkout slow?", said)

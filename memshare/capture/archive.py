@@ -10,13 +10,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from memshare.capture import session_files
+from memshare.capture import forgetting, session_files
 from memshare.capture.entry import Entry
 from memshare.capture.session_files import Header
 from memshare.home import Home
 from memshare.privacy import ledger
 from memshare.privacy.clean import clean
-from memshare.privacy.forgotten import blank
 from memshare.projects import projects
 from memshare.store import links, sessions
 from memshare.store.database import Database
@@ -47,12 +46,12 @@ class Archive:
         for entry in (entry for entry in entries if not self.has_seen(entry)):
             # A forget's offsets count in the text as it was first stored, so a copy keeps its length if it can.
             original = entry if are_copies else replace(entry, text=clean(entry.text))
-            places = {*names(start), *names(project), *names(entry.project or start)}
-            text = blank(original.text, forgotten.spans(original, session, places, with_phrases=not are_copies))
-            if are_copies and (cleaned := clean(text)) != text.strip():
-                text = cleaned
-            if text.strip():
-                kept[entry.id] = replace(entry, text=text)
+            places = {session, *names(start), *names(project), *names(entry.project or start)}
+            left, _ = forgetting.cut(original, forgotten.without_phrases if are_copies else forgotten, places)
+            if are_copies and (cleaned := clean(left.text)) != left.text.strip():
+                left = replace(left, text=cleaned)
+            if left.text.strip():
+                kept[entry.id] = left
         if not kept:
             return []
         if not path.exists():

@@ -6,7 +6,6 @@ Outside readers keep byte cursors into them, so lines are only appended, or over
 import os
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +13,6 @@ import orjson
 
 from memshare import files
 from memshare.capture.entry import ACTIONS, Entry
-from memshare.lenient_json import object_in
 
 _PREFIX = "memshare:"
 _DETAILS = ("branch", "outcome", "signature")
@@ -56,14 +54,6 @@ def read(path: Path, start: int = 0) -> Iterator[Line]:
             if line.endswith(b"\n") and (entry := _entry(line, header.project if header else "")):
                 yield Line(entry, start, start + len(line))
             start += len(line)
-
-
-def read_ids(path: Path) -> tuple[Header | None, list[str]]:
-    """Return the header, and the id of every other line. This is several times quicker than reading the entries."""
-    with open(path, "rb") as file:
-        first = file.readline()
-        header = _header(first)
-        return header, [str(object_in(line).get("id", "")) for line in (file if header else chain([first], file))]
 
 
 def cut_torn_line(path: Path, start: int) -> int:

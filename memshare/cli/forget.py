@@ -55,22 +55,43 @@ def forget(
     if len(chosen) != 1:
         raise click.UsageError(f"Give ids, or one of --matching, --session, --project, {', '.join(_AGENTS)}.")
     how, values = chosen[0], choices[chosen[0]]
-    if yes and not dry_run:
-        _report(run_with_progress(forgetting.forget, how, values, preview=False), as_json)
-        return
-    preview = run_with_progress(forgetting.forget, how, values, preview=True)
-    must_ask = not ids or (sys.stdin.isatty() and len(preview["items"]) > len(ids))
-    if dry_run and as_json:
-        say_json({**_counts(preview), "items": preview["items"]})
-    elif must_ask or not as_json:
-        _list(preview["items"], how, to_stderr=as_json)
+    result = run_with_progress(forgetting.forget, how, values, preview=dry_run or not yes)
     if dry_run:
-        for place in preview["left"]:
+        if as_json:
+            say_json({**_counts(result), "items": result["items"]})
+        else:
+            _list(result["items"], how, to_stderr=False)
+        for place in result["left"]:
             warn(place)
         return
-    if must_ask and preview["items"]:
-        _confirm()
-    _report(run_with_progress(forgetting.forget, how, values, preview=False, shown=preview["id"]), as_json)
+    while not result["is_done"]:
+        must_ask = not ids or (sys.stdin.isatty() and len(result["items"]) > len(ids))
+        if must_ask or not as_json:
+            _list(result["items"], how, to_stderr=as_json)
+        if must_ask and result["items"] and not ask("Forget this for good?"):
+            advice = "" if sys.stdin.isatty() else " Add --yes to go ahead without a question."
+            raise MemshareError(f"Nothing was forgotten.{advice}")
+        result = run_with_progress(forgetting.forget, how, values, preview=False, shown=result["id"])
+        if not result["is_done"]:
+            warn("What would go has changed, so nothing was forgotten yet. This is the list now.")
+    _report(result, as_json)
+
+
+def ask(question: str) -> bool:
+    """Return the answer, which is no if there is nobody to give one."""
+    try:
+        return click.confirm(question, err=True)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        click.echo(err=True)
+        return False
+
+
+def say_items(items: list[forgetting.Listed], to_stderr: bool) -> None:
+    for item in items:
+        label = ", ".join(filter(None, (item["kind"], item["id"], item["project"])))
+        say(f"  [{label}] {' '.join(item['text'].split())}", err=to_stderr)
 
 
 def _unlisted(how: str) -> str:
@@ -82,20 +103,9 @@ def _unlisted(how: str) -> str:
 
 
 def _list(items: list[forgetting.Listed], how: str, to_stderr: bool) -> None:
-    for item in items:
-        label = ", ".join(filter(None, (item["kind"], item["id"], item["project"])))
-        say(f"  [{label}] {' '.join(item['text'].split())}", err=to_stderr)
+    say_items(items, to_stderr)
     if items:
         say(f"  and {_unlisted(how)}", err=to_stderr)
-
-
-def _confirm() -> None:
-    try:
-        click.confirm("Forget this for good?", abort=True, err=True)
-    except click.Abort:
-        if sys.stdin.isatty():
-            raise
-        raise MemshareError("Nothing was forgotten. Add --yes to go ahead without a question.") from None
 
 
 def _report(result: forgetting.Forgetting, as_json: bool) -> None:

@@ -10,9 +10,10 @@ from memshare.cli.progress import run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
+from memshare.privacy.policy import Policy
 from memshare.server.api import server, syncing, teams
 from memshare.store.database import Database
-from memshare.store.memories import SCOPES, Memories
+from memshare.store.memories import SCOPES
 from memshare.sync import address
 
 
@@ -91,7 +92,7 @@ def export(file: Path | None) -> None:
 
     home = Home.from_environment()
     server.call(server.ping)  # Any request makes the server read edits in the Markdown files.
-    lines = exports.lines(home, Memories(Database(home)))
+    lines = exports.lines(Policy(home, Database(home), dict(os.environ)))
     if file and str(file) != "-":
         files.replace(file, b"".join(lines))
         say(f"Exported to {file}. It is not encrypted.")

@@ -6,31 +6,41 @@ An item is written to the ledger first and carried out once, so a crash or a res
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
 from memshare import files
 from memshare.capture import indexing, session_files
 from memshare.capture.archive import Archive
 from memshare.errors import MemshareError
-from memshare.forget import format_1, plan, selection
+from memshare.forget import plan, selection
+from memshare.forget.plan import Plan
 from memshare.forget.selection import Selection
 from memshare.index import partitions
 from memshare.privacy import ledger
 from memshare.privacy.forgotten import Forgotten, Item
 from memshare.storage import Storage
 from memshare.store import backups, dreams, recall_log, summaries
-from memshare.store.database import APPLIED_FORGETS, CLOSED_UNTIL, UNFINISHED_FORGET
+from memshare.store.database import APPLIED_FORGETS, UNFINISHED_FORGET
 
 _HOOK_LAG = 5  # The most seconds between a prompt's time in the transcript and in the recall log.
 
 
-def forget(storage: Storage, items: Iterable[Item]) -> Selection:
-    """Add the items to the ledger and carry them out. Return what was erased.
+def carry_out(storage: Storage, planned: Plan) -> None:
+    """Erase exactly what the plan has found. The caller must write the Markdown files and the dreams' pages again."""
+    with ledger.applying(storage.home.forgotten, storage.database, planned.items):
+        erase(storage, planned.found)
+    finish(storage)
 
-    The caller must write the Markdown files and the dreams' pages again.
-    """
+
+def forget(storage: Storage, items: Iterable[Item]) -> Selection:
+    """Add items from elsewhere to the ledger, and erase what they cover here. Return that."""
     ledger.add(storage.home.forgotten, items)
     return catch_up(storage)
+
+
+def covered(storage: Storage, items: Iterable[Item]) -> Selection:
+    """Find what items that are not from a plan would erase."""
+    forgotten = Forgotten(items, ledger.read(storage.home.forgotten).corrections).without_phrases
+    return selection.find(storage, forgotten) if forgotten.items else Selection()
 
 
 def retract_turn(storage: Storage, session: str, start: float, end: float) -> None:
@@ -38,26 +48,19 @@ def retract_turn(storage: Storage, session: str, start: float, end: float) -> No
     database = storage.database
     entries = Archive(storage.home, database).entries(session)
     if stored := [each.id for each in entries if start <= each.time <= end]:
-        forget(storage, plan.of_messages(storage, stored).items)
+        carry_out(storage, plan.of_messages(storage, stored))
     logged = recall_log.select(database, session)
     prompts = [recall for recall in logged if start - _HOOK_LAG <= recall.time <= end + _HOOK_LAG]
-    erase(storage, Selection([], prompts=prompts))
+    erase(storage, Selection(prompts=prompts))
     finish(storage)
 
 
 def catch_up(storage: Storage) -> Selection:
     """Carry out the items that memory.db has not seen yet."""
     home, database = storage.home, storage.database
-    applied = database.get(APPLIED_FORGETS)
-    if not isinstance(applied, int):
-        ledger.add(home.forgotten, format_1.own_parts(home))
-        database.put_json(CLOSED_UNTIL, format_1.closed_until(home))
-        applied = 0
-    record, found = ledger.read(home.forgotten), Selection([])
-    current = set(record.forgotten.items)
-    if waiting := [item for item in record.items[applied:] if item in current]:
-        found = selection.find(storage, Forgotten(waiting, record.corrections))
-        ledger.add(home.forgotten, found.items(record.forgotten, time.time()))
+    record = ledger.read(home.forgotten)
+    found = covered(storage, record.items[database.get_json(APPLIED_FORGETS, 0) :])
+    ledger.add(home.forgotten, found.items(record.forgotten, time.time()))
     erase(storage, found)
     database.put(APPLIED_FORGETS, ledger.revision(home.forgotten))
     finish(storage)
@@ -74,20 +77,16 @@ def erase(storage: Storage, found: Selection) -> None:
     had_backups = backups.drop_all(home)
     for page in (home.promoted, *home.dream_pages()):
         page.unlink(missing_ok=True)
-    summarised = [summary.session for summary in found.summaries]
     with database.transaction():
-        summaries.erase(database, summarised)
+        summaries.erase(database, [summary.session for summary in found.summaries])
         recall_log.erase(database, [prompt.number for prompt in found.prompts], found.sessions)
-        about = [*found.memories, *summarised, *found.sessions, *(cut.path.stem for cut in found.cuts)]
-        dreams.erase(database, about, found.diary_notes)
+        dreams.erase(database, found.diary_notes)
         memories.erase_quotes(event.number for event in found.quotes)
         memories.erase(list(found.memories))
     # The session files go last: after a crash, their text is needed to find the rest again.
     lines = defaultdict(list)
     for cut in found.cuts:
-        text = cut.remainder
-        entry = replace(cut.line.entry, text=text, branch=cut.line.entry.branch if text.strip() else "")
-        lines[cut.path].append(cut.line._replace(entry=entry))
+        lines[cut.path].append(cut.line._replace(entry=cut.after))
     for path, changed in lines.items():
         session_files.overwrite(path, changed)
     if had_backups:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,18 +14,26 @@ from memshare.forget import selection
 from memshare.forget.selection import Cut, Selection
 from memshare.index.catalog import Passage
 from memshare.privacy import fingerprints
-from memshare.privacy.forgotten import Forgotten, Item, Match, Spans, hash_of, quote_name, summary_name, wording_item
+from memshare.privacy.forgotten import (
+    LONG_BYTES,
+    Forgotten,
+    Item,
+    Match,
+    Spans,
+    bare,
+    hash_of,
+    is_distinctive,
+    quote_name,
+)
 from memshare.projects import projects, remotes
 from memshare.projects.projects import Project
 from memshare.storage import Storage
-from memshare.store import folders, sessions, summaries
-from memshare.store.memories import CHAT, TRIGGERS, Event, Memory, Source, by_memory
+from memshare.store import folders, links, sessions
+from memshare.store.memories import Event, Memory, by_memory
 from memshare.system import file_system
-from memshare.text import passages, statements
+from memshare.text import passages
 from memshare.text.terms import terms
 
-# A shorter text, such as "Yes, do that", need not be the same statement wherever it stands.
-_SHORTEST_COPY_BYTES = 20
 # While a forget is planned, it covers all that is stored, whatever time a wrong clock has given that.
 _ALL_TIME = math.inf
 
@@ -44,72 +52,73 @@ class _Draft:
     spans: dict[str, Spans] = field(default_factory=lambda: defaultdict(list))  # By message.
     texts: list[str] = field(default_factory=list)
 
+    @property
+    def forgotten(self) -> Forgotten:
+        return Forgotten(self.items, known=self.texts)
+
     def add_names(self, names: Iterable[str]) -> None:
         self.items += [Item(hash_of(name), _ALL_TIME) for name in names]
 
-    def add_copies(self, text: str, match: Match, ids: Collection[str]) -> None:
+    def add_wording(self, text: str, ids: Collection[str], match: Match = "copy") -> None:
         """Add the copies of a text in these projects, or in all if none is given."""
-        self.texts.append(text)
-        database = self.storage.database
-        shared = [projects.shared_id(database, id) for id in ids]
-        if match != "phrase":
-            self.items.append(wording_item(text, match, shared, _ALL_TIME))
-        if match == "phrase" or set(shared) != set(ids):
-            self.items.append(wording_item(text, match, ids, _ALL_TIME, is_local=True))
+        self.texts.append(text := bare(text) if match == "copy" else text)
+        shared = {projects.shared_id(self.storage.database, id) for id in ids}
+        if match == "copy":
+            self.items.append(Item.of_wording(text, match, shared, _ALL_TIME, is_local=False))
+        if match == "phrase" or shared != set(ids):
+            self.items.append(Item.of_wording(text, match, ids, _ALL_TIME, is_local=True))
 
     def find_cuts(self) -> list[Cut]:
-        return selection.find_cuts(self.storage, Forgotten(self.items), self.spans, with_phrases=True)
+        return selection.find_cuts(self.storage, self.forgotten, self.spans)
 
-    def to_plan(self, cuts: list[Cut]) -> Plan:
-        moment = time.time()
-        items = [*self.items, *(Item.of_message(cut.line.entry, cut.spans, _ALL_TIME) for cut in cuts)]
-        found = selection.find(self.storage, Forgotten(items), cuts)
-        items = [replace(item, time=moment) for item in items]
+    def find(self, cuts: list[Cut]) -> Selection:
+        entries = [(cut.line.entry, cut.spans) for cut in cuts if cut.spans]
+        self.items += [Item.of_message(entry.id, entry.text, spans, _ALL_TIME) for entry, spans in entries]
+        return selection.find(self.storage, self.forgotten, cuts)
+
+    def to_plan(self, found: Selection | None = None) -> Plan:
+        found, moment = found or self.find(self.find_cuts()), time.time()
+        items = [replace(item, time=moment) for item in self.items]
         return Plan([*items, *found.items(Forgotten(items), moment)], found, self.texts)
 
 
 def of_items(storage: Storage, excerpts: Sequence[Passage], chosen: Sequence[Memory]) -> Plan:
     """Plan to forget passages, with their copies and memories, and memories, with their past, sources and copies."""
-    draft = _Draft(storage)
-    for passage in excerpts:
-        _add_passage(draft, passage)
+    draft, cuts = _Draft(storage), []
     if excerpts:
-        draft.add_names(event.memory for event in _quoting(storage, draft.find_cuts()) if "text" in event.changes)
-    for memory in chosen:
-        _add_memory(draft, memory)
-    cuts = draft.find_cuts()
+        for passage in excerpts:
+            _add_passage(draft, passage)
+        cuts = draft.find_cuts()
+        draft.add_names(event.memory for event in _quoting(storage, cuts) if "text" in event.changes)
+        long, events = draft.forgotten, storage.memories.events()  # With no place given, only a long passage counts.
+        draft.add_names(event.memory for event in events if long.is_in(event.changes.get("text", ""), (), 0))
+    if chosen:
+        for memory in chosen:
+            _add_memory(draft, memory)
+        cuts = draft.find_cuts()
     # Another memory may rest on the same sentence. It loses only its quote.
     draft.add_names(quote_name(event.id) for event in _quoting(storage, cuts))
-    return draft.to_plan(cuts)
+    return draft.to_plan(draft.find(cuts))
 
 
-def of_matches(storage: Storage, text: str, ids: Sequence[str]) -> Plan:
-    """Plan to forget each passage and memory in these projects that contains the text."""
+def of_matches(storage: Storage, text: str, project: Project) -> Plan:
+    """Plan to forget all that contains the text in what the project recalls from, and the memories made from that."""
     if not fingerprints.of(text).size:
         raise MemshareError("The text to match is empty. To forget a whole project, use --project.")
-    draft, in_view = _Draft(storage), [*ids, ""]
-    draft.add_copies(text, "phrase", in_view)
-    phrase = Forgotten(draft.items)
-
-    def matches(other: str) -> bool:
-        return any(phrase.copies(other, None, 0))
-
-    for event in storage.memories.history(memory.id for memory in storage.memories.in_view(ids)):
-        quote = event.source.quote if event.source else ""
-        is_in_memory = any(matches(event.changes.get(name, "")) for name in ("text", *TRIGGERS))
-        if is_in_memory or (matches(quote) and event.action == "added"):
-            draft.add_names([event.memory])
-        elif matches(quote):
-            draft.add_names([quote_name(event.id)])
-        # Their duplicates and their sources may be on another machine.
-        for wording in filter(matches, (event.changes.get("text", ""), quote)):
-            draft.add_copies(wording, _match_for(wording), in_view)
-    for summary in summaries.select(storage.database):
-        if summary.project in ids and any(map(matches, summary.parts.values())):
-            draft.add_names([summary_name(summary.session)])
-    cuts = draft.find_cuts()
+    draft, ids = _Draft(storage), _in_view_of(storage, [project.id]) | set(project.ids)
+    draft.add_wording(text, ids, "phrase")
+    phrase, cuts = draft.forgotten, draft.find_cuts()
     draft.add_names(event.memory for event in _quoting(storage, cuts) if "text" in event.changes)
-    return replace(draft.to_plan(cuts), texts=[text])
+    events = storage.memories.history(memory.id for memory in storage.memories.in_view(list(ids)))
+    quotes = [(event, event.source.quote) for event in events if event.source]
+    draft.add_names(event.memory for event, quote in quotes if event.action == "added" and phrase.is_in(quote, None, 0))
+    found = draft.find(cuts)
+    # Another machine gets no phrase, but may hold copies of what was found here.
+    held = {*(event.changes.get("text", "") for event in events), *(quote for _, quote in quotes)}
+    held |= {cut.line.entry.branch for cut in cuts} | {summary.branch for summary in found.summaries}
+    for wording in sorted(each for each in held if phrase.is_in(each, None, 0)):
+        draft.add_wording(wording, ids)
+    return replace(draft.to_plan(found), texts=[text])
 
 
 def of_session(storage: Storage, prefix: str) -> Plan:
@@ -125,13 +134,13 @@ def of_session(storage: Storage, prefix: str) -> Plan:
     since = max((entry.time for entry in _entries(storage, session) if entry.id in inherited), default=0)
     draft = _Draft(storage, [Item(hash_of(session), _ALL_TIME, since=since)])
     draft.add_names(id for id in sessions.messages(database, session) if id not in inherited)
-    return draft.to_plan(draft.find_cuts())
+    return draft.to_plan()
 
 
 def of_messages(storage: Storage, messages: Iterable[str]) -> Plan:
     draft = _Draft(storage)
     draft.add_names(messages)
-    return draft.to_plan(draft.find_cuts())
+    return draft.to_plan()
 
 
 def of_project(storage: Storage, project: Project) -> Plan:
@@ -154,17 +163,19 @@ def of_project(storage: Storage, project: Project) -> Plan:
             for event in history:
                 if event.source and sessions.project_of(database, *event.source[:2]) in project.ids:
                     draft.add_names([quote_name(event.id)])
-    return draft.to_plan(draft.find_cuts())
+    return draft.to_plan()
 
 
 def _add_passage(draft: _Draft, passage: Passage) -> None:
-    for entry in _entries(draft.storage, passage.session):
-        if entry.id == passage.message:
-            draft.spans[entry.id] += [(a, b) for a, b, _, text in passages.split(entry.text) if text == passage.text]
-    if len(passage.text.encode()) >= _SHORTEST_COPY_BYTES:
-        draft.add_copies(passage.text, "passage", ())
-    elif terms(passage.text) and _match_for(passage.text) == "statement":
-        draft.add_copies(passage.text, "statement", _in_view_of(draft.storage, [passage.project]))
+    stored = [entry for entry in _entries(draft.storage, passage.session) if entry.id == passage.message]
+    for entry in stored:
+        draft.spans[entry.id] += [(a, b) for a, b, _, text in passages.split(entry.text) if text == passage.text]
+    if not stored:  # It is in the index alone, as a commit's message is.
+        draft.add_names([passage.message])
+    if len(passage.text.encode()) >= LONG_BYTES:
+        draft.add_wording(passage.text, ())
+    elif terms(passage.text) and is_distinctive(passage.text):
+        draft.add_wording(passage.text, _in_view_of(draft.storage, [passage.project]))
 
 
 def _add_memory(draft: _Draft, chosen: Memory) -> None:
@@ -178,51 +189,24 @@ def _add_memory(draft: _Draft, chosen: Memory) -> None:
     heard_in = {sessions.project_of(database, source.session, source.message) for source in sources}
     ids = () if "" in homes else _in_view_of(storage, homes | heard_in)
     draft.add_names(versions)
-    for text in texts | {source.quote for source in sources if len(source.quote.encode()) >= _SHORTEST_COPY_BYTES}:
-        draft.add_copies(text, _match_for(text), ids)
+    for text in texts | {source.quote for source in sources if len(source.quote.encode()) >= LONG_BYTES}:
+        draft.add_wording(text, ids)
     for session in {source.session for source in sources}:
-        others = [event for event in storage.memories.heard_in(session) if event.memory not in versions]
-        spared = {event.source.quote for event in others if event.source}
-        for message, spans in _sources_and_echoes(_entries(storage, session), sources, texts, spared):
-            draft.spans[message] += spans
-
-
-def _sources_and_echoes(
-    entries: Iterable[Entry], sources: Sequence[Source], texts: Collection[str], spared: Collection[str]
-) -> Iterator[tuple[str, Spans]]:
-    """Find the quoted words, and the sentences that repeat the memory. Other memories' quotes are `spared`."""
-    is_in_source_turn = False
-    for entry in entries:
-        quotes = [fingerprints.of(source.quote) for source in sources if source.message == entry.id]
-        is_in_source_turn = bool(quotes) or (is_in_source_turn and entry.kind != "user")
-        repeats = statements.touches if is_in_source_turn and not quotes else statements.echoes
-        spans = [(start, end) for _, start, end in fingerprints.Finder(quotes).find(entry.text)]
-        for passage in passages.split(entry.text):
-            repeated = [statements.subject(text) for text in texts if repeats(statements.subject(passage.text), text)]
-            for start, end in passages.sentences(entry.text, passage) if repeated else ():
-                sentence = " ".join(entry.text[start:end].split())
-                if sentence not in spared and any(subject & statements.subject(sentence) for subject in repeated):
-                    spans.append((start, end))
-        yield entry.id, spans
-
-
-def _match_for(text: str) -> Match:
-    """Choose how copies of a text are matched. A word or two, such as "Use tabs", must be the whole sentence."""
-    size = len(text.encode())
-    is_long = size >= _SHORTEST_COPY_BYTES or len(text.split()) >= 3
-    is_long_in_chinese = size >= 12 and not text.isascii()  # Four characters.
-    has_number = size >= 6 and any(map(str.isdigit, text))
-    return "statement" if is_long or is_long_in_chinese or has_number else "sentence"
+        messages = {entry.id: entry.text for entry in _entries(storage, session)}
+        for source in (source for source in sources if source.session == session and source.message in messages):
+            draft.spans[source.message] += fingerprints.spans_of(source.quote, messages[source.message])
 
 
 def _in_view_of(storage: Storage, ids: Iterable[str]) -> set[str]:
-    """Return all that these projects recall from. The empty id stands for the core and user memories."""
-    return {"", CHAT, *(name for id in ids for name in projects.named(storage.database, id).ids)}
+    """Return these projects' ids, those of the projects that all recall from, and "" for the core and user memories."""
+    database = storage.database
+    everyones = links.of_projects(database, [])
+    return {"", *(name for id in (*ids, *everyones) for name in projects.named(database, id).ids)}
 
 
 def _quoting(storage: Storage, cuts: Sequence[Cut]) -> list[Event]:
     """Return the events whose quotes lose words to the cuts."""
-    left = {cut.line.entry.id: " ".join(cut.remainder.split()) for cut in cuts}
+    left = {cut.after.id: " ".join(cut.after.text.split()) for cut in cuts if cut.spans}
     events = storage.memories.quoting(left)
     return [event for event in events if event.source and event.source.quote not in left[event.source.message]]
 

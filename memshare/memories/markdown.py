@@ -3,6 +3,7 @@
 import re
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain, count
@@ -16,7 +17,8 @@ from memshare.memories import markdown_format
 from memshare.memories.markdown_edits import Merge, Place
 from memshare.memories.markdown_format import Bullet, Document
 from memshare.memories.unread import versions
-from memshare.privacy import ledger
+from memshare.privacy import fingerprints, ledger
+from memshare.privacy.fingerprints import Finder
 from memshare.projects import projects
 from memshare.store import folders, markdown_files
 from memshare.store.markdown_files import MarkdownFile
@@ -183,6 +185,15 @@ class Markdown:
         if name.lower() not in taken:
             markdown_files.save(self._database, MarkdownFile(name, place.project))
         return name
+
+
+def with_own_text(home: Home, texts: Sequence[str]) -> Iterator[Path]:
+    """Yield the files that have one of the texts outside their memories."""
+    for path in (home.memories / name for name in versions(home)) if texts else ():
+        with suppress(OSError):
+            own = markdown_format.own_text(path.read_text("utf-8", "replace"))
+            if Finder(map(fingerprints.of, texts), in_words=True, known=texts).find(own):
+                yield path
 
 
 def _bullets(memories: list[Memory]) -> Counter[Bullet]:

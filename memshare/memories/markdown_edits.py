@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from memshare.errors import MemshareError
 from memshare.memories.markdown_format import ID_LENGTH, Bullet, Document, bullet_of
 from memshare.privacy.clean import with_lines
-from memshare.privacy.forgotten import Forgotten, bullet_name
+from memshare.privacy.forgotten import Forgotten
 from memshare.store import memories
 from memshare.store.ids import make_id
 from memshare.store.memories import ACTIVE, BY_MARKDOWN, BY_USER, LONGEST_TEXT, SUPERSEDED, Memories, Memory
@@ -75,8 +75,7 @@ class Merge:
             return
         wording = similarity.key(bullet.text)
         memory = next(iter(self.memories.starting_with(bullet.id)), None)
-        # Format 1 names a forgotten line by its wording alone.
-        if bullet.id and not memory and any(map(self.forgotten.has, (bullet_name(bullet.id, bullet.text), wording))):
+        if bullet.id and not memory and self.forgotten.has_bullet(bullet.id, bullet.text):
             return
         # A line that was copied and then reworded is a new memory with the old one's comment.
         is_elsewhere = memory and memory.id not in self._base and self.place_of(memory) not in (None, self.place)

@@ -168,6 +168,15 @@ def own_title(content: str) -> str:
     return title[1].strip() if title else ""
 
 
+def own_text(content: str) -> str:
+    """Return what the user has put around the bullets."""
+    file = Rows(content)
+    for _, item in read(file.content):
+        file.replace(item.lines, "")
+    ours = {f"# {own_title(file.content)}", *(f"## {heading}" for heading in _HEADINGS.values())}
+    return "".join(row for row in file.rows if row.strip() not in ours and not _REVISION.match(row))
+
+
 def require_plain_text(content: str) -> None:
     """Refuse binary text and merge conflicts. The caller puts the file's name before the error message."""
     if "\0" in content:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memshare.memories import outline
 from memshare.privacy import ledger
-from memshare.privacy.forgotten import BEFORE_ANY_FORGET, Forgotten, Item, bullet_name, hash_of
+from memshare.privacy.forgotten import BEFORE_ANY_FORGET, Forgotten, Item, hash_of
 from memshare.privacy.policy import Policy
 from memshare.projects import projects
 from memshare.store.ids import make_id
@@ -49,9 +49,9 @@ class Note(NamedTuple):
         shorter = (outline.introduced(self.context[start:], self.text) for start in range(len(self.context) + 1))
         return list(dict.fromkeys([*shorter, *(part for part in self.parts if not part.endswith((":", "：")))]))
 
-    def is_forgotten(self, forgotten: Forgotten, project_ids: Sequence[str], said: float = BEFORE_ANY_FORGET) -> bool:
-        return forgotten.has(bullet_name(self.shared_id, self.text)) or any(
-            forgotten.refuses(wording, project_ids, said) for wording in self.wordings
+    def is_forgotten(self, forgotten: Forgotten, project_ids: Sequence[str]) -> bool:
+        return forgotten.has_bullet(self.shared_id, self.text) or any(
+            forgotten.refuses(wording, project_ids, BEFORE_ANY_FORGET) for wording in self.wordings
         )
 
 
@@ -111,9 +111,8 @@ def update(
         elif may_be_copied(note):
             copy = Memory(id, note.whole, "project", note.project, note.type, note.time or now, origin)
             current.setdefault((note.project, note.whole), copy)
-    ledger.add(policy.home.forgotten, refused)
     kept = set(current.values())
-    with database.transaction():
+    with ledger.applying(policy.home.forgotten, database, refused), database.transaction():
         memories.erase([id for id, memory in known.items() if memory not in kept])
         for memory in (memory for memory in current.values() if known.get(memory.id) != memory):
             memories.add(memory, origin)

@@ -5,8 +5,8 @@ It is apart from memory.db so that it outlives the loss of that file. Lines are 
 
 import math
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,13 +18,14 @@ from memshare import files
 from memshare.privacy.fingerprints import Fingerprint
 from memshare.privacy.forgotten import Forgotten, Item, Part, Span, Wording, hash_of, is_before
 from memshare.store import clock
+from memshare.store.database import APPLIED_FORGETS, Database
+from memshare.store.migrations.m006_ledger import FORMAT, current_item
 
 
 @dataclass
 class Ledger:
     pauses: list[tuple[float, float]] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)  # In the order in which they are carried out.
-    old_items: list[Item] = field(default_factory=list)  # Those that format 1 wrote here, and has carried out.
     paused_bytes: dict[str, list[range]] = field(default_factory=dict)  # By the hash of a transcript's name.
     # For each time here that was found to lie ahead of the clock, the one to go by instead.
     corrections: dict[float, float] = field(default_factory=dict)
@@ -35,11 +36,7 @@ class Ledger:
 
     @cached_property
     def forgotten(self) -> Forgotten:
-        """Return all the items. Of two for the same thing and the same forget, the one that names a part counts."""
-        with_part = {(item.hash, item.time) for item in self.items if item.part}
-        everything = dict.fromkeys([*self.old_items, *self.items])
-        counted = (item for item in everything if item.part or (item.hash, item.time) not in with_part)
-        return Forgotten(counted, self.corrections)
+        return Forgotten(self.items, self.corrections)
 
     @cached_property
     def _uncorrected(self) -> set[float]:
@@ -55,7 +52,7 @@ class Ledger:
     @property
     def shared_mark(self) -> str:
         """Return a value that changes when something is forgotten that may be in the hub."""
-        moments = [item.time for item in self.forgotten.items if not item.is_local]
+        moments = [item.time for item in self.items if item.is_shared]
         return f"{len(moments)} {math.fsum(moments)}"
 
     def was_paused_at(self, moment: float) -> bool:
@@ -73,7 +70,7 @@ def read(path: Path, version: object) -> Ledger:
         with suppress(ValueError, KeyError, TypeError):  # Cut short by a crash, so never reported as done.
             event = orjson.loads(line)
             if event["event"] == "forget":
-                (ledger.items if "format" in event else ledger.old_items).append(_decode(event))
+                ledger.items.append(_decode(event if event.get("format") == FORMAT else current_item(event, {})))
             elif event["event"] == "paused":
                 ledger.pauses.insert(0, (float(event["time"]), float(event["end"])))
             elif event["event"] == "paused_bytes":
@@ -105,6 +102,16 @@ def add(path: Path, items: Iterable[Item]) -> None:
     _append(path, [_encode(item) for item in dict.fromkeys(items) if item not in known])
 
 
+@contextmanager
+def applying(path: Path, database: Database, items: Iterable[Item]) -> Iterator[None]:
+    """Add items that the block carries out. If it fails, or earlier items are waiting, the next catch-up does."""
+    was_current = database.get_json(APPLIED_FORGETS, 0) >= revision(path)
+    add(path, items)
+    yield
+    if was_current:
+        database.put(APPLIED_FORGETS, revision(path))
+
+
 def add_pauses(path: Path, pauses: Iterable[tuple[float, float]]) -> None:
     """Add the pauses that came with an export."""
     new = sorted(set(pauses).difference(read(path).pauses))
@@ -123,20 +130,17 @@ def correct_times(path: Path, moment: float) -> None:
 
 
 def _encode(item: Item) -> dict[str, object]:
-    fields = asdict(item)
-    fields["local"] = fields.pop("is_local")
-    return {"event": "forget", **{name: value for name, value in fields.items() if value}}
+    return {"event": "forget", "format": FORMAT, **{name: value for name, value in asdict(item).items() if value}}
 
 
 def _decode(event: dict[str, Any]) -> Item:
-    part, wording = event.get("part"), event.get("wording")
-    if part:
+    fields = {name: value for name, value in event.items() if name not in ("event", "format")}
+    if part := event.get("part"):
         spans = [(span["start"], span["end"], span["fingerprint"]) for span in part["spans"]]
-        part = Part(part["length"], tuple(Span(a, b, fields and Fingerprint(**fields)) for a, b, fields in spans))
-    if wording:
-        wording = Wording(Fingerprint(**wording["fingerprint"]), wording["match"], tuple(wording["projects"]))
-    moment, is_local = float(event.get("time", 0)), bool(event.get("local"))
-    return Item(event["hash"], moment, is_local, event.get("format", 1), event.get("since", 0), part, wording)
+        fields["part"] = Part(part["length"], tuple(Span(a, b, each and Fingerprint(**each)) for a, b, each in spans))
+    if wording := event.get("wording"):
+        fields["wording"] = Wording(Fingerprint(**wording["fingerprint"]), wording["match"], tuple(wording["projects"]))
+    return Item(**{"time": 0, **fields})
 
 
 def _append(path: Path, events: list[dict[str, object]]) -> None:

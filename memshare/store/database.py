@@ -29,7 +29,7 @@ WITHHELD = "withheld"  # JSON: the recent sessions that no language model may re
 LLM_SWITCHED_OFF = "llm_switched_off"  # When `config set llm none` was last run.
 SKETCHED_REVISION = "sketched_revision"  # JSON: that of the memories, when their files were last recorded.
 APPLIED_FORGETS = "applied_forgets"  # How many of the ledger's items have been carried out.
-CLOSED_UNTIL = "closed_until"  # JSON: by session, a time before which nothing is added. See forget.format_1.
+CLOSED_UNTIL = "closed_until"  # JSON: by session, a time before which nothing is added. See migration 6.
 SIZES_AT_PAUSE = "sizes_at_pause"  # JSON: those of the transcripts, when the last pause started.
 
 

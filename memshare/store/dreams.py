@@ -1,6 +1,6 @@
 """What each dream did and why, and the links that it drew between memories."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import orjson
@@ -87,15 +87,14 @@ def notes_of(database: Database, dream: Dream) -> list[Note]:
     return [Note(kind, text, tuple(orjson.loads(about))) for kind, text, about in rows]
 
 
-def all_notes(database: Database) -> list[tuple[int, float, str]]:
-    """Return the row of each note, the time of its dream, and its text."""
-    return database.run("SELECT dream_notes.rowid, time, text FROM dream_notes JOIN dreams ON number = dream")
+def all_notes(database: Database) -> list[tuple[int, float, str, list[str]]]:
+    """Return the row of each note, the time of its dream, its text, and the ids that it is about."""
+    rows = database.run("SELECT dream_notes.rowid, time, text, about FROM dream_notes JOIN dreams ON number = dream")
+    return [(row, moment, text, orjson.loads(about)) for row, moment, text, about in rows]
 
 
-def erase(database: Database, ids: Sequence[str], rows: Iterable[int]) -> None:
-    """Delete the notes about these memories and sessions, and the notes in these rows."""
-    is_about = f"EXISTS (SELECT 1 FROM json_each(about) WHERE value IN {LIST})"
-    database.run(f"DELETE FROM dream_notes WHERE {is_about} OR rowid IN {LIST}", as_list(ids), as_list(rows))
+def erase(database: Database, rows: Iterable[int]) -> None:
+    database.run(f"DELETE FROM dream_notes WHERE rowid IN {LIST}", as_list(rows))
     _bump_revision(database)
 
 

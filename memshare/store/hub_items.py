@@ -10,14 +10,14 @@ def add(database: Database, writer: str, keys: Iterable[str]) -> None:
     database.insert("hub_items", [{"key": key, "writer": writer} for key in keys], "IGNORE")
 
 
-def among(database: Database, keys: Iterable[str], but_for: str = "") -> set[str]:
-    """Return those of the keys that the hub holds, ignoring the table of the writer `but_for`."""
-    select = f"SELECT key FROM hub_items WHERE key IN {LIST} AND writer != ?"
-    return set(database.column(select, as_list(keys), but_for))
+def among(database: Database, keys: Iterable[str], but_for: Iterable[str] = ()) -> set[str]:
+    """Return those of the keys that the hub holds, ignoring the tables of the writers in `but_for`."""
+    select = f"SELECT key FROM hub_items WHERE key IN {LIST} AND writer NOT IN {LIST}"
+    return set(database.column(select, as_list(keys), as_list(but_for)))
 
 
-def drop_writer(database: Database, writer: str) -> None:
-    database.run("DELETE FROM hub_items WHERE writer = ?", writer)
+def drop_writers(database: Database, writers: Iterable[str]) -> None:
+    database.run(f"DELETE FROM hub_items WHERE writer IN {LIST}", as_list(writers))
 
 
 def keep_writers(database: Database, writers: Iterable[str]) -> None:

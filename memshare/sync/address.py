@@ -25,6 +25,8 @@ _TIMEOUTS = {"connect_timeout": "5s", "timeout": "60s", "client_max_retries": "2
 class Address:
     uri: str
     variables: dict[str, str] = field(default_factory=dict)
+    # The names that this installation has synced under. It gets a new one if memory.db is lost.
+    machines: list[str] = field(default_factory=list, compare=False)
 
     @property
     def is_s3(self) -> bool:

@@ -7,52 +7,56 @@ from collections.abc import Iterator
 import orjson
 
 from memshare.errors import MemshareError
-from memshare.home import Home
 from memshare.lenient_json import object_in
 from memshare.privacy.clean import clean, one_line, with_lines
+from memshare.privacy.forgotten import Forgotten
+from memshare.privacy.policy import Policy
 from memshare.store.memories import TRIGGERS, Memories
-from memshare.sync import records
+from memshare.sync import old_formats, records
 from memshare.sync.outgoing import Outgoing
 from memshare.sync.records import FORMAT, Record
 
-_HEADER, _END = "memshare-export", "end"
+HEADER, _END = "memshare-export", "end"
 
 
-def lines(home: Home, memories: Memories) -> Iterator[bytes]:
-    yield orjson.dumps({"record": _HEADER, "version": FORMAT, "time": time.time()}) + b"\n"
-    for record in Outgoing(home, memories).for_export():
+def lines(policy: Policy) -> Iterator[bytes]:
+    yield orjson.dumps({"record": HEADER, "version": FORMAT, "time": time.time()}) + b"\n"
+    for record in Outgoing(policy, Memories(policy.database)).for_export():
         yield records.encode(record).encode() + b"\n"
     yield orjson.dumps({"record": _END}) + b"\n"
 
 
 def is_export(text: str) -> bool:
-    return object_in(text.lstrip().partition("\n")[0]).get("record") == _HEADER
+    return object_in(text.lstrip().partition("\n")[0]).get("record") == HEADER
 
 
-def parse(text: str) -> list[Record]:
+def parse(text: str, forgotten: Forgotten) -> list[Record]:
     """Parse and check the whole file, so that nothing of a bad one is imported."""
-    [(_, header), *numbered] = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    _check_version(object_in(header).get("version"))
-    is_whole = bool(numbered) and object_in(numbered[-1][1]).get("record") == _END
-    parsed = []
-    for number, line in numbered[:-1] if is_whole else numbered:
-        try:
-            parsed.append(_masked(records.parse(line)))
-        except MemshareError as error:
-            raise MemshareError(f"has a bad line {number} ({error}). Correct or remove it.") from None
-    if not is_whole:
+    by_line = {number: object_in(line) for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    header, *body = by_line.values()
+    version = _version(header.get("version"))
+    if not body or body.pop().get("record") != _END:
         raise MemshareError(f'is cut short: its last line is not {{"record":"{_END}"}}. Copy it again.')
+    parsed = []
+    current = old_formats.from_1(body, forgotten) if version == 1 else body
+    for number, fields in zip(list(by_line)[1:-1], current, strict=True):
+        try:
+            parsed += [] if fields is None else [_masked(records.parse(fields))]
+        except MemshareError as error:
+            cause = error if fields else "it is no JSON object"
+            raise MemshareError(f"has a bad line {number} ({cause}). Correct or remove it.") from None
     return parsed
 
 
-def _check_version(version: object) -> None:
-    """Accept our format's number, also in quotes, as some tools write it."""
+def _version(version: object) -> int:
+    """Return the format's number, which some tools write in quotes."""
     match = re.fullmatch(r"([1-9][0-9]{0,8})(?:\.0)?", str(version).strip())
     if not match:
         given = "no version" if version is None else f"the version {orjson.dumps(version).decode():.40}"
         raise MemshareError(f'has {given} in its first line, which needs a format\'s number, as in "version":{FORMAT}.')
-    if int(match[1]) != FORMAT:
-        raise MemshareError(f"has format {match[1]}, and this memshare reads {FORMAT}. Upgrade memshare.")
+    if int(match[1]) > FORMAT:
+        raise MemshareError(f"has format {match[1]}, and this memshare reads up to {FORMAT}. Upgrade memshare.")
+    return int(match[1])
 
 
 def _masked(record: Record) -> Record:

@@ -1,7 +1,7 @@
 """The hub: one LanceDB table for each machine, of numbered records.
 
-A table's name ends in its generation. Deleted rows would stay in LanceDB's old files, so text is taken out by writing
-the next generation and dropping the last.
+A table's name is that of its writer, which starts with the format, and then its generation. Deleted rows would stay
+in LanceDB's old files, so text is taken out by writing the next generation and dropping the last.
 """
 
 import re
@@ -20,7 +20,7 @@ from memshare.sync import table_folder
 from memshare.sync.address import Address
 from memshare.sync.records import FORMAT
 
-_NAME = re.compile(r"memshare(\d+)-([0-9a-f]+)-(\d+)")
+_NAME = re.compile(r"(memshare(\d+)-[0-9a-f]+)-(\d+)")
 _SCHEMA = pyarrow.schema([("seq", pyarrow.int64()), ("key", pyarrow.string()), ("body", pyarrow.large_string())])
 _APPENDS_PER_COMPACTION = 50
 _CAUSES = {
@@ -61,9 +61,9 @@ class Hub:
         with self._using():
             names = table_folder.names_in(self._folder) if self._folder else self._connection.list_tables().tables
         for match in filter(None, map(_NAME.fullmatch, names)):
-            if int(match[1]) > FORMAT:
+            if int(match[2]) > FORMAT:
                 raise MemshareError(f"A newer memshare has written to the hub {self._uri}. Upgrade memshare.")
-            by_writer[match[2]].append(int(match[3]))
+            by_writer[match[1]].append(int(match[3]))
         return {writer: sorted(numbers, reverse=True) for writer, numbers in by_writer.items()}
 
     def read(self, writer: str, generation: int, start: int) -> list[Row]:
@@ -115,7 +115,12 @@ class Hub:
 
 
 def name_of(writer: str, generation: int) -> str:
-    return f"memshare{FORMAT}-{writer}-{generation}"
+    return f"{writer}-{generation}"
+
+
+def writer_name(machine: str, place: str = "") -> str:
+    """Return a writer's name or, with no place, how the names of all that machine's writers start."""
+    return f"memshare{FORMAT}-{machine}{place}"
 
 
 def _as_arrow(rows: Sequence[Row]) -> pyarrow.Table:

@@ -12,7 +12,7 @@ from memshare.privacy.clean import strip_hidden, with_lines, without_private
 from memshare.privacy.forgotten import Forgotten
 from memshare.store.ids import make_id
 from memshare.store.memories import ACTIVE, BY_IMPORT, BY_USER, LONGEST_TEXT, SUPERSEDED, Memories, Memory, default_type
-from memshare.text import statements
+from memshare.text import similarity
 
 if TYPE_CHECKING:  # Pydantic is slow to import, and commands import this module.
     from memshare.sync.records import Record
@@ -35,7 +35,7 @@ class Content(NamedTuple):
     scope: str = "project"  # For the statements, unless the user names one.
 
 
-def read(path: Path, parsers: Iterable[Callable[[str], list[Statement] | None]]) -> Content:
+def read(path: Path, forgotten: Forgotten, parsers: Iterable[Callable[[str], list[Statement] | None]]) -> Content:
     """Read and check the file. Each of `parsers` reads one host's export, and returns None for anything else."""
     from memshare.sync import exports
 
@@ -49,7 +49,7 @@ def read(path: Path, parsers: Iterable[Callable[[str], list[Statement] | None]])
         if not text.strip():
             raise MemshareError("is empty.")
         if exports.is_export(text):
-            return Content(exports.parse(text))
+            return Content(exports.parse(text, forgotten))
         if is_notes:
             return Content(statements=list(_notes(text, path.name, min(time.time(), path.stat().st_mtime))))
         for parse in parsers:
@@ -71,20 +71,20 @@ def add(
     """Store the statements and return how many were new. Earlier imports stay edited, retired or forgotten."""
     project = projects[0] if scope == "project" else ""
     here = {memory.id: memory for memory in memories.in_view(projects)}
-    known = {*here, *(statements.key(memory.text) for memory in here.values())}
+    known = {*here, *(similarity.key(memory.text) for memory in here.values())}
 
     def id_of(text: str) -> str:
-        return make_id("m", BY_IMPORT, scope, project, statements.key(text))
+        return make_id("m", BY_IMPORT, scope, project, similarity.key(text))
 
     def was_withdrawn(text: str, said_at: float) -> bool:
         earlier = here.get(id_of(text))
-        is_changed = earlier and (earlier.status != ACTIVE or statements.key(earlier.text) != statements.key(text))
+        is_changed = earlier and (earlier.status != ACTIVE or similarity.key(earlier.text) != similarity.key(text))
         return bool(is_changed or forgotten.has(id_of(text)) or forgotten.refuses(text, [project], said_at))
 
     whole, count = {id_of(statement.text) for statement in found}, 0
     with memories.database.transaction():
         for text, type, said_at, origin, importance, wordings in found:
-            id, wording = id_of(text), statements.key(text)
+            id, wording = id_of(text), similarity.key(text)
             is_new = wording and not known & {id, wording}
             if is_new and not any(was_withdrawn(each, said_at) for each in (text, *wordings)):
                 memory = Memory(id, text, scope, project, type or default_type(scope), said_at, origin, importance)

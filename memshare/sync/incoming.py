@@ -3,16 +3,16 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TypeVar
 
 from memshare import files
 from memshare.capture.archive import Archive
-from memshare.capture.entry import ACTIONS, Entry
+from memshare.capture.entry import Entry
 from memshare.distill.queue import Queue
-from memshare.forget import erasure, format_1
-from memshare.forget.selection import Judge
+from memshare.forget import erasure
+from memshare.forget.selection import Coverage
 from memshare.hook import layout, variables
 from memshare.privacy import ledger
 from memshare.privacy.forgotten import Forgotten, Item, hash_of
@@ -35,11 +35,10 @@ class Incoming:
     policy: Policy
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_COUNTED, 0))  # Only what was new.
 
-    def take(self, batches: Sequence[Sequence[Record]], with_messages: bool = True) -> None:
-        """Store the batches, one from each machine. Forgets go first, so that what they name is never stored."""
+    def take(self, arrived: Sequence[Record], with_messages: bool = True) -> None:
+        """Store the records. Forgets go first, so that what they name is never stored."""
         home, self._database = self.storage.home, self.storage.database
         self._is_excluded = cache(self.policy.excludes)
-        arrived = [record for batch in batches for record in batch]
         ledger.add_pauses(home.forgotten, [(each.start, each.end) for each in _all(records.Pause, arrived)])
         for each in _all(records.Disabled, arrived):
             files.append(home.root / layout.DISABLED / layout.file_name(each.session), b"")
@@ -49,28 +48,21 @@ class Incoming:
             ids = [each.project for each in arrived if isinstance(each, records.Summary | records.Message)]
             ids += [each.changes.get("project", "") for each in _all(records.Event, arrived)]
             projects.add_spellings(self._database, (id for id in set(ids) if not self._is_excluded(id)))
-        self._take_forgets(batches)
+        self.take_forgets(new_forgets(self.storage, arrived))
         if ledger.read(home.forgotten).times_ahead:  # What came with such a forget was not erased by it at its source.
             ledger.correct_times(home.forgotten, min([time.time(), *_times_said(arrived)]))
         self._take_messages(_all(records.Message, arrived) if with_messages else ())
-        forgotten, events = ledger.read(home.forgotten).forgotten, list(_all(records.Event, arrived))
-        judge = Judge(self._database, forgotten, self._remainders(events, forgotten))
+        forgotten = ledger.read(home.forgotten).forgotten.without_phrases
+        events = list(_all(records.Event, arrived))
+        coverage = Coverage(self._database, forgotten, self._remainders(events, forgotten))
         with self._database.transaction():
-            self._take_summaries(_all(records.Summary, arrived), judge)  # They say which project a session is of.
-            self._take_events(events, forgotten, judge)
+            self._take_summaries(_all(records.Summary, arrived), coverage)  # They say which project a session is of.
+            self._take_events(events, forgotten, coverage)
             self._take_matches(_all(records.Match, arrived))
 
-    def _take_forgets(self, batches: Sequence[Sequence[Record]]) -> None:
-        items: list[Item] = []
-        for batch in batches:
-            forgets = [Item(**records.fields_of(each)) for each in _all(records.Forgotten, batch)]
-            items += format_1.with_parts(forgets, map(_entry, _all(records.Message, batch)))
-        # A machine on format 1 passes an item on without the keys that it does not know.
-        known = {(item.hash, item.time) for item in ledger.read(self.storage.home.forgotten).forgotten.items}
-        known |= {(item.hash, item.time) for item in items if item.format > 1}
-        new = [item for item in items if item.format > 1 or (item.hash, item.time) not in known]
-        if new:
-            erased = erasure.forget(self.storage, [*new, *format_1.quoted_words(self.storage, new)])
+    def take_forgets(self, items: Sequence[Item]) -> None:
+        if items:
+            erased = erasure.forget(self.storage, items)
             self.counts["forgotten"] += len(erased.memories) + len(erased.cuts)
 
     def _remainders(self, events: Iterable[records.Event], forgotten: Forgotten) -> dict[str, str]:
@@ -79,24 +71,25 @@ class Incoming:
         archive = Archive(self.storage.home, self._database)
         return {entry.id: entry.text for session in quoted for entry in archive.entries(session)}
 
-    def _take_events(self, arrived: Sequence[records.Event], forgotten: Forgotten, judge: Judge) -> None:
+    def _take_events(self, arrived: Sequence[records.Event], forgotten: Forgotten, coverage: Coverage) -> None:
         memories, events = self.storage.memories, [_event(each) for each in arrived if not forgotten.has(each.memory)]
         stored, histories = memories.get(event.memory for event in events), by_memory(events)
         said_again = {each.memory for each in arrived if each.is_said_again}
         replayed = replay(events)
         unknown = replayed.keys() - stored.keys()
-        erased = {id for id in unknown if judge.takes_memory(replayed[id], histories[id], id in said_again)}
+        erased = {id for id in unknown if coverage.has_memory(replayed[id], histories[id], id in said_again)}
         # Their ids go in the ledger now, since their later events would not show that they were forgotten.
-        ledger.add(self.storage.home.forgotten, [Item(hash_of(id), time.time()) for id in sorted(erased)])
+        named = [Item(hash_of(id), time.time(), is_local=True) for id in sorted(erased)]
         unwanted = erased | {id for id, memory in replayed.items() if self._is_excluded(memory.project)}
-        new = memories.receive([_without_forgotten_quote(e, judge) for e in events if e.memory not in unwanted])
+        with ledger.applying(self.storage.home.forgotten, self._database, named):
+            new = memories.receive([_without_forgotten_quote(e, coverage) for e in events if e.memory not in unwanted])
         repairs.run(memories, new)
         self.counts["memories"] += len({event.memory for event in new})
 
-    def _take_summaries(self, arrived: Iterable[records.Summary], judge: Judge) -> None:
+    def _take_summaries(self, arrived: Iterable[records.Summary], coverage: Coverage) -> None:
         for record in arrived:
             summary = summaries.Summary(**records.fields_of(record))
-            if not judge.takes_summary(summary) and not self._is_excluded(summary.project):
+            if not coverage.has_summary(summary) and not self._is_excluded(summary.project):
                 self.counts["summaries"] += summaries.receive(self._database, summary)
 
     def _take_matches(self, arrived: Iterable[records.Match]) -> None:
@@ -108,11 +101,10 @@ class Incoming:
         home, database, by_session = self.storage.home, self._database, defaultdict(list)
         for message in arrived:
             if not self._is_excluded(message.project):
-                by_session[message.true_agent, layout.file_name(message.session)].append(message)
+                by_session[message.agent, layout.file_name(message.session)].append(message)
         archive, queue = Archive(home, database), Queue(home, database)
         for (agent, session), messages in by_session.items():
-            # A machine on format 1 passes a session on under the default agent, and it must stay in one file.
-            agent = sessions.agent_of(database, session) or agent
+            agent = sessions.agent_of(database, session) or agent  # A session stays in one file.
             entries = list(map(_entry, messages))
             unseen = sum(not archive.has_seen(entry) for entry in entries)
             if unseen and messages[0].variables:
@@ -126,6 +118,15 @@ class Incoming:
             self.storage.unindexed.append(home.session_file(agent, session))
 
 
+def new_forgets(storage: Storage, arrived: Iterable[Record]) -> list[Item]:
+    """Return the items that the ledger lacks. Of two for the same thing and the same forget, the more exact counts."""
+    items = (Item(**records.fields_of(each)) for each in _all(records.Forgotten, arrived))
+    exact_last = sorted(items, key=lambda item: (not item.keeps_memories, bool(item.part)))
+    by_name = {(item.hash, item.time): item for item in exact_last}
+    known = {(item.hash, item.time) for item in ledger.read(storage.home.forgotten).items}
+    return [item for name, item in by_name.items() if name not in known]
+
+
 def _all(kind: type[T], batch: Iterable[Record]) -> Iterator[T]:
     return (record for record in batch if isinstance(record, kind))
 
@@ -135,28 +136,15 @@ def _times_said(batch: Sequence[Record]) -> Iterator[float]:
     yield from (each.source.said if each.source else each.time for each in _all(records.Event, batch))
 
 
-def _without_forgotten_quote(event: Event, judge: Judge) -> Event:
+def _without_forgotten_quote(event: Event, coverage: Coverage) -> Event:
     source = event.source
-    return event._replace(source=source._replace(quote="")) if source and judge.takes_quote(event) else event
+    return event._replace(source=source._replace(quote="")) if source and coverage.has_quote(event) else event
 
 
 def _entry(message: records.Message) -> Entry:
-    entry = Entry(
-        message.id,
-        message.kind,
-        message.text,
-        message.time,
-        branch=message.branch,
-        via=message.via,
-        project=message.project,
-    )
-    is_known = message.action and message.action.kind in ACTIONS
-    return replace(entry, **dict(message.action)) if message.action and is_known else entry
+    return Entry(**{name: getattr(message, name) for name in records.ENTRY_FIELDS})
 
 
 def _event(record: records.Event) -> Event:
     fields = {name: value for name, value in record if name in Event._fields}
-    fields["changes"] = changes = dict(record.changes)
-    if changes.pop("is_procedure", False):
-        changes["type"] = "procedure"
     return Event(number=0, **{**fields, "source": Source(**dict(record.source)) if record.source else None})

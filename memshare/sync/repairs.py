@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from memshare.projects import projects
 from memshare.store import memory_queries
 from memshare.store.memories import ACTIVE, BY_SYNC, BY_USER, SUPERSEDED, Event, Memories, Memory
-from memshare.text import statements
+from memshare.text import similarity
 
 
 def run(memories: Memories, arrived: Sequence[Event]) -> None:
@@ -30,36 +30,22 @@ def _choose_one_successor(memories: Memories, id: str) -> None:
 
 
 def _merge_duplicates(memories: Memories, added: Sequence[Event]) -> None:
-    """Merge the memories that two machines made of the same statement or the same quote."""
+    """Merge the memories that two machines made of the same statement."""
     new = [memory for memory in memories.get(event.memory for event in added).values() if memory.status == ACTIVE]
     pairs = [pair for group in _same_wording(memories, new) for pair in _with_keeper(group)]
-    for event in added:
-        for other in _added_elsewhere(memories, event):
-            both = list(memories.get([event.memory, other.memory]).values())
-            subjects = [statements.subject(each.text) for each in both]
-            if len(both) == 2 and statements.retells(subjects[0], subjects[1], share=0.6):
-                pairs += _with_keeper(both)
     for loser, keeper in pairs:
         _retire(memories, loser.id, keeper.id, "merged")
 
 
-def _added_elsewhere(memories: Memories, event: Event) -> list[Event]:
-    """Return the events by which other machines made a memory of the same quote."""
-    if not (source := event.source) or not source.quote:
-        return []
-    same = [each for each in memories.heard_in(*source[:2]) if each.source and each.source.quote == source.quote]
-    return [each for each in same if each.action == "added" and each.machine != event.machine]
-
-
 def _same_wording(memories: Memories, new: Sequence[Memory]) -> Iterable[list[Memory]]:
-    wordings = {statements.key(memory.text) for memory in new}
+    wordings = {similarity.key(memory.text) for memory in new}
     groups = defaultdict(list)
     for project in {memory.project for memory in new}:
         ids = projects.named(memories.database, project).ids if project else [""]
         rows = memory_queries.labels(memories.database, ids)
-        for memory in memories.get(row.id for row in rows if statements.key(row.text) in wordings).values():
+        for memory in memories.get(row.id for row in rows if similarity.key(row.text) in wordings).values():
             if memory.status == ACTIVE and not memory.is_mirror:
-                groups[project, memory.scope, statements.key(memory.text)].append(memory)
+                groups[project, memory.scope, similarity.key(memory.text)].append(memory)
     return groups.values()
 
 

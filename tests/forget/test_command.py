@@ -63,6 +63,19 @@ def test_bulk_forms_preview_and_confirm(common, how):
     assert SECRET in common.found(other, "Quokkaworks")
 
 
+def test_a_list_that_changes_before_the_answer_is_shown_and_asked_about_again(common):
+    common.remember(project := common.project(), SECRET)
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        [common.executable, "forget", "--project"], cwd=project, env=common.env, **streams
+    ) as command:
+        assert SECRET in command.stdout.readline()
+        common.remember(project, KEPT)
+        _, asked = command.communicate("y\nn\n")
+    assert ("has changed" in asked, asked.count("for good?"), command.returncode) == (True, 2, 1)
+    assert sorted(common.listed(project)) == [SECRET, KEPT]
+
+
 def test_forgetting_a_project_covers_history_that_was_not_read_yet(common):
     project = common.project()
     session = common.write_session(project, SECRET)

@@ -7,10 +7,12 @@ import uuid
 import pytest
 import time_machine
 
-from memshare.errors import MemshareError
+from memshare.capture.archive import Archive
+from memshare.capture.entry import Entry
 from memshare.forget import erasure
+from memshare.privacy import ledger
 from tests.support import transcript
-from tests.support.machine import REMOTE, settle
+from tests.support.machine import REMOTE, settle, text_in
 
 RULE = "From now on, always run the linter before you commit."
 PARTS = [f"The {name} migration " + f"moves the {name} tables in batches. " * 9 for name in ("ant", "bee", "cat")]
@@ -30,6 +32,7 @@ def preview(machine, *values, how="ids"):
     [
         ("My salary is 185000", "Remember that my **salary** is\n185000.", "My salary is 1850000 yen."),
         ("Use tabs", "Note: use tabs!", "Use tabs in Makefiles only."),
+        ("Use tabs", 'memshare remember "use tabs"', "We use tabs and they don't."),
         ("我有糖尿病", "记住我有糖尿病", "我有糖"),
         ("Pin it at 1.2", "pin it at 1.2, then", "Pin it at 1.2.3"),
     ],
@@ -51,12 +54,12 @@ def test_a_moved_memory_takes_its_copies_where_it_was_and_none_in_a_third_projec
     assert [memory.id for memory in laptop.memories.select()] == [duplicate]
 
 
-def test_a_memory_leaves_the_rest_of_its_message_and_a_memory_that_says_more(laptop):
+def test_a_memory_leaves_the_rest_of_its_message_a_reply_in_other_words_and_a_memory_that_says_more(laptop):
     session = laptop.converse("shop", f"The logo is teal. {RULE} Never push to main.", "I will run the linter. Bye!")
     laptop.distill()
     longer = laptop.remember(f"{RULE[:-1]} to the docs, or else the site breaks.")
     laptop.forget(laptop.memories.select("text = ?", RULE)[0].id)
-    assert laptop.said(session) == "The logo is teal. Never push to main. Bye!"
+    assert laptop.said(session) == "The logo is teal. Never push to main. I will run the linter. Bye!"
     assert laptop.active() == [laptop.memories.find(longer).text, "Never push to main."]
 
 
@@ -189,10 +192,67 @@ def test_the_list_is_whole_and_is_what_goes(laptop):
     assert sorted(item["text"] for item in shown["items"]) == sorted(texts)
     laptop.remember("An okapi that came later.")
     confirm = {"how": "matching", "values": [laptop.shop, "okapi"], "preview": False, "shown": shown["id"]}
-    laptop.call("forget", **confirm)
-    with pytest.raises(MemshareError, match="has been used"):
-        laptop.call("forget", **confirm)
-    assert laptop.active() == ["An okapi that came later."]
+    again = laptop.call("forget", **confirm)
+    assert (again["is_done"], len(again["items"]), len(laptop.active())) == (False, 16, 16)
+    assert laptop.call("forget", **confirm | {"shown": again["id"]})["is_done"]
+    assert laptop.active() == []
+
+
+@pytest.mark.parametrize("change", ["move", "edit", "pin", "elsewhere"])
+def test_a_list_is_stale_once_what_it_names_has_changed(laptop, change):
+    id = laptop.remember(RULE)
+    shown = preview(laptop, laptop.shop, how="project")["id"]
+    {
+        "move": lambda: laptop.call("edit", id=id, changes={"scope": "core", "project": "", "type": "preference"}),
+        "edit": lambda: laptop.edit("linter", "tests"),
+        "pin": lambda: laptop.call("pin", id=id, pinned=True),
+        "elsewhere": lambda: laptop.converse("blog", "The logo is teal."),
+    }[change]()
+    result = laptop.call("forget", how="project", values=[laptop.shop], preview=False, shown=shown)
+    assert result["is_done"] == (laptop.active() == []) == (change == "elsewhere")
+
+
+def test_a_word_leaves_the_name_of_a_branch_on_every_machine(laptop, desktop, hub):
+    for each in (laptop, desktop):
+        each.configure(sync_conversations="true")
+    said = "Book the hall.", "The hall is booked for all of Friday, and the caterer has confirmed the order for forty."
+    for name in ("read", "unread"):
+        records = [{**each, "gitBranch": "okapi-launch"} for each in transcript.conversation(laptop.shop, name, *said)]
+        if name == "read":
+            ingest(laptop, name, *records)
+    laptop.distill()
+    settle(laptop, desktop)
+    assert desktop.holds("okapi")
+    listed = laptop.forget(laptop.shop, "Okapi", how="matching")["items"]
+    assert ("branch name", "okapi-launch") in [(item["kind"], item["text"]) for item in listed]
+    ingest(laptop, "unread", *records)
+    settle(laptop, desktop)
+    assert (laptop.holds("okapi"), desktop.holds("okapi"), "okapi" in text_in(hub)) == (False, False, False)
+    assert laptop.said("read") == laptop.said("unread") == " ".join(said)
+
+
+def test_a_rewind_outlives_a_word_in_its_ids(laptop):
+    rewind = Entry("r", "rewind", "aaaa-4821-bbbb", time.time())
+    laptop.writer.write(lambda: Archive(laptop.home, laptop.state.database).write("claude-code", "s", REMOTE, [rewind]))
+    laptop.converse("shop", "The door code is 4821.")
+    assert laptop.forget(laptop.shop, "4821", how="matching")["count"] == 1
+    assert laptop.holds(rewind.text)
+
+
+def test_a_text_that_is_only_in_the_index_can_ask_what_is_forgotten(laptop):
+    laptop.converse("shop", "Okapi is the client.")
+    laptop.forget(laptop.shop, "okapi", how="matching")
+    forgotten, message = ledger.read(laptop.home.forgotten).forgotten, "Ship it to Okapi"
+    left = [forgotten.remainder("commit:1", message, [place], 1e9).strip() for place in (REMOTE, "other")]
+    assert left == ["", message]
+
+
+def test_it_says_where_the_words_stay_in_the_users_own_heading_or_a_folders_name(laptop):
+    laptop.remember("Okapi pays on time.", "okapi-site")
+    laptop.remember("The logo is teal.")
+    laptop.edit("## Facts\n", "## Facts\n\n### Okapi only\n")
+    left = " ".join(laptop.forget(laptop.folder("okapi-site"), "okapi", how="matching")["left"])
+    assert ("shop.md has the words" in left, "okapi-site stays" in left, "site.md" in left) == (True, True, False)
 
 
 def test_what_a_wrong_clock_has_dated_ahead_goes_too(laptop):

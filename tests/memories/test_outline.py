@@ -13,6 +13,7 @@ from memshare.hosts.claude_code import auto_memory
 from memshare.hosts.openclaw import notes, table
 from memshare.memories import markdown_format
 from memshare.privacy.clean import with_lines
+from memshare.privacy.forgotten import Forgotten
 from memshare.recall import render
 from memshare.store.ids import make_id
 from memshare.store.memories import Memory
@@ -31,7 +32,7 @@ def bullet(text):
 
 def imported(tmp_path, content):
     (tmp_path / "notes.md").write_bytes(content.encode())
-    return [statement.text for statement in imports.read(tmp_path / "notes.md", []).statements]
+    return [statement.text for statement in imports.read(tmp_path / "notes.md", Forgotten([]), []).statements]
 
 
 def take(machine, content):
@@ -101,15 +102,6 @@ def test_code_and_lists_survive_the_file_an_export_and_sync(machine, tmp_path):
         assert synced.active() == restored.active() == expected
     machine.forget(machine.shop, "clean: rm -r walrus", how="matching")
     assert not machine.holds("walrus")
-
-
-def test_format_1_is_sent_one_line_and_an_edit_of_that_line_counts(machine):
-    take(machine, BARE_FENCE)
-    [line] = [line for line in machine.export().read_text().splitlines() if '"added"' in line]
-    assert json.loads(line)["changes"]["text"] == "```sh ⏎ docker compose up -d db ⏎ ./scripts/itest ⏎ ```"
-    assert (
-        records.parse(line.replace("db ⏎", "cache ⏎")).changes["text"].startswith("```sh ⏎ docker compose up -d cache")
-    )
 
 
 def test_a_block_has_one_line_for_it_and_keeps_commands_apart():
@@ -197,22 +189,22 @@ def test_claude_codes_notes(tmp_path):
 
 @pytest.mark.parametrize(
     ("version", "problem"),
-    [("1", ""), (1.0, ""), ("2", "has format 2,"), (True, "the version true"), (None, "no version"), ([1], "number")],
+    [("1", ""), (1.0, ""), ("3", "has format 3,"), (True, "the version true"), (None, "no version"), ([1], "number")],
 )
 def test_an_exports_version(version, problem):
     text = json.dumps({"record": "memshare-export", "version": version}) + '\n{"record":"end"}'
     if problem:
         with pytest.raises(MemshareError, match=problem):
-            exports.parse(text)
+            exports.parse(text, Forgotten([]))
     else:
-        assert exports.parse(text) == []
+        assert exports.parse(text, Forgotten([])) == []
 
 
 @pytest.mark.parametrize("length", [10**30, -1, 1e308, "NaN"])
 def test_an_impossible_number_in_a_forget_is_refused(length):
     record = {"record": "forgotten", "hash": "a", "time": 1, "part": {"length": length, "spans": []}}
     with pytest.raises(MemshareError, match=r"range|length"):
-        records.parse(json.dumps(record))
+        records.parse(record)
 
 
 def test_remember_and_edit_keep_the_lines_of_code_but_not_of_prose(machine):

@@ -51,7 +51,18 @@ def test_an_export_and_a_hub_are_read_whole(folder, source, tmp_path):
             assert has_all(machine.call("show", id=expected["id"]), wanted)
 
 
-@pytest.mark.parametrize("folder", RELEASED[2:], ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
+def test_an_upgraded_machine_replaces_its_old_table(folder, tmp_path):
+    shutil.copytree(folder / "home", tmp_path / ".memshare")
+    with Machine(tmp_path, shutil.copytree(folder / "hub", tmp_path / "hub")) as machine:
+        machine.sync()
+        assert [path.name[:10] for path in machine.hub.iterdir()] == ["memshare2-"]
+        with Machine(tmp_path / "other", machine.hub) as other:
+            other.sync()
+            assert other.active() == machine.active()
+
+
+@pytest.mark.parametrize("folder", RELEASED[1:], ids=lambda folder: folder.name)
 def test_the_commands_of_format_3_and_later_are_known(folder, tmp_path):
     shutil.copytree(folder / "home", tmp_path / ".memshare")
     with Machine(tmp_path, None) as machine:

@@ -27,7 +27,7 @@ class Machine(InProcess):
 
     def export(self):
         path = self.root / f"{uuid.uuid4()}.jsonl"
-        path.write_bytes(b"".join(self.writer.write(lambda: list(exports.lines(self.home, self.memories)))))
+        path.write_bytes(b"".join(self.writer.write(lambda: list(exports.lines(self.state.policy())))))
         return path
 
     def take(self, path):

@@ -33,7 +33,7 @@ def empty(tmp_path):
 
 
 def exported(machine):
-    return list(exports.lines(machine.home, machine.memories))
+    return list(exports.lines(machine.state.policy()))
 
 
 def take(machine, content, name="export.jsonl", scope=None):
@@ -80,7 +80,7 @@ def test_a_file_that_is_cut_short_or_newer_is_refused(used, empty):
     with pytest.raises(MemshareError, match="cut short"):
         take(empty, b"".join(lines[:-2]))
     with pytest.raises(MemshareError, match="Upgrade memshare"):
-        take(empty, b"".join(lines).replace(b'"version":1', b'"version":2'))
+        take(empty, b"".join(lines).replace(b'"version":2', b'"version":3'))
     assert empty.active() == []
 
 

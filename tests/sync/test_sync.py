@@ -258,6 +258,28 @@ def test_a_copied_data_folder_gets_a_table_of_its_own(laptop, machine, hub, tmp_
     assert len(copy.active()) == 3
 
 
+@pytest.mark.parametrize("is_database_lost", [False, True])
+@pytest.mark.parametrize("is_synced_between", [False, True])
+def test_a_forget_reaches_the_table_that_a_restored_folder_left_behind(
+    laptop, machine, hub, tmp_path, is_database_lost, is_synced_between
+):
+    laptop.remember(PORT)
+    laptop.remember(DEPLOYS)
+    laptop.sync()
+    lost = shutil.ignore_patterns(*["memory.db*", "memories"] * is_database_lost)
+    shutil.copytree(laptop.home.root, tmp_path / "restored" / ".memshare", ignore=lost)
+    restored = machine("restored")
+    if is_synced_between or is_database_lost:
+        restored.sync()
+    restored.forget(restored.shop, "walrus", how="matching")
+    assert restored.sync()["machines"] == len(list(hub.iterdir())) == 1
+    assert ("walrus" in text_in(hub), DEPLOYS in text_in(hub)) == (False, True)
+    laptop.remember("The original is still in use.")
+    settle(laptop, restored)
+    assert laptop.active() == restored.active() == [DEPLOYS, "The original is still in use."]
+    assert "walrus" not in text_in(hub)
+
+
 def test_a_drive_that_is_not_mounted_is_not_made(laptop, hub):
     laptop.sync()
     shutil.rmtree(hub)
@@ -269,7 +291,7 @@ def test_a_drive_that_is_not_mounted_is_not_made(laptop, hub):
 def test_a_hub_with_a_newer_format_is_refused(laptop, hub):
     laptop.sync()
     [table] = hub.iterdir()
-    shutil.copytree(table, hub / "memshare2-abcdef-1.lance")
+    shutil.copytree(table, hub / "memshare3-abcdef-1.lance")
     with pytest.raises(MemshareError, match="Upgrade memshare"):
         laptop.sync()
 
@@ -279,6 +301,6 @@ def test_more_machines_than_a_page_of_tables(laptop, desktop, hub):
     laptop.sync()
     [table] = hub.iterdir()
     for number in range(14):
-        shutil.copytree(table, hub / f"memshare1-{number:x}-1.lance")
+        shutil.copytree(table, hub / f"memshare2-{number:x}-1.lance")
     assert desktop.sync()["machines"] == 16
     assert desktop.active() == [PORT]

@@ -126,6 +126,21 @@ def test_a_request_that_is_sent_twice_is_carried_out_once_and_succeeds_twice(vie
     assert box.listed(shop, "--all") == []
 
 
+def test_a_list_that_has_gone_stale_is_shown_again(viewer):
+    box, shop = viewer.box, viewer.box.project()
+
+    def confirm(page):
+        return viewer.follow("/forget/project", {"value": shop, "shown": re.search(r'"shown" value="(\w+)"', page)[1]})
+
+    box.remember(shop, "Otters run the night shift.")
+    page = viewer.follow("/forget/project/preview", {"value": shop}).text
+    box.remember(shop, "Voles run the day shift.")
+    page = confirm(page).text
+    assert ("has changed" in page, "Voles" in page, len(box.listed(shop))) == (True, True, 2)
+    confirm(page)
+    assert box.listed(shop) == []
+
+
 def test_a_proposal_is_rejected_or_accepted(installed):
     shop = installed.project()
     with Viewer(installed) as viewer:

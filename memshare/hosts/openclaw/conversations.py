@@ -106,7 +106,7 @@ class Conversations:
             session = layout.file_name(name)
             stored = self._stored(session)
             if stored and pruning.was_by_hand(listing, moment, max(entry.time for entry in stored)):
-                erasure.forget(self.storage, plan.of_session(self.storage, session).items)
+                erasure.carry_out(self.storage, plan.of_session(self.storage, session))
 
     def _cursor(self, transcript: Transcript, others: Sequence[Transcript]) -> ChatCursor | None:
         """Return where to read on, once any rewrite has been followed. Return None while one is under way."""
@@ -135,7 +135,7 @@ class Conversations:
         if gone:
             earlier = self._database.get_json(_EDITED + session, [])
             self._database.put_json(_EDITED + session, sorted(gone.intersection(edited).union(earlier)))
-            erasure.forget(self.storage, plan.of_messages(self.storage, gone).items)
+            erasure.carry_out(self.storage, plan.of_messages(self.storage, gone))
         if rewound:
             self._take_back(session, sorted(rewound), stored[-1].time)
         return True

@@ -1,6 +1,6 @@
 """Forget by id, text, session or project, with a preview of what would be erased."""
 
-import secrets
+import hashlib
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -8,23 +8,23 @@ from typing import Literal, TypedDict
 
 from memshare.client import operation
 from memshare.display import count
-from memshare.errors import MemshareError
 from memshare.forget import erasure
 from memshare.forget import plan as plans
 from memshare.forget.plan import Plan
-from memshare.memories import unread
+from memshare.forget.selection import Selection
+from memshare.memories import markdown, unread
+from memshare.privacy import fingerprints
 from memshare.projects.projects import Project
 from memshare.server.api.context import Context
 from memshare.server.api.ingesting import rescan
-from memshare.store import aliases, given, recovery, sessions
+from memshare.store import aliases, folders, given, recovery, sessions
 from memshare.store.database import FAILURE
 from memshare.store.ids import is_memory_id
-from memshare.store.memories import CHAT
 from memshare.sync import team
 
 # In this order, the `values` of a forget are: ids; a folder and a text; a session; a folder; a project's id.
 How = Literal["ids", "matching", "session", "project", "project_id"]
-_KEPT_PREVIEWS = 4
+ONLY_IDS = "ids"  # In place of a list's id: the user has seen the items that they name, and no other memory.
 
 
 class Listed(TypedDict):
@@ -39,40 +39,67 @@ class Forgetting(TypedDict):
     memories: int
     items: list[Listed]
     left: list[str]  # Where the text stays.
-    id: str  # Identifies a preview.
+    id: str  # Identifies the list.
+    is_done: bool
     unpublished: str | None  # Why another agent still has its copies.
 
 
 @operation
 def forget(context: Context, how: How, values: list[str], preview: bool, shown: str | None = None) -> Forgetting:
-    """Erase items, or only list them as a preview. Pass a preview's id as `shown` to erase exactly that list."""
+    """Erase items, or only list them as a preview.
+
+    `shown` is the id of the list that the user has agreed to. If that is no longer what would go, nothing is erased,
+    and the result has the new list.
+    """
     state, writer = context.state, context.writer
-    if how != "ids" and not shown:
+    if preview and context.host:
+        context.require_on(None)
+    if how != "ids":
         _wait_for_backfill(context)
 
     def run() -> Forgetting:
         writer.catch_up(writer.readers.values())
         while writer.catch_up(writer.readers.values(), is_urgent=False):
             pass
-        plan = state.previews.pop(shown, None) if shown else _plan(context, how, values)
-        if plan is None:
-            raise MemshareError("That list has been used or is out of date, so nothing more was forgotten. Ask again.")
-        found, id = plan.found, secrets.token_hex(8)
-        count = len(found.memories) + sum(len(cut.spans) for cut in found.cuts)
-        items, left = _listed(context, plan), list(_out_of_reach(context, plan, how, values))
-        if preview:
-            state.previews = {**dict(list(state.previews.items())[-_KEPT_PREVIEWS:]), id: plan}
-        elif how != "matching" or not found.is_empty:  # A project's unread history is forgotten too.
-            erasure.forget(state, plan.items)
-        return Forgetting(count=count, memories=len(found.memories), items=items, left=left, id=id, unpublished=None)
+        plan = _plan(context, how, values)
+        found, left = plan.found, list(_out_of_reach(context, plan, how, values))
+        items, id = listed(context, found)
+        is_named = shown == ONLY_IDS and len(found.memories) <= sum(map(is_memory_id, values))
+        is_done = not preview and (shown in (None, id) or is_named)
+        if is_done and (how != "matching" or not found.is_empty):  # A project's unread history is forgotten too.
+            erasure.carry_out(state, plan)
+        memories, pieces = len(found.memories), sum(len(cut.spans) for cut in found.cuts)
+        return Forgetting(
+            count=memories + pieces, memories=memories, items=items, left=left, id=id, is_done=is_done, unpublished=None
+        )
 
     result = writer.write(run)
-    if not preview:
+    if result["is_done"]:
         result["unpublished"] = context.publish_changes()
-    elif context.host:  # An agent gets no text that a search would not give it.
-        context.require_on(None)
-        result["items"] = [item for item in result["items"] if not context.policy.excludes(item["project"] or "")]
+    # An agent gets no text that a search would not give it.
+    for item in result["items"] if context.host else ():
+        if context.policy.refusal() or context.policy.excludes(item["project"] or ""):
+            item.update({"project": None, "text": "(not shown, since memshare is off there)"})
     return result
+
+
+def listed(context: Context, found: Selection) -> tuple[list[Listed], str]:
+    """List all that would be erased. Return that with an id, which is the same for as long as the list is."""
+    short_id, project_of = context.state.catalog.short_id, partial(sessions.project_of, context.state.database)
+    quotes = [(event.memory, event.source) for event in found.quotes if event.source]
+    branches = sorted({(cut.after.project, cut.lost_branch) for cut in found.cuts if cut.lost_branch})
+    rows = [
+        *(("memory", short_id(memory.id), memory.project, memory.text) for memory in found.memories.values()),
+        *(("conversation", None, cut.after.project, text) for cut in found.cuts for text in cut.texts),
+        *(("branch name", None, project, name) for project, name in branches),
+        *(("quote", short_id(id), project_of(*source[:2]), source.quote) for id, source in quotes),
+        *(("summary", None, summary.project, " ".join(summary.parts.values())) for summary in found.summaries),
+        *(("logged prompt", None, logged.project, logged.prompt) for logged in found.prompts),
+        *(("diary note", None, "", text) for text in found.diary_notes.values()),
+    ]
+    items = [Listed(kind=kind, id=id, project=place or None, text=text) for kind, id, place, text in rows]
+    marks = {(memory.id, memory.status, bool(memory.pinned)) for memory in found.memories.values()}
+    return items, hashlib.sha256(repr([sorted(map(repr, rows)), sorted(marks)]).encode()).hexdigest()[:16]
 
 
 def _wait_for_backfill(context: Context) -> None:
@@ -88,7 +115,7 @@ def _plan(context: Context, how: How, values: list[str]) -> Plan:
     if how == "session":
         return plans.of_session(state, values[0])
     if how == "matching":
-        return plans.of_matches(state, values[1], [*context.project(values[0]).ids, CHAT])
+        return plans.of_matches(state, values[1], context.project(values[0]))
     if project := _project(context, how, values):
         return plans.of_project(state, project)
     passages = [state.catalog.find(id) for id in values if not is_memory_id(id)]
@@ -101,25 +128,11 @@ def _project(context: Context, how: How, values: list[str]) -> Project | None:
     return context.project(values[0]) if how == "project" else None
 
 
-def _listed(context: Context, plan: Plan) -> list[Listed]:
-    found, short_id = plan.found, context.state.catalog.short_id
-    project_of = partial(sessions.project_of, context.state.database)
-    quotes = [(event.memory, event.source) for event in found.quotes if event.source]
-    listed = [
-        *(("memory", short_id(memory.id), memory.project, memory.text) for memory in found.memories.values()),
-        *(("conversation", None, cut.project, text) for cut in found.cuts for text in cut.texts),
-        *(("quote", short_id(id), project_of(*source[:2]), source.quote) for id, source in quotes),
-        *(("summary", None, summary.project, " ".join(summary.parts.values())) for summary in found.summaries),
-        *(("logged prompt", None, logged.project, logged.prompt) for logged in found.prompts),
-    ]
-    return [Listed(kind=kind, id=id, project=place or None, text=text) for kind, id, place, text in listed]
-
-
 def _out_of_reach(context: Context, plan: Plan, how: How, values: list[str]) -> Iterator[str]:
     """Yield a warning for each place where the text stays, or may stay."""
     state, found = context.state, plan.found
     home, database = state.home, state.database
-    erased = {*found.memories, *(cut.line.entry.id for cut in found.cuts)}
+    erased = {*found.memories, *(cut.line.entry.id for cut in found.cuts if cut.spans)}
     holding = [row for text in plan.texts for row in state.catalog.containing(text)]
     if others := {row.id for row in holding if row.message not in erased}:
         yield (
@@ -132,6 +145,11 @@ def _out_of_reach(context: Context, plan: Plan, how: How, values: list[str]) -> 
         former = {*project.aliases, *aliases.of_project(database, project.id)}
         for id in sorted(staying & former):
             yield f"What other clones said under its former name {id} stays. Run `memshare forget --project` there."
+    for path in markdown.with_own_text(home, plan.texts):
+        yield f"A heading or comment of your own in {path} has the words, and stays. Edit it there."
+    paths = [folder.path for folder in folders.select(database)] if how == "matching" else []
+    for folder in (path for path in paths if fingerprints.spans_of(values[1], path)):
+        yield f"The path {folder} stays, since memshare finds that folder's sessions by it."
     if found.is_empty:
         return
     if any(memory.is_mirror for memory in found.memories.values()):
@@ -142,9 +160,10 @@ def _out_of_reach(context: Context, plan: Plan, how: How, values: list[str]) -> 
         yield "Its published rows are deleted, but stay in that table's old versions until their owner compacts it."
     if home.hub.exists():
         yield "The hub and your other machines keep their copies until each machine has synced."
-        heard_in = {event.source.session for event in state.memories.history(found.memories) if event.source}
-        if how == "matching" or (how == "ids" and not all(sessions.get(database, id) for id in heard_in)):
-            yield "Conversation that only another machine has may say it in other words. Look for it there."
+    if how == "matching" and home.hub.exists():
+        yield "Conversation that only another machine has is not searched. Look for the words there."
+    elif how == "ids" and any(event.source for event in state.memories.history(found.memories)):
+        yield "Its conversation may also say it in other words. `memshare forget --matching WORD` finds those."
     for path in recovery.set_aside(home):
         yield f"{path} cannot be changed, and may still hold the text. Delete it once you no longer need it."
     if unread.problems(home, database):

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from memshare.forget.plan import Plan
 from memshare.home import Home
 from memshare.hook import variables
 from memshare.hosts import registry
@@ -54,7 +53,6 @@ class State(Storage):
         self.must_restart = False  # memory.db is damaged. The next server sets it aside.
         self.running = {job: threading.Lock() for job in ("distill", "dream", "sync")}  # One run of each at a time.
         self.last_sync: tuple[float, object] = 0, None  # When it was, and the version that it sent.
-        self.previews: dict[str, Plan] = {}  # Forgets that were shown and not yet confirmed, by their ids.
         self.ended_sessions: set[str] = set()  # Since the server started. These are not at work in parallel.
         self._keys: dict[str, str] = {}
         self.keep_keys(os.environ)

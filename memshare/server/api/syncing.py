@@ -1,6 +1,7 @@
 """Exchange memories with other machines: sync through a hub, on request and on the schedule, or import a file."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
@@ -32,10 +33,12 @@ class Synced(TypedDict):
 def sync(context: Context, uri: str, variables: dict[str, str]) -> Synced:
     from memshare.sync.hub import Hub  # LanceDB is slow to import, and commands import this module.
 
-    state, hub = context.state, Address(uri, variables)
+    state = context.state
     context.require_on(None)
     with state.running["sync"]:
-        if hub != address.read(state.home):
+        saved = address.read(state.home)
+        hub = Address(uri, variables, saved.machines if saved else [])
+        if hub != saved:
             # A mistyped hub does not take the place of one that works.
             Hub(hub, state.home.hub_drafts).generations()
             address.save(state.home, hub)
@@ -86,6 +89,8 @@ def _run(context: Context, hub: Address) -> Synced:
 
     state, incoming = context.state, Incoming(context.state, context.policy)
     state.last_sync = time.time(), None
+    if (machine := state.memories.machine()) not in hub.machines:
+        address.save(state.home, hub := replace(hub, machines=[*hub.machines, machine]))
     report = Sync(hub, incoming, context.writer.write).run()
     state.last_sync = time.time(), None if report.waiting else _version(state)
     last = {"time": time.time(), "machines": report.machines, "waiting": report.waiting}
@@ -101,13 +106,15 @@ def import_file(context: Context, path: str, folder: str, scope: str | None) -> 
     from memshare.sync.incoming import Incoming  # Pydantic is slow to import.
 
     state, project = context.state, context.project(folder)
-    content = imports.read(Path(path), [host.parse_export for host in HOSTS.values()])
+    content = imports.read(
+        Path(path), ledger.read(state.home.forgotten).forgotten, [host.parse_export for host in HOSTS.values()]
+    )
     scope = scope or content.scope
     context.require_on(project if content.statements and scope == "project" else None)
     incoming = Incoming(state, context.policy)
 
     def write() -> None:
-        incoming.take([content.records])
+        incoming.take(content.records)
         forgotten = ledger.read(state.home.forgotten).forgotten
         incoming.counts["memories"] += imports.add(state.memories, forgotten, content.statements, scope, project.ids)
 

@@ -15,6 +15,7 @@ MIGRATIONS = [
     "m003_triggers",
     "m004_projects",
     "m005_mirrors",
+    "m006_ledger",
 ]
 
 

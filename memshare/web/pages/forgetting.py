@@ -17,11 +17,14 @@ _HOW = "<any(ids, session, project):how>"
 
 @blueprint.post(f"/forget/{_HOW}/preview")
 def preview(how: forgetting.How) -> Response:
-    result = _forget(how, is_preview=True)
+    return _show(how, _forget(how, is_preview=True))
+
+
+def _show(how: forgetting.How, result: forgetting.Forgetting, *notice: str) -> Response:
     described = call(describe_memories, [item["id"] for item in result["items"] if item["id"]])
     listed = [{**item, "memory": described.get(item["id"] or "")} for item in result["items"]]
     key = kept.put({**result, "listed": listed, "chosen": request.form.getlist("value")})
-    return go_to(".confirm", how=how, key=key, **filters_of("forgetting"))
+    return go_to(".confirm", *notice, is_bad=True, how=how, key=key, **filters_of("forgetting"))
 
 
 @blueprint.get(f"/forget/{_HOW}/preview/<key>")
@@ -32,6 +35,8 @@ def confirm(how: forgetting.How, key: str) -> str:
 @blueprint.post(f"/forget/{_HOW}")
 def forget(how: forgetting.How) -> Response:
     result = _forget(how, is_preview=False)
+    if not result["is_done"]:
+        return _show(how, result, "What would go has changed, so nothing was forgotten yet. This is the list now.")
     kept.clear()  # A preview or a draft may hold the text.
     filters: dict[str, Any] = filters_of("forgetting") | ({"project": None} if how == "project" else {})
     if not result["items"]:
@@ -55,4 +60,4 @@ def _forget(how: forgetting.How, is_preview: bool) -> forgetting.Forgetting:
     if not (values := [value for value in request.form.getlist("value") if value]):
         raise MemshareError("Nothing was selected, so nothing was forgotten.")
     how = "project_id" if how == "project" else how
-    return call(forgetting.forget, how, values, is_preview, request.form.get("shown"))
+    return call(forgetting.forget, how, values, is_preview, request.form.get("shown", ""))

@@ -80,8 +80,7 @@ def _source(state: Storage, session: str, item: str) -> tuple[str, str]:
 
 def _span(entry: Entry, said: str) -> Sequence[int]:
     """Return where the words are in the message. The span is empty if they are not."""
-    found = fingerprints.Finder([fingerprints.of(said)]).find(entry.text) if said else []
-    return found[0][1:] if found else (0, 0)
+    return next(iter(fingerprints.spans_of(said, entry.text)), (0, 0))
 
 
 def _outline(state: Storage, id: str) -> Json:
