@@ -11,8 +11,10 @@ case $(printf %s "${MEMSHARE_DISABLE-}" | tr '[:upper:]' '[:lower:]') in
     *) exec mkdir -p "$home/disabled/$session" ;;
 esac
 
-# Which account the session ran with cannot be told from here, so no language model will read it.
-line=$(printf 'MEMSHARE_EXCLUDE=%s\tMEMSHARE_LLM=none\tMEMSHARE_SYNC_CONVERSATIONS=%s' \
-    "${MEMSHARE_EXCLUDE-}" "${MEMSHARE_SYNC_CONVERSATIONS-}")
+# Every setting is recorded but those of a language model, which can hold a key. A session that chose one gets none.
+[ -z "${MEMSHARE_LLM-}${MEMSHARE_LLM_URL-}" ] || export MEMSHARE_LLM=none
+MEMSHARE_EXCLUDE=$(printf %s "${MEMSHARE_EXCLUDE-}" | tr '\n' ',')
+settings=$(env | grep '^MEMSHARE_' | grep -Ev '^MEMSHARE_(HOME=|DISABLE=|LLM_)' | sort | tr '\n' '\t')
+line="${settings}PWD=${CLAUDE_PROJECT_DIR:-$PWD}"
 mkdir -p "$home/variables"
 grep -qsxF -e "$line" "$home/variables/$session" || printf '%s\n' "$line" >>"$home/variables/$session"

@@ -9,13 +9,16 @@ from tests.support.sandbox import CHECKOUT
 PACKAGE = CHECKOUT / "memshare"
 # These name a host in a stored format, a setting or a credit.
 NAMING_A_HOST = """capture/session_files.py privacy/session_variables.py dream/promotion.py home.py settings.py
-    llm/claude.py sync/records.py store/cursors.py store/migrations/ store/memories.py""".split()
+    sync/records.py store/cursors.py store/migrations/ store/memories.py""".split()
+# These concern Claude as the language model.
+CALLING_CLAUDE = """cli/agreements.py cli/llm_use.py hook/variables.py llm/claude.py privacy/accounts.py
+    store/database.py""".split()
 
 
 @pytest.mark.parametrize(
     ("pattern", "places"),
     [
-        (r"(?i)(?<!llm import )claude|codex|openclaw", ["hosts/", "cli/llm_use.py", *NAMING_A_HOST]),
+        (r"(?i)(?<!llm import )claude|codex|openclaw", ["hosts/", *NAMING_A_HOST, *CALLING_CLAUDE]),
         (r"\b(?:SELECT|INSERT|UPDATE|DELETE FROM|PRAGMA) ", ["store/", "index/", "hosts/openclaw/stores.py"]),
         (r"sys\.platform|\b(?:fcntl|resource|ctypes|AF_UNIX|posix_spawn|killpg)\b", ["system/", "hook/"]),
     ],

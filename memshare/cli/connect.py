@@ -3,7 +3,7 @@ from typing import Any, TypeVar
 
 import click
 
-from memshare.cli import llm_use
+from memshare.cli import agreements
 from memshare.cli.output import say, say_lines
 from memshare.cli.progress import ensure_model
 from memshare.display import count
@@ -41,7 +41,8 @@ def _having(option: Option) -> str:
 @click.command()
 @_agent
 @_options(_OPTIONS.values())
-def connect(agent: str, **options: Any) -> None:
+@agreements.option
+def connect(agent: str, agrees: bool | None, **options: Any) -> None:
     """Share one memory with another agent, in both directions. Safe to repeat."""
     home, host = Home.from_environment(), HOSTS[agent]
     setup = host.setup(home, given := _given(host, options))
@@ -50,7 +51,7 @@ def connect(agent: str, **options: Any) -> None:
         f"{host.title}'s conversations are kept in {home.root}, with secrets masked. They will be recalled in your "
         f"other agents, and theirs in {host.title}, so each agent's provider sees lines that were said to another."
     )
-    llm_use.say_where_conversations_go(home, host.title)
+    agreements.ask_about_agent(home, host.name, host.title, agrees)
     say_lines(setup.advice(server.client()))
     setup.require_working()
     say("`memshare doctor` checks the connection.")

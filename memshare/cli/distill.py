@@ -2,6 +2,7 @@ from typing import Final
 
 import click
 
+from memshare.cli import agreements
 from memshare.cli.output import json_option, say, say_json, warn
 from memshare.cli.progress import run_with_progress
 from memshare.cli.status import read_by_rules
@@ -9,9 +10,9 @@ from memshare.display import count
 from memshare.distill.queue import RECENT_DAYS
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts.registry import HOSTS
+from memshare.hosts.registry import DEFAULT, HOSTS
 from memshare.llm import claude as backend
-from memshare.server.api import distilling
+from memshare.server.api import distilling, ingesting
 from memshare.store.database import Database
 
 _LISTED = 20
@@ -21,11 +22,15 @@ _ACTIONS: Final = ("added", "reinforced", "refined", "superseded")
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Say what would be read and sent. Call no model, and store no memory.")
 @click.option("--history", is_flag=True, help=f"Send text older than {RECENT_DAYS} days to the model too.")
+@agreements.option
 @json_option
-def distill(dry_run: bool, history: bool, as_json: bool) -> None:
+def distill(dry_run: bool, history: bool, agrees: bool | None, as_json: bool) -> None:
     """Distil new conversation into memories now. The server does this each hour, and when a session ends."""
     home = Home.from_environment()
     backend.record_client(Database(home))
+    if not dry_run:
+        run_with_progress(ingesting.ingest, paths=[], wait=True)  # The question is about all that is stored.
+        agreements.ask_about_stored(home, DEFAULT.name, agrees)
     from_shell = {name: value for host in HOSTS.values() for name, value in host.shell_variables(home).items()}
     result = run_with_progress(distilling.distill, history=history, dry_run=dry_run, from_shell=from_shell)
     for warning in result["warnings"]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from memshare.cli import connect, llm_use
+from memshare.cli import agreements, connect, llm_use
 from memshare.cli.output import say, say_lines
 from memshare.display import count
 from memshare.errors import MemshareError
@@ -33,7 +33,8 @@ _PATIENCE_SECONDS = 30  # A hook gives up within seconds, which a first start on
     default="user",
     help="For all projects (the default), or for this folder alone, in its local settings.",
 )
-def install_hooks(dry_run: bool, no_backfill: bool, scope: str) -> None:
+@agreements.option
+def install_hooks(dry_run: bool, no_backfill: bool, scope: str, agrees: bool | None) -> None:
     home = Home.from_environment()
     setup, settings = DEFAULT.setup(home, {"scope": scope}), Settings.current(home)
     if dry_run:
@@ -47,6 +48,7 @@ def install_hooks(dry_run: bool, no_backfill: bool, scope: str) -> None:
     say(f"The model {settings.model} is ready in {cache_folder()}." if has_model else "Recall goes by keyword alone.")
     say(f"From now on conversations are kept in {home.root}, with secrets masked.")
     llm_use.say_spend(settings)
+    agreements.ask_about_transcripts(home, [] if no_backfill else setup.history(), agrees)
     say(f"To see memshare under {DEFAULT.title}'s prompt, run `memshare statusline on`.")
     for host in OTHERS:
         if not host.is_connected(home) and found(host, home):

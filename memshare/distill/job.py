@@ -127,7 +127,6 @@ class Job:
                 self._send(work, backend, destination)
         except Cancelled:
             del self._is_usable[destination]
-            self._requests.destination_of.cache_clear()
             return self._read_by_llm(work)
         except Failure as failure:
             self._stopped.add(destination)
@@ -135,7 +134,9 @@ class Job:
             if not self.is_dry_run:
                 spend.record_failure(self._database, destination.name, str(failure), failure.needs_user)
         if not self._is_usable[destination] and destination not in self._stopped:
-            self.report.withheld[work.session] = f"held with {destination.name}, where no login was found"
+            self.report.withheld[work.session] = (
+                f"held with {destination.config_folder or 'the default config folder'}, where no login was found"
+            )
         return self._is_usable[destination]
 
     def _send(self, work: Work, backend: Backend, destination: Destination) -> None:

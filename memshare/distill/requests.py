@@ -64,7 +64,6 @@ class Requests:
     nearest: Callable[[Sequence[str], str], list[str]]  # (projects, text) to the ids of the nearest memories.
 
     def __post_init__(self) -> None:
-        self.destination_of = cache(self.policy.destination)
         self._repeats = cache(lambda projects: Repeats(self.storage.catalog.steps, projects))
 
     def part(self, rest: Batch, room: int) -> Part:
@@ -96,7 +95,7 @@ class Requests:
 
     def compose(self, parts: Sequence[Part], room: int, destination: Destination) -> Prompt:
         """Return the prompt for parts of one project, with known memories that take a third as much room."""
-        known = [each for each in self._neighbours(parts, room // 3) if self._may_show(each, destination)]
+        known = [each for each in self._neighbours(parts, room // 3) if self.policy.may_show(destination, memory=each)]
         return prompt.compose(parts[0].batch.project.root.name, known, [part.excerpt for part in parts])
 
     def _facts(self, batch: Batch, start: float, end: float) -> dict[str, object]:
@@ -120,15 +119,6 @@ class Requests:
             "failed": sorted(failures.values(), key=len, reverse=True)[:_MOST_FAILURES],
         }
         return {name: values for name, values in facts.items() if values}
-
-    def _may_show(self, memory: Memory, destination: Destination) -> bool:
-        """Return whether a known memory may go in the prompt: not if it came from words that this LLM may not see."""
-        heard = [self.destination_of(source.session) for source in self.storage.memories.sources(memory.id)]
-        if known := [each for each in heard if isinstance(each, Destination) or each.is_known]:
-            return destination in known
-        # The session's own account has been given such memories in its briefing.
-        usual = self.policy.usual_destination()
-        return destination == usual or (isinstance(usual, Destination) and usual.is_login and destination.is_login)
 
     def _neighbours(self, parts: Sequence[Part], room: int) -> list[Memory]:
         """Return the known memories for the prompt: all if they fit, or else those nearest to the longest messages."""

@@ -31,7 +31,7 @@ class Call:
     def __init__(self, kind: str, session: str, transcript: str = "", fields: dict[str, str] | None = None) -> None:
         self.kind = kind  # "stop" or "end", which get no reply, or a kind of `hosts.base.Event`.
         self.session, self.transcript = session, transcript
-        self.fields = fields or {}  # More for the host to read in the server. The names are in lower case.
+        self.fields = fields or {}  # More for the host to read in the server. A name in upper case is a variable.
 
 
 def read_input(environment: dict[str, str]) -> bytes:

@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from memshare.hook import layout, sockets, transport
+from memshare.hook import layout, sockets, transport, variables
 
 SERVER_MODULE = "memshare.server"
 START_SECONDS = 60
@@ -19,6 +19,7 @@ HELD_ELSEWHERE = (
 
 # The server works for every project, so it must not inherit the keys or endpoints of the one that starts it.
 _INHERITED = "HOME USER LOGNAME PATH LANG TZ TMPDIR XDG_CACHE_HOME HF_HOME HF_HUB_CACHE LD_LIBRARY_PATH".split()
+_LOOPBACK = "localhost,127.0.0.1,::1"
 
 
 class StartFailed(Exception):
@@ -59,6 +60,9 @@ def _spawn(home: str, environment: dict[str, str], lock: int) -> None:
     import subprocess  # Slow to import, and only needed when no server runs.
 
     inherited = {k: v for k, v in environment.items() if k in _INHERITED or k.startswith("MEMSHARE_")}
+    # The proxy is for calls that belong to no session. It could not deliver those to this machine.
+    network = variables.of_network(environment)
+    inherited |= network and {**network, "NO_PROXY": f"{network.get('NO_PROXY', '')},{_LOOPBACK}".lstrip(",")}
     log = os.path.join(home, layout.LOGS, layout.STARTUP_LOG)
     with open(log, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as output:
         subprocess.Popen(

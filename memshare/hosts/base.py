@@ -72,6 +72,10 @@ class Reader(Protocol):
     def seconds_to_wait(self, event: Event) -> float:
         """Return how long a prompt should wait for `read_live`. Any thread may call this."""
 
+    def admit(self, event: Event) -> None:
+        """Settle what the event's session allows, before the event is answered. Any thread may call this."""
+        return
+
     def notice(self, event: Event) -> None:
         """Record that the event's session is running."""
         return

@@ -60,10 +60,6 @@ class Follower(Reader):
         """Return the plain name of memshare's command, if the prompt is one."""
         return prompts.our_command(prompt)
 
-    def _record_account(self, policy: Policy, session: str) -> None:
-        """Record the account with which the session's text may be distilled."""
-        policy.record_account(session)
-
     def _may_read(self, path: Path) -> bool:
         return True
 
@@ -131,8 +127,6 @@ class Follower(Reader):
             if written and (rewound := [id for each in kept if each.kind == "rewind" for id in each.text.split()]):
                 reconcile.take_back(storage.memories, rewound)
             cursor.muted, cursor.turn_start = intake.turn, intake.turn_start
-            if written:
-                self._record_account(policy, cursor.session)
         with database.transaction():
             Archive(storage.home, database).record_seen(cursor.session, entries, written)
             cursors.save(database, cursor)

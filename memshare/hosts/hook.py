@@ -47,12 +47,9 @@ def caller(environment: dict[str, str], host: str = "") -> dict[str, str]:
 
     A command names no host, and may be run by any agent. One agent's variables are inherited by another that it starts.
     """
-    from memshare.hosts.claude_code.hook import account_variables
-
-    settings = {name: value for name, value in environment.items() if name.startswith(variables.PREFIX)}
     places = [_hook_of(each).whereabouts(environment) for each in ([host] if host else NAMES)]
     place = next((each for each in places if each.get("session")), places[0])
-    return {"host": host, "session": "", "folder": "", **place, **settings, **account_variables(environment)}
+    return {"host": host, "session": "", "folder": "", **place, **variables.of(environment, place.get("folder", ""))}
 
 
 def module_name(host: str, module: str) -> str:

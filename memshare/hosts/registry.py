@@ -1,7 +1,7 @@
 """The hosts that memshare knows. Code outside `hosts` reaches them only through this module."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import cast
@@ -10,17 +10,14 @@ from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts import NAMES, hook
 from memshare.hosts.base import DefaultHost, Host
-from memshare.hosts.claude_code import accounts
 from memshare.llm.backend import Backend
 from memshare.llm.claude import Claude
-from memshare.privacy.policy import Destination, Logins
+from memshare.privacy.policy import Destination
 from memshare.store.database import Database
 
 HOSTS: dict[str, Host] = {name: import_module(hook.module_name(name, "host")).HOST for name in NAMES}
 DEFAULT = cast(DefaultHost, HOSTS[NAMES[0]])
 OTHERS = [host for host in HOSTS.values() if host is not DEFAULT]  # `connect` connects these.
-# The default host's client is also the language model, unless the user names an endpoint.
-LOGINS: Logins = accounts
 
 
 def owner_of(transcript: Path) -> Host:
@@ -58,16 +55,9 @@ def title_for(asker: Host | None, agent: str) -> str:
     return host.title if host and not host.project and host is not (asker or DEFAULT) else ""
 
 
-def login_obstacle(destination: Destination, environment: Mapping[str, str]) -> str | None:
-    """Say why sessions that start with these variables would not be sent to the destination, if that is so."""
-    if not destination.is_login:
-        return None
-    return accounts.obstacle(accounts.of_folder(destination.config_folder, environment))
-
-
 def backend(database: Database, destination: Destination, is_cancelled: Callable[[], bool]) -> Backend:
     from memshare.llm.openai import OpenAi  # Its HTTP library is slow to import.
 
     if destination.is_login:
-        return Claude(database, destination.settings, destination.config_folder, is_cancelled)
-    return OpenAi(destination.settings)
+        return Claude(database, destination, is_cancelled)
+    return OpenAi(destination)

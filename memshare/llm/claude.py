@@ -1,4 +1,4 @@
-"""Run `claude -p` on the user's own login, with no hooks, tools, attachments, notes or transcript."""
+"""Run `claude -p` on a session's own account, with no hooks, tools, attachments, notes or transcript."""
 
 import os
 import re
@@ -13,11 +13,11 @@ import orjson
 
 from memshare import files
 from memshare.errors import Cancelled
-from memshare.hosts.claude_code.accounts import CLAUDE_CONFIG, CLAUDE_PROGRAM
+from memshare.hook import variables
 from memshare.llm.backend import Failure, TooLong
-from memshare.settings import Settings
+from memshare.privacy.destinations import Destination
 from memshare.store import llm_calls
-from memshare.store.database import Database
+from memshare.store.database import CLAUDE_CONFIG, CLAUDE_PROGRAM, Database
 from memshare.system import child_process
 
 NOT_LOGGED_IN = "Claude Code is not logged in. Run `claude`, then /login."
@@ -55,21 +55,22 @@ def record_client(database: Database) -> None:
         database.put(CLAUDE_CONFIG, absolute)
 
 
+def find_program(database: Database) -> str | None:
+    path = os.pathsep.join([*os.get_exec_path(), *map(os.path.expanduser, _USUAL_PLACES)])
+    return shutil.which(str(database.get(CLAUDE_PROGRAM) or "")) or shutil.which("claude", path=path)
+
+
 class Claude:
     name = "claude"
     batch_characters = 30_000
 
-    def __init__(
-        self, database: Database, settings: Settings, config_folder: str, is_cancelled: Callable[[], bool]
-    ) -> None:
-        """Find the client. `config_folder` is empty for the default one."""
+    def __init__(self, database: Database, destination: Destination, is_cancelled: Callable[[], bool]) -> None:
         self._database = database
-        self._settings = settings
-        self._config = config_folder
-        self._model = settings.llm_model or DEFAULT_MODEL
+        self._settings, self._variables = destination.settings, destination.variables
+        self._config = destination.config_folder
+        self._model = destination.settings.llm_model or DEFAULT_MODEL
         self._is_cancelled = is_cancelled
-        path = os.pathsep.join([*os.get_exec_path(), *map(os.path.expanduser, _USUAL_PLACES)])
-        self.program = shutil.which(str(database.get(CLAUDE_PROGRAM) or "")) or shutil.which("claude", path=path)
+        self.program = find_program(database)
 
     def is_usable(self) -> bool:
         if self._settings.llm == "claude" or self._is_logged_in():
@@ -118,12 +119,13 @@ class Claude:
     def _run(self, arguments: list[str], stdin: str, seconds: int) -> subprocess.CompletedProcess[bytes]:
         if not self.program:
             raise Failure(NOT_FOUND)
-        environment = {name: value for name, value in os.environ.items() if not name.startswith(("MEMSHARE_", "HF_"))}
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("MEMSHARE_", "HF_"))}
+        # The server's own proxy and account are those of whichever shell started it.
+        of_server = {*variables.NETWORK, *variables.of_claude(inherited)}
+        environment = {name: value for name, value in inherited.items() if name.upper() not in of_server}
         # An older client from npm is a script, and finds Node beside itself.
         environment["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(self.program)])
-        if self._config:
-            environment["CLAUDE_CONFIG_DIR"] = self._config
-        environment |= _VARIABLES
+        environment |= {**self._variables, **_VARIABLES}
         done = child_process.run([self.program, *arguments], stdin, environment, seconds, self._is_cancelled)
         if done is None:
             raise Cancelled("The call was stopped, since memshare was paused or its settings changed.")

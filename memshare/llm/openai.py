@@ -10,8 +10,8 @@ import orjson
 
 from memshare.lenient_json import dig, object_in
 from memshare.llm.backend import Failure, TooLong
-from memshare.settings import Settings
-from memshare.system.network import is_loopback
+from memshare.privacy.destinations import Destination
+from memshare.system import network
 
 _WHO = "The endpoint in llm_url"
 _NO_URL = "llm is openai, but llm_url is not set. Run `memshare config set llm_url URL`."
@@ -30,8 +30,8 @@ class OpenAi:
     # With the instructions and the answer, this fits the 8,192 tokens that a local LLM commonly has.
     batch_characters = 8000
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, destination: Destination) -> None:
+        self._settings, self._variables = destination.settings, destination.variables
 
     def is_usable(self) -> bool:
         return True
@@ -80,10 +80,8 @@ class OpenAi:
         headers = {"authorization": f"Bearer {settings.llm_key}"} if settings.llm_key else {}
         body, deadline = "", time.monotonic() + settings.llm_seconds
         try:
-            # On macOS, `trust_env` also brings in the proxy of the system's settings.
-            with httpx2.stream(
-                "POST", url, json=request, headers=headers, timeout=settings.llm_seconds, trust_env=not is_loopback(url)
-            ) as response:
+            options = {"timeout": settings.llm_seconds, **self._route(url)}
+            with httpx2.stream("POST", url, json=request, headers=headers, **options) as response:
                 # That timeout is for each read, and an endpoint may send blanks to keep the connection open.
                 for piece in response.iter_text():
                     if time.monotonic() > deadline:
@@ -91,9 +89,21 @@ class OpenAi:
                     body += piece
         except httpx2.ReadTimeout:
             raise Failure.timed_out(settings.llm_seconds) from None
-        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OSError, ImportError) as error:
             raise Failure(f"{_WHO} cannot be reached ({type(error).__name__}). Start it, or correct it.") from None
         return response.status_code, body
+
+    def _route(self, url: str) -> dict[str, Any]:
+        """Return the options for the session's proxy and certificates. If it had none, the server's own apply."""
+        if network.is_loopback(url) or not self._variables:
+            return {"trust_env": not network.is_loopback(url)}
+        trusted = httpx2.create_ssl_context(trust_env=False)
+        for name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"):
+            if path := self._variables.get(name):
+                trusted.load_verify_locations(path)
+        if folder := self._variables.get("SSL_CERT_DIR"):
+            trusted.load_verify_locations(capath=folder)
+        return {"trust_env": False, "proxy": network.proxy_for(url, self._variables), "verify": trusted}
 
 
 def _request(model: str, instructions: str, text: str, schema: dict[str, Any], kind: str) -> dict[str, Any]:

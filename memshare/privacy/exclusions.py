@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from memshare import files
@@ -14,22 +15,41 @@ def cover(exclusions: Sequence[str], project: Project, inherited: Iterable[str] 
     """Tell whether any exclusion covers the project, under its own ids or those that it inherits."""
     ids = [*project.ids, *inherited]
     paths = [project.root, project.folder, *(Path(id) for id in ids[1:] if id.startswith("/"))]
-    for exclusion in exclusions:
-        if exclusion.startswith(("/", "~")):
-            folder = files.real(os.path.expanduser(exclusion))
-            if any(_is_inside(path, folder) for path in paths):
-                return True
-        else:
-            spelt = remotes.spelling(exclusion)
-            prefixes = f"{spelt}/", f"{remotes.name(spelt)}/"
-            if any(f"{each}/".startswith(prefixes) for id in ids for each in (id, remotes.name(id))):
-                return True
-    return False
+    return any(_covers_remote(each, ids) or any(_covers(each, path) for path in paths) for each in exclusions)
 
 
-def _is_inside(path: Path, folder: Path) -> bool:
-    """Is the path in the folder? Letter case and Unicode form count only where they tell two real folders apart."""
-    start = Path(*path.parts[: len(folder.parts)])
-    if len({unicodedata.normalize("NFD", str(each)).casefold() for each in (start, folder)}) > 1:
+def _covers_remote(exclusion: str, ids: Sequence[str]) -> bool:
+    if exclusion.startswith(("/", "~", ".")):
         return False
-    return not (os.path.exists(start) and os.path.exists(folder)) or start.samefile(folder)
+    spelt = remotes.spelling(exclusion).rstrip("/*")
+    prefixes = f"{spelt}/", f"{remotes.name(spelt)}/"
+    return any(f"{each}/".startswith(prefixes) for id in ids for each in (id, remotes.name(id)))
+
+
+def _covers(exclusion: str, path: Path) -> bool:
+    """Is the path in the excluded folder? A relative one has nothing to start from, and so matches anywhere."""
+    typed = os.path.expanduser(os.path.expandvars(exclusion.removeprefix("file://").replace("\0", "")))
+    names = [name for name in Path(typed).parts if name not in ("..", "**")]
+    while names and names[-1] == "*":
+        names.pop()
+    if not path.is_absolute():  # The project belongs to no folder.
+        return False
+    if not os.path.isabs(typed):
+        return any(_match(path.parts[start:], names) for start in range(len(path.parts)))
+    if "*" in typed or "?" in typed:
+        return _match(path.parts, files.real(Path(*names)).parts)
+    folder = files.real(typed)
+    start = Path(*path.parts[: len(folder.parts)])
+    # Letter case and Unicode form count only where they tell two real folders apart.
+    are_real = os.path.exists(start) and os.path.exists(folder)
+    return _folded(str(start)) == _folded(str(folder)) and (not are_real or start.samefile(folder))
+
+
+def _match(names: Sequence[str], patterns: Sequence[str]) -> bool:
+    """Tell whether the names start with the patterns, in which only * and ? are special."""
+    pairs = zip(map(_folded, names), (_folded(each).replace("[", "[[]") for each in patterns), strict=False)
+    return len(names) >= len(patterns) and all(fnmatchcase(name, pattern) for name, pattern in pairs)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFD", text).casefold()

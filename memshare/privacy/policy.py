@@ -4,79 +4,31 @@ A policy reads the pause and the settings anew for each question, so a job that 
 """
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Protocol
-
-import orjson
+from functools import reduce
 
 from memshare.home import Home
 from memshare.hook import variables
-from memshare.privacy import exclusions, ledger, session_variables
+from memshare.hook.variables import CONFIG_FOLDER, DIGEST, EXCLUDE
+from memshare.privacy import accounts, destinations, exclusions, ledger, session_variables
+from memshare.privacy.accounts import Account
+from memshare.privacy.destinations import NO_ACCOUNT, NO_MODEL, Destination, Withheld, endpoint_name
 from memshare.privacy.ledger import Ledger
-from memshare.privacy.session_variables import EXCLUDE, LLM, LLM_URL, SENDING, SYNC, Variables
+from memshare.privacy.session_variables import LLM, LLM_URL, SENDING, SYNC, Variables
 from memshare.projects import projects
 from memshare.projects.projects import Project
 from memshare.settings import Settings
 from memshare.store import consents, sessions
 from memshare.store.database import LLM_SWITCHED_OFF, Database
+from memshare.store.memories import Memories, Memory
+
+__all__ = ["Destination", "Policy", "Withheld"]
 
 _DAY = 86400
-
-
-@dataclass(frozen=True)
-class Account:
-    """Who a conversation was held with. The values are digests."""
-
-    folder: str  # The agent's config folder, or empty for the default.
-    provider: dict[str, str]  # Empty for the agent's own provider.
-    login: dict[str, str]  # Empty if none could be seen.
-
-    def encode(self) -> str:
-        return orjson.dumps(vars(self), option=orjson.OPT_SORT_KEYS).decode()
-
-    @classmethod
-    def decode(cls, text: str) -> "Account":
-        return cls(**orjson.loads(text))
-
-
-class Logins(Protocol):
-    """The accounts of the agent whose client serves as a language model. Each has a config folder."""
-
-    def folder_in(self, environment: Mapping[str, str]) -> str: ...
-
-    def last_folder(self, database: Database) -> str: ...
-
-    def path_of(self, folder: str) -> Path: ...
-
-    def of_session(
-        self, transcript: Path, project: str, environment: Mapping[str, str], was_hooked: bool
-    ) -> Account | None: ...
-
-    def obstacle(self, account: Account) -> str | None:
-        """Say why the client would not reach this account now, if it would not."""
-
-
-@dataclass(frozen=True)
-class Destination:
-    """A language model that text may go to. Two are equal if the same party would read it."""
-
-    name: str  # A digest of the endpoint's URL, or the path of a config folder.
-    settings: Settings = field(compare=False)
-    config_folder: str = field(default="", compare=False)  # As the user spelt it. Empty for the default.
-
-    @property
-    def is_login(self) -> bool:
-        return self.settings.llm != "openai"
-
-
-@dataclass(frozen=True)
-class Withheld:
-    """The verdict that no language model may read a text."""
-
-    reason: str = ""  # Empty if that is what the user chose.
-    is_known: bool = True  # False if it is withheld only because nothing is known of its session.
+_SESSIONS_OF_A_PROJECT = 50  # How many of its latest sessions show which accounts it is used with.
+_UNPROVEN = "whose account is not proven (`memshare distill` or `connect` asks whether to send them)"
+_KEY_IS_GONE = "held with a key, token or gateway that memshare does not have, or kept only until its server exited"
 
 
 @dataclass(frozen=True)
@@ -84,10 +36,9 @@ class Policy:
     home: Home
     database: Database
     # The variables of the command or the session that asks. A scheduled job has none.
-    environment: Variables = field(default_factory=dict)
-    is_asked_for: bool = False  # By a command, and not by a schedule.
-    keys: Variables = field(default_factory=dict)  # API keys, by their digests. Only the server's memory has them.
-    logins: Logins | None = None  # Without them, text goes only to an endpoint.
+    environment: Variables = field(default_factory=dict, repr=False)
+    is_asked_for: bool = False  # By a command or a hook, and not by a schedule.
+    keys: Variables = field(default_factory=dict, repr=False)  # By their digests. Only the server's memory has them.
     session: str = ""
     created: float = field(default_factory=lambda: time.time())
 
@@ -103,7 +54,7 @@ class Policy:
         """Return the policy for a session, with every exclusion that it has ever had and its MEMSHARE_DISABLE mark."""
         if not session:
             return self
-        recorded = [*self._recorded(session), self._brought_in_with(session) or {}]
+        recorded = [*self._recorded(session), self.brought_in_with(session)]
         excluded = ",".join(values.get(EXCLUDE, "") for values in (self.environment, *recorded))
         return replace(self, environment={**self.environment, EXCLUDE: excluded}, session=session)
 
@@ -144,7 +95,7 @@ class Policy:
         if self.is_paused:
             return "memshare is paused. `memshare resume` turns it back on."
         if self.home.is_disabled(self.session):
-            return "memshare is switched off for this session by MEMSHARE_DISABLE."
+            return "memshare is switched off for this session."
         for project in filter(self.excludes, places):
             return f"{project.id} is excluded. `memshare exclude --remove` there takes it off the list."
         return None
@@ -160,7 +111,7 @@ class Policy:
 
     def may_keep_commands(self) -> bool:
         """Tell whether commands may be stored and used. Any of the session's own environments can forbid it."""
-        own = [*self._recorded(self.session), self._brought_in_with(self.session) or {}] if self.session else [{}]
+        own = [*self._recorded(self.session), self.brought_in_with(self.session)] if self.session else [{}]
         return all(Settings.load(self.home.config, {**self.environment, **each}).keep_commands for each in own)
 
     def may_send(self, project: str = "") -> bool:
@@ -176,43 +127,175 @@ class Policy:
         usual = {} if self.is_asked_for else session_variables.usual(self.home)
         return Settings.load(self.home.config, {**usual, **self.environment}).sync_conversations
 
-    def restrictions(self, session: str) -> dict[str, str]:
-        """Return what the session's own variables forbid, for its conversation to take along in an export."""
-        forbidden = {}
-        for own in self._recorded(session):
+    def forbidding_variables(self, session: str) -> dict[str, str]:
+        """Return the session's own variable that keeps its conversation from a hub, for an export to take along."""
+        own = [each for each in self._recorded(session) if each.get(SYNC)]
+        return {} if all(Settings.load(self.home.config, each).sync_conversations for each in own) else {SYNC: "false"}
+
+    def brought_in_with(self, session: str) -> Variables:
+        """Return the variables of the command that brought in the session's transcript, or connected its agent."""
+        source = sessions.transcript(self.database, session)
+        name = str(source[0]) if source else sessions.agent_of(self.database, session)
+        return consents.command_variables(self.database, name) or {}
+
+    def restriction(self, session: str) -> str:
+        """Say which language models may read a session and what was made of it. See `destinations`."""
+        chosen = []
+        for own in (each for each in self._recorded(session) if each.get(LLM) or each.get(LLM_URL)):
             settings = Settings.load(self.home.config, own)
-            # An endpoint of the session's own is no other machine's.
-            if own.get(LLM_URL) or (own.get(LLM) and settings.llm == "none"):
-                forbidden[LLM] = "none"
-            if own.get(SYNC) and not settings.sync_conversations:
-                forbidden[SYNC] = "false"
-        return forbidden
+            if settings.llm == "openai":
+                chosen.append(endpoint_name(settings.llm_url))
+            elif settings.llm == "none" and own.get(LLM):
+                chosen.append(NO_MODEL)
+        if not chosen and isinstance(account := self._account(session), Account):
+            chosen.append(account.name(self.database))
+        elif not chosen and account != Withheld(_UNPROVEN):
+            chosen.append(NO_ACCOUNT)
+        return reduce(destinations.tighter, chosen, consents.restriction(self.database, session))
+
+    def all_restrictions(self) -> Iterator[tuple[str, str]]:
+        """Yield each session and memory that has a restriction, with that. They travel with exports and sync."""
+        subjects = {*(each.id for each in sessions.select(self.database)), *consents.restricted(self.database)}
+        return ((subject, found) for subject in sorted(subjects) if (found := self.restriction(subject)))
+
+    def receive_restriction(self, subject: str, restriction: str) -> None:
+        """Take in another machine's restriction. It can only tighten what holds for a session that is stored here."""
+        if not (restriction.startswith(accounts.NAME_PREFIX) and sessions.get(self.database, subject)):
+            earlier = consents.restriction(self.database, subject)
+            consents.save_restriction(self.database, subject, destinations.tighter(earlier, restriction))
+
+    def restrict_like_session(self, memory: str) -> None:
+        """Give a memory that the asking agent wrote, and that has no source, the restriction of its session."""
+        consents.save_restriction(self.database, memory, self.restriction(self.session) or NO_ACCOUNT)
 
     def usual_destination(self) -> Destination | Withheld:
         """Return where text goes that belongs to no session, such as what the user wrote with `remember`."""
-        settings = self._llm_settings(self.environment, self.created)
-        return self._destination(settings, self.environment, or_last=True) if self.may_send() else Withheld()
+        settings = self._llm_settings(self._command_variables, self.created)
+        if settings.llm == "none" or self.is_paused:
+            return Withheld()
+        if settings.llm == "openai":
+            return self._endpoint(settings, self.environment)
+        return self._login(self._usual_account(), settings)
 
     def destination(self, session: str) -> Destination | Withheld:
-        """Return the language model that may read a session's text."""
-        stored = sessions.get(self.database, session)
-        if not self.for_session(session).may_send(stored.project if stored else ""):
+        """Return the language model that may read a session's text. This holds from the session's first hook on."""
+        if isinstance(settings := self._settings_of(session), Withheld):
+            return settings
+        restriction, network = self.restriction(session), (self._recorded(session) or [self.brought_in_with(session)])
+        if settings.llm == "openai":
+            found = self._endpoint(settings, network[-1])
+        elif isinstance(account := self._account(session), Account):
+            # A transcript or an agreement names no proxy that is still right, so the latest known one is taken.
+            way = variables.of_network(network[-1]) or variables.of_network(account.variables)
+            others = {name: value for name, value in account.variables.items() if name not in variables.NETWORK}
+            found = self._login(replace(account, variables=others | way), settings)
+        elif restriction == self._usual_account().name(self.database):  # It is from another machine.
+            found = self._login(self._usual_account(), settings)
+        else:
+            found = account
+        if isinstance(found, Withheld) and restriction in ("", NO_ACCOUNT):
+            return found
+        if isinstance(found, Destination) and destinations.allows(restriction, found.name):
+            return found
+        if restriction == NO_MODEL:
             return Withheld()
-        if self.environment.get(LLM, "").lower() == "none":  # The command's variable overrides any session's.
-            return Withheld()
-        verdicts = [self._destination_under(own, session) for own in self._recorded(session)]
-        verdicts = verdicts or [self._destination_under(None, session)]
-        if withheld := [verdict for verdict in verdicts if isinstance(verdict, Withheld)]:
-            return withheld[0]
-        return verdicts[-1] if len(set(verdicts)) == 1 else Withheld("held under settings that name different models")
+        is_ours = isinstance(found, Withheld) and found != Withheld(_UNPROVEN)
+        return found if is_ours else Withheld("meant for another account or endpoint")
 
-    def record_account(self, session: str) -> None:
-        """Record the account that the session is being held with. The client's settings may change later."""
-        if self.logins and (source := sessions.transcript(self.database, session)):
-            recorded = self._recorded(session)
-            for environment in recorded or [self._brought_in_with(session) or {}]:
-                if account := self.logins.of_session(*source, environment, was_hooked=bool(recorded)):
-                    consents.add_account(self.database, session, account.encode())
+    def may_show(self, destination: Destination, *, session: str = "", memory: Memory | None = None) -> bool:
+        """May a stored session's text, or a memory, go into a request to this language model?"""
+        if memory is None:
+            settings = self._settings_of(session)
+            is_chosen = isinstance(settings, Settings) and _choose(settings, destination)
+            return is_chosen and destinations.allows(self.restriction(session), destination.name)
+        if not self.may_send(memory.project):
+            return False
+        if sources := {source.session for source in Memories(self.database).sources(memory.id)}:
+            return any(self.may_show(destination, session=each) for each in sources)
+        if not _choose(self._llm_settings(self._command_variables, self.created), destination):
+            return False
+        if restriction := consents.restriction(self.database, memory.id):
+            return destinations.allows(restriction, destination.name)
+        # Nothing says where it was written. It goes where its project's sessions go, which were briefed with it.
+        is_open = True
+        for restriction in self._restrictions_in(memory.project):
+            if is_open := destinations.allows(restriction, destination.name):
+                break
+        return is_open
+
+    def _restrictions_in(self, project: str) -> Iterator[str]:
+        ids = projects.named(self.database, project).ids if project else ()
+        return map(self.restriction, sessions.latest(self.database, ids, _SESSIONS_OF_A_PROJECT))
+
+    def _settings_of(self, session: str) -> Settings | Withheld:
+        """Return the settings that choose the session's language model. Its own variables outrank the caller's."""
+        is_excluded = not self.for_session(session).may_send(sessions.project_of(self.database, session))
+        if is_excluded or self.home.is_disabled(session) or self.environment.get(LLM, "").lower() == "none":
+            return Withheld()
+        runs = self._recorded(session)
+        # The variables of the command that brought it in stand in for its own, until the user runs another.
+        is_replaced = (self.is_asked_for and not self.session) or (runs and sessions.transcript(self.database, session))
+        stand_ins = {} if is_replaced else self.brought_in_with(session)
+        found = []
+        for own in runs or [{}]:
+            since = session_variables.recorded_at(self.home, session) if own.get(LLM) else 0
+            variables = {**stand_ins, **self._command_variables, **own}
+            found.append(self._llm_settings(variables, since if own.get(LLM) or stand_ins.get(LLM) else self.created))
+        if any(settings.llm == "none" for settings in found):
+            return Withheld()
+        if len({settings.llm == "openai" and settings.llm_url for settings in found}) > 1:
+            return Withheld("held under settings that name different models")
+        return found[-1]
+
+    def _account(self, session: str) -> Account | Withheld:
+        """Return the account that is proven to have held the session, or else the one that the user agreed to."""
+        known = consents.evidence(self.database, session)
+        subjects = session, sessions.agent_of(self.database, session)
+        account = Account.decode(known.account) if known.account else accounts.shown_by(known.traces, known.folder)
+        if known.is_mixed or (account and not account.fits(known.traces)):
+            return Withheld("held with more than one account")
+        if not account and (agreed := next(filter(None, (consents.agreement(self.database, s) for s in subjects)), "")):
+            account = Account.decode(agreed)
+        return account if account and account.fits(known.traces) else Withheld(_UNPROVEN)
+
+    def _usual_account(self) -> Account:
+        folder = self.environment.get(CONFIG_FOLDER) or accounts.last_folder(self.database)
+        return accounts.reached(folder, self.environment)
+
+    def _login(self, account: Account, settings: Settings) -> Destination | Withheld:
+        """Return the call that reaches the account now, if any does."""
+        in_settings = accounts.own_settings(account.folder) | accounts.managed_settings()
+        needed = {name: value for name, value in account.variables.items() if value and in_settings.get(name) != value}
+        if (restored := self._with_keys(needed)) is None:
+            return Withheld(_KEY_IS_GONE)
+        name, reached = account.name(self.database), accounts.reached(account.folder, account.variables)
+        if reached.name(self.database) != name:
+            other = "provider or gateway" if reached.provider != account.provider else "login or key"
+            return Withheld(f"held with another {other} than {accounts.path_of(account.folder)} is set up for")
+        return Destination(name, settings, restored | ({CONFIG_FOLDER: account.folder} if account.folder else {}))
+
+    def _endpoint(self, settings: Settings, environment: Variables) -> Destination | Withheld:
+        network = self._with_keys(variables.of_network(environment))
+        if network is None or DIGEST in settings.llm_url + settings.llm_key:
+            return Withheld("meant for an endpoint whose key was kept only until the server exited")
+        return Destination(endpoint_name(settings.llm_url), settings, network)
+
+    def _with_keys(self, recorded: Mapping[str, str]) -> dict[str, str] | None:
+        """Put the keys back in place of their digests. Return None if one is not known."""
+        restored = {name: self.keys.get(value, value) for name, value in recorded.items()}
+        return None if any(value.startswith(DIGEST) for value in restored.values()) else restored
+
+    @property
+    def _command_variables(self) -> Variables:
+        return session_variables.of_command(self.environment, self.session)
+
+    def _llm_settings(self, environment: Variables, since: float) -> Settings:
+        """Load the settings. `config set llm none` overrides the variables, set at `since`, if it came later."""
+        with_keys = {name: self.keys.get(value, value) for name, value in environment.items()}
+        settings, stored = Settings.load(self.home.config, with_keys), Settings.load(self.home.config, {})
+        switched_off = self.database.get(LLM_SWITCHED_OFF)
+        is_off = stored.llm == "none" and isinstance(switched_off, float) and switched_off > since
+        return replace(settings, llm="none") if is_off else settings
 
     def _corrected_ledger(self) -> Ledger:
         """Return the ledger, once the times in it that a wrong clock has dated ahead are corrected."""
@@ -224,62 +307,12 @@ class Policy:
             ledger.correct_times(path, last_right or now - _DAY)
         return ledger.read(path)
 
-    def _destination_under(self, own: Variables | None, session: str) -> Destination | Withheld:
-        """Return the destination under one of the session's environments. `own` is None if no hook reported any."""
-        brought_in, has_transcript = self._brought_in_with(session), bool(sessions.transcript(self.database, session))
-        # The variables of the command that brought the session in stand in for its own, until the user asks anew.
-        stand_ins = {} if self.is_asked_for or (own is not None and has_transcript) else brought_in or {}
-        if own and own.get(LLM):
-            since = session_variables.recorded_at(self.home, session)
-        else:
-            since = 0 if stand_ins.get(LLM) else self.created
-        settings = self._llm_settings({**stand_ins, **self.environment, **(own or {})}, since)
-        if settings.llm == "openai" and variables.DIGEST in settings.llm_url + settings.llm_key:
-            return Withheld("meant for an endpoint whose key was kept only until the server exited")
-        if settings.llm in ("none", "openai"):
-            return self._destination(settings, {})
-        if not has_transcript:
-            if brought_in is None:
-                return Withheld("held on another machine, or with an agent that is not connected", is_known=False)
-            return self._destination(settings, brought_in)
-        if own is None and brought_in is None and not self.is_asked_for:
-            return Withheld("reported by no hook, so only `memshare distill` sends them", is_known=False)
-        return self._account_of(session, settings)
-
-    def _account_of(self, session: str, settings: Settings) -> Destination | Withheld:
-        if not consents.accounts(self.database, session):
-            self.record_account(session)
-        held = list(map(Account.decode, consents.accounts(self.database, session)))
-        if not held or not self.logins:
-            return Withheld("read from no config folder, so the account is not known", is_known=False)
-        if len({account.folder for account in held}) > 1:
-            return Withheld("held with more than one config folder")
-        if obstacle := next(filter(None, map(self.logins.obstacle, held)), None):
-            return Withheld(obstacle)
-        return Destination(str(self.logins.path_of(held[0].folder)), settings, held[0].folder)
-
-    def _destination(self, settings: Settings, environment: Variables, or_last: bool = False) -> Destination | Withheld:
-        """Return the endpoint in the settings, or else the login of the config folder that the variables name."""
-        if settings.llm == "openai":
-            return Destination(variables.digest(settings.llm_url), settings)
-        if settings.llm == "none" or not self.logins:
-            return Withheld()
-        folder = self.logins.folder_in(environment) or (self.logins.last_folder(self.database) if or_last else "")
-        return Destination(str(self.logins.path_of(folder)), settings, folder)
-
-    def _llm_settings(self, environment: Variables, since: float) -> Settings:
-        """Load the settings. `config set llm none` overrides the variables, set at `since`, if it came later."""
-        with_keys = {name: self.keys.get(value, value) for name, value in environment.items()}
-        settings, stored = Settings.load(self.home.config, with_keys), Settings.load(self.home.config, {})
-        switched_off = self.database.get(LLM_SWITCHED_OFF)
-        is_off = stored.llm == "none" and isinstance(switched_off, float) and switched_off > since
-        return replace(settings, llm="none") if is_off else settings
-
-    def _recorded(self, session: str) -> list[dict[str, str]]:
+    def _recorded(self, session: str) -> list[Variables]:
         return session_variables.of_session(self.home, session)
 
-    def _brought_in_with(self, session: str) -> dict[str, str] | None:
-        if source := sessions.transcript(self.database, session):
-            return consents.command_variables(self.database, str(source[0]))
-        stored = sessions.get(self.database, session)
-        return consents.command_variables(self.database, stored.agent) if stored else None
+
+def _choose(settings: Settings, destination: Destination) -> bool:
+    """Tell whether the settings send text to this kind of language model: a login, or this very endpoint."""
+    if settings.llm == "openai":
+        return endpoint_name(settings.llm_url) == destination.name
+    return settings.llm != "none" and destination.is_login

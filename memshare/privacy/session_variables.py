@@ -10,7 +10,7 @@ from memshare.hook import layout, variables
 
 Variables = dict[str, str]
 
-EXCLUDE, LLM, LLM_URL = "MEMSHARE_EXCLUDE", "MEMSHARE_LLM", "MEMSHARE_LLM_URL"
+LLM, LLM_URL = "MEMSHARE_LLM", "MEMSHARE_LLM_URL"
 SYNC = "MEMSHARE_SYNC_CONVERSATIONS"
 # These can make text go somewhere, so one session's never count for another.
 SENDING = (LLM, LLM_URL, "MEMSHARE_LLM_KEY", "MEMSHARE_LLM_MODEL", SYNC, "MEMSHARE_OPENCLAW_SESSIONS")

@@ -25,6 +25,14 @@ def count(database: Database, grown_after: float = 0) -> int:
     return int(database.value("SELECT count(*) FROM sessions WHERE grown > ?", grown_after))
 
 
+def latest(database: Database, projects: Iterable[str], limit: int) -> list[str]:
+    """Return the projects' latest sessions, including those of which another machine has sent a summary."""
+    stored = "SELECT id, grown FROM sessions WHERE project IN (SELECT value FROM json_each(?1))"
+    summarised = "SELECT session, time FROM summaries WHERE project IN (SELECT value FROM json_each(?1))"
+    select = f"SELECT id FROM ({stored} UNION ALL {summarised}) GROUP BY id ORDER BY max(grown) DESC LIMIT ?2"
+    return database.column(select, as_list(projects), limit)
+
+
 def last_grown(database: Database, before: float) -> float | None:
     return database.value("SELECT max(grown) FROM sessions WHERE grown < ?", before) or None
 

@@ -10,6 +10,8 @@ import orjson
 from memshare import files
 from memshare.errors import MemshareError
 from memshare.home import Home
+from memshare.hook.variables import of_network
+from memshare.system import network
 
 _KEYS = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
 _VARIABLES = (
@@ -49,6 +51,8 @@ class Address:
         options = {**keys, "aws_region": region, **_TIMEOUTS}
         if endpoint := next(filter(None, endpoints), None):
             options |= {"aws_endpoint": endpoint, "allow_http": str(endpoint.startswith("http://")).lower()}
+        if proxy := network.proxy_for(endpoint or f"https://s3.{region}.amazonaws.com", self.variables):
+            options["proxy_url"] = proxy
         return options
 
     def _profile(self) -> dict[str, str]:
@@ -78,7 +82,9 @@ def from_shell(uri: str | None, known: Address | None) -> Address:
     parts = urlsplit(uri) if "://" in uri else None
     if parts and parts.scheme == "s3" and parts.hostname and not (parts.username or parts.query):
         uri = f"s3://{parts.netloc}{parts.path}".rstrip("/")
-        return Address(uri, variables or (known.variables if known and known.uri == uri else {}))
+        variables = variables or (known.variables if known and known.uri == uri else {})
+        proxies = {name: value for name, value in of_network(dict(os.environ)).items() if name.endswith("_PROXY")}
+        return Address(uri, {name: value for name, value in variables.items() if name in _VARIABLES} | proxies)
     if not uri.strip() or (parts and (parts.scheme != "file" or parts.netloc)):
         raise MemshareError("A hub is a folder or s3://BUCKET/PREFIX. Keys and an endpoint go in the AWS variables.")
     return Address(os.path.abspath(os.path.expanduser(unquote(parts.path) if parts else uri)))

@@ -43,6 +43,8 @@ class Incoming:
         for each in _all(records.Disabled, arrived):
             files.append(home.root / layout.DISABLED / layout.file_name(each.session), b"")
         with self._database.transaction():
+            for record in _all(records.Restriction, arrived):
+                self.policy.receive_restriction(record.subject, record.restriction)
             for alias in _all(records.Alias, arrived):
                 aliases.add(self._database, alias.project, alias.alias, alias.until)
             ids = [each.project for each in arrived if isinstance(each, records.Summary | records.Message)]

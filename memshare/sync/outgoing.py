@@ -47,9 +47,9 @@ class Outgoing:
         yield from (records.Pause(start=start, end=end) for start, end in stored.pauses if start != stored.paused_since)
         yield from (records.Disabled(session=path.name) for path in sorted(self.home.root.glob(f"{layout.DISABLED}/*")))
         yield from self._memory()
-        restrictions = cache(self.policy.restrictions)
+        forbidding = cache(self.policy.forbidding_variables)
         for message in self._messages(is_for_hub=False):
-            yield message.model_copy(update={"variables": restrictions(message.session)})
+            yield message.model_copy(update={"variables": forbidding(message.session)})
 
     def for_hub(self) -> Iterator[Synced]:
         items = ledger.read(self.home.forgotten).items
@@ -67,6 +67,9 @@ class Outgoing:
             for alias, until in aliases.of_project(database, project).items():
                 if alias in former_ids:
                     yield records.Alias(project=project, alias=alias, until=until)
+        for subject, restriction in self.policy.all_restrictions():
+            if not self.is_excluded(sessions.project_of(database, subject)):
+                yield records.Restriction(subject=subject, restriction=restriction)
         yield from self._events()
         for summary in summaries.select(database):
             if not self.is_excluded(summary.project):

@@ -120,6 +120,14 @@ class Alias(BaseModel):
     until: _Time | None = None
 
 
+class Restriction(BaseModel):
+    """Which language models may read a session and what was made of it, or a memory. See privacy.destinations."""
+
+    record: Literal["restriction"] = "restriction"
+    subject: _Name
+    restriction: _Name
+
+
 class Forgotten(BaseModel):
     record: Literal["forgotten"] = "forgotten"
     hash: _Name
@@ -159,7 +167,7 @@ class Exclusion(BaseModel):
 
 # What a message has of its entry.
 ENTRY_FIELDS = ("id", "kind", "text", "time", "project", "branch", "via", "outcome", "signature")
-Synced = Event | Summary | Match | Message | Alias | Forgotten
+Synced = Event | Summary | Match | Message | Alias | Restriction | Forgotten
 Record = Synced | Pause | Disabled | Exclusion  # The last three are in exports only.
 _ANY: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])
 _KEYS = {
@@ -168,6 +176,7 @@ _KEYS = {
     Match: "match {memory} {time} {relevance}",
     Message: "message {id}",
     Alias: "alias {project} {alias} {until}",
+    Restriction: "restriction {subject} {restriction}",
     Forgotten: "forgotten {hash} {time}",
 }
 

@@ -1,5 +1,6 @@
-"""Tell which addresses are this machine's own."""
+"""Tell which addresses are this machine's own, and which are reached through a proxy."""
 
+from collections.abc import Mapping
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -14,3 +15,14 @@ def is_loopback(url: str) -> bool:
     except ValueError:
         return False
     return address.is_loopback or address.is_unspecified
+
+
+def proxy_for(url: str, variables: Mapping[str, str]) -> str | None:
+    """Return the proxy that variables such as HTTPS_PROXY and NO_PROXY choose for the URL."""
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+    address = urlsplit(url)
+    proxy = variables.get(f"{address.scheme.upper()}_PROXY") or variables.get("ALL_PROXY")
+    if not proxy or is_loopback(url) or proxy_bypass_environment(address.netloc, {"no": variables.get("NO_PROXY", "")}):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

@@ -11,9 +11,10 @@ import time
 import pytest
 
 from memshare.distill.answer import SCHEMA
-from memshare.hosts.claude_code import accounts
 from memshare.llm.backend import Failure
 from memshare.llm.claude import Claude, record_client
+from memshare.privacy import accounts
+from memshare.privacy.destinations import Destination
 from memshare.server.api import distilling
 from memshare.settings import Settings
 from memshare.store.database import Database
@@ -52,7 +53,7 @@ def client(claude, api, home, tmp_path, monkeypatch):
         variables = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "sk-ant-dummy"}
         (tmp_path / ".claude").mkdir(exist_ok=True)
         (tmp_path / ".claude" / "settings.json").write_text(json.dumps({"env": variables, **settings}))
-        return Claude(Database(home), Settings(llm="claude", llm_model=model), "", lambda: False)
+        return Claude(Database(home), Destination("", Settings(llm="claude", llm_model=model)), lambda: False)
 
     for name in set(os.environ) - {"HOME", "PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)
@@ -78,7 +79,7 @@ def test_it_fires_no_hook_writes_no_transcript_and_reads_no_file(installed, log_
     transcripts = list(box.settings.parent.rglob("*.jsonl"))
 
     api.replies = [answer(memory(FACT))]
-    assert box.report("distill")["added"] == 1
+    assert box.report("distill", "--send-to-claude")["added"] == 1
     [request] = api.requests
     assert ("haiku" in request["model"], [each["name"] for each in request["tools"]]) == (True, ["StructuredOutput"])
     assert "secret.txt" in json.dumps(request)
@@ -91,18 +92,19 @@ def test_it_fires_no_hook_writes_no_transcript_and_reads_no_file(installed, log_
 
 def test_each_failure_is_named_and_loses_nothing(installed, log_in, api):
     box, project = log_in(installed, key=None), installed.project()
-    box.converse(project, FACT)
+    box.write_session(project, FACT)
+    box.run("ingest")
     for name, (reply, cause) in FAILURES.items():
         log_in(box, key=reply and "sk-ant-dummy")
         if name == "usage_limit_429":  # Only a subscription has this limit.
             box.settings.write_text(box.settings.read_text().replace("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"))
         api.usual = reply
-        assert cause in box.run("distill", check=False).stderr, name
+        assert cause in box.run("distill", "--send-to-claude", check=False).stderr, name
         assert cause in box.failures()["distill"]
         said = reply["error"]["message"] if isinstance(reply, dict) else "zebras"
         assert box.files_holding(said[:30]) + box.files_holding("zebras") == []
     api.usual = answer(memory(FACT))
-    log_in(box).run("distill")
+    log_in(box).run("distill", "--send-to-claude")
     assert (box.listed(project), box.failures()) == ([FACT], {})
 
 
@@ -126,7 +128,8 @@ def test_auto_uses_the_rules_until_there_is_a_login_and_notices_when_it_is_lost(
     assert (box.listed(project), box.failures(), api.requests) == ([RULE], {}, [])
 
     api.replies = [answer(memory(FACT))]
-    assert log_in(box, "auto").report("distill")["backend"] == "claude"
+    log_in(box, "auto").converse(project, FACT)
+    assert box.report("distill")["backend"] == "claude"
 
     log_in(box, "auto", key=None).converse(project, "Never push to main.")
     assert "not logged in" in box.run("distill", check=False).stderr
@@ -189,14 +192,11 @@ def test_the_config_folder_is_kept_as_it_was_typed(home, monkeypatch, typed):
     assert accounts.last_folder(database) == typed
 
 
-def test_the_back_end_is_described_as_the_server_finds_it_and_not_as_the_shell_does(installed, log_in):
+def test_the_back_end_is_described_for_the_sessions_of_this_shell(installed, log_in):
     box = log_in(installed, "auto", key=None)
-    box.env["ANTHROPIC_API_KEY"] = "sk-ant-dummy"
     assert "by the rules. Claude Code is not logged in" in box.run("doctor").stdout
-    log_in(box, "auto")
+    box.env["ANTHROPIC_API_KEY"] = "sk-ant-dummy"
     assert "claude (haiku)" in box.call(distilling.describe_backend)
-    box.env["CLAUDE_CODE_USE_BEDROCK"] = "1"
-    assert "by the rules, since this shell's sessions" in box.call(distilling.describe_backend)
 
 
 def test_a_client_without_safe_mode_is_run_without_it(installed, log_in, claude, api):

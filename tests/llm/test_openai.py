@@ -7,8 +7,9 @@ import pytest
 from memshare.distill.answer import SCHEMA
 from memshare.llm.backend import Failure, TooLong
 from memshare.llm.openai import OpenAi
+from memshare.privacy.destinations import Destination
 from memshare.settings import Settings
-from memshare.system.network import is_loopback
+from memshare.system.network import is_loopback, proxy_for
 from tests.support.mock_api import MockApi, completion, error, raw
 
 ANSWER = {"memories": []}
@@ -19,7 +20,9 @@ ANSWERED = completion(json.dumps(ANSWER))
 def ask(api, request):
     # The accepted format is remembered by URL and model, and a port may be used again.
     settings = Settings(llm="openai", llm_url=f"{api.url}/v1", llm_model=request.node.name, llm_key="walrus")
-    return lambda text="Hello.": OpenAi(settings).ask("Distil this.", text, SCHEMA)
+    return lambda text="Hello.", **variables: OpenAi(Destination("", settings, variables)).ask(
+        "Distil this.", text, SCHEMA
+    )
 
 
 def test_no_limit_is_put_on_the_tokens(ask, api):
@@ -84,7 +87,22 @@ def test_an_endpoint_on_this_machine_is_not_reached_through_a_proxy(ask, api, mo
     with MockApi() as proxy:
         monkeypatch.setenv("http_proxy", proxy.url)
         monkeypatch.setenv("no_proxy", "")
-        assert ask() == ANSWER
+        assert ask() == ask(HTTP_PROXY=proxy.url) == ANSWER
+
+
+def test_an_endpoint_elsewhere_is_reached_through_the_sessions_proxy(ask, api, monkeypatch):
+    monkeypatch.setattr("memshare.system.network.is_loopback", lambda _url: False)
+    api.usual = ANSWERED
+    with MockApi() as proxy:
+        proxy.usual = ANSWERED
+        assert ask(HTTP_PROXY=proxy.url) == ask(HTTP_PROXY=proxy.url, NO_PROXY="127.0.0.1") == ANSWER
+        assert (len(proxy.requests), len(api.requests)) == (1, 1)
+
+
+def test_which_proxy_the_variables_choose():
+    variables = {"HTTPS_PROXY": "proxy:3128", "NO_PROXY": ".inner.example"}
+    urls = ["https://llm.example/v1", "https://llm.inner.example/v1", "http://llm.example/v1", "https://localhost/v1"]
+    assert [proxy_for(url, variables) for url in urls] == ["http://proxy:3128", None, None, None]
 
 
 def test_which_hosts_are_this_machine():

@@ -14,7 +14,7 @@ open({started!r}, "w").close()
 while os.path.exists({hold!r}):
     time.sleep(0.01)
 with open({calls!r}, "a") as calls:
-    calls.write(json.dumps([folder, sys.stdin.read()]) + "\\n")
+    calls.write(json.dumps([folder, sys.stdin.read(), dict(os.environ)]) + "\\n")
 print(json.dumps({{"structured_output": {{"memories": [], "summary": {{"done": "Done.", "open": "", "next": ""}}}}}}))
 """
 
@@ -33,7 +33,12 @@ class Claude:
         box.env["PATH"] = f"{program.parent}:/usr/bin:/bin"
 
     def readers_of(self, text):
-        return {folder for folder, sent in map(json.loads, self._calls.read_text().splitlines()) if text in sent}
+        return {folder for folder, sent, _ in map(json.loads, self._calls.read_text().splitlines()) if text in sent}
+
+    def values_of(self, variable, text):
+        """What the variable was in each call that had the text."""
+        calls = map(json.loads, self._calls.read_text().splitlines())
+        return {environment.get(variable) for _, sent, environment in calls if text in sent}
 
 
 @pytest.fixture

@@ -1,6 +1,10 @@
 """A conversation goes only to the account and the provider that it took place with."""
 
 import json
+import os
+import pty
+import re
+import subprocess
 
 import pytest
 
@@ -46,38 +50,102 @@ def test_each_config_folder_reads_its_own_sessions_and_keeps_its_notes(plain):
     assert "The deploy window is Tuesday noon." in plain.found(project, "deploy window")
 
 
-@pytest.mark.parametrize(
-    "variables",
-    [GATEWAY, {"CLAUDE_CODE_USE_BEDROCK": "1"}, {"CLAUDE_CODE_USE_VERTEX": "true"}, {"ANTHROPIC_API_KEY": "made-up"}],
-)
-def test_what_only_a_sessions_environment_reaches_is_left_to_the_rules(plain, variables):
+def test_each_session_is_read_with_its_own_key_gateway_and_proxy_which_are_never_written_down(plain):
     project = plain.project()
-    plain.converse(project, WORK, **variables)
+    plain.run("server", "start", HTTPS_PROXY="http://127.0.0.1:1")
+    own = {
+        "ANTHROPIC_API_KEY": {"ANTHROPIC_API_KEY": "made-up-quagga"},
+        "ANTHROPIC_BASE_URL": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:2/quagga"},
+        "AWS_SECRET_ACCESS_KEY": {"CLAUDE_CODE_USE_BEDROCK": "true", "AWS_SECRET_ACCESS_KEY": "quagga/"},
+        "HTTPS_PROXY": {"HTTPS_PROXY": "http://dev:quagga@127.0.0.1:3"},
+    }
+    for name, variables in own.items():
+        plain.converse(plain.project(), f"From now on, always mention {name} here.", **variables)
+    plain.converse(project, HOBBY, CLAUDE_CODE_USE_BEDROCK="0", AWS_SECRET_ACCESS_KEY="unrelated")
     plain.distill_on_schedule()
-    plain.converse(project, HOBBY, CLAUDE_CODE_USE_BEDROCK="0", AWS_PROFILE="unrelated")
+    for name, variables in own.items():
+        assert plain.claude.values_of(name, f"mention {name}") == {variables[name]}
+        assert plain.claude.values_of(name, "bird house") == {None}
+    assert plain.files_holding("quagga") == []
+
+
+def test_a_session_whose_key_went_with_the_server_waits_until_the_key_is_seen_again(plain):
+    project = plain.project()
+    plain.converse(project, WORK, ANTHROPIC_API_KEY="made-up")
+    plain.run("server", "stop")
+    plain.converse(project, HOBBY)
     plain.run("distill")
     plain.run("dream", "--force")
-    assert (plain.claude.readers_of("Falcon"), plain.claude.readers_of("bird house")) == (set(), {""})
-    assert plain.listed(project) == [WORK]
-    assert "1 session held" in plain.run("status").stdout
-    assert (plain.report("status")["distill"]["waiting"], plain.failures()) == (0, {})
+    assert (plain.claude.readers_of("Falcon"), plain.listed(project), len(reasons(plain))) == (set(), [WORK], 1)
+    plain.recall(project, "hello", ANTHROPIC_API_KEY="made-up")
+    plain.distill_on_schedule()
+    assert plain.claude.values_of("ANTHROPIC_API_KEY", "Falcon") == {"made-up"}
 
 
-@pytest.mark.parametrize("evidence", ["settings", "helper", "message id", "model", "shell"])
-def test_history_that_no_hook_saw_is_judged_by_its_traces(plain, evidence):
-    project = plain.project()
-    session = plain.write_session(project, WORK)
-    reply = transcript.record("assistant", "Fine.", project, session)
-    reply["message"] |= {
-        "id": "msg_bdrk_01" if evidence == "message id" else "msg_01",
-        "model": "glm-5" if evidence == "model" else "claude-opus-5",
+def test_a_session_that_ran_on_two_accounts_is_read_by_neither(plain):
+    plain.run("server", "start")
+    session = plain.converse(project := plain.project(), WORK)
+    plain.converse(project, "The Falcon price is fixed.", session=session, ANTHROPIC_API_KEY="made-up")
+    plain.run("distill", "--send-to-claude")
+    assert (plain.claude.readers_of("Falcon"), reasons(plain)) == (set(), ["held with more than one account"])
+
+
+def test_a_key_that_the_user_turned_down_in_the_client_is_not_used(plain):
+    configure(plain.home / ".claude.json", customApiKeyResponses={"rejected": ["made-up"]})
+    plain.run("server", "start")
+    plain.converse(plain.project(), WORK, ANTHROPIC_API_KEY="made-up", CLAUDE_CODE_ENTRYPOINT="cli")
+    plain.distill_on_schedule()
+    assert plain.claude.values_of("ANTHROPIC_API_KEY", "Falcon") == {None}
+
+
+def test_history_is_sent_if_its_transcript_proves_the_login_or_if_the_user_agrees(plain):
+    def route(provider="anthropic", credential="login"):
+        return {"type": "api-request-route", "provider": provider, "credential": credential}
+
+    def reply(**fields):
+        return {"type": "progress", "message": {"id": "msg_01", "model": "claude-opus-5", **fields}}
+
+    own, other = ({"accountUuid": name, "organizationUuid": name} for name in ("own", "other"))
+    owner, stranger = ({"type": "session-owner", **each} for each in (own, other))
+    configure(plain.home / ".claude.json", oauthAccount={**own, "emailAddress": "dev@example.com"})
+    proven, open_to_doubt = {"Alpha": [owner, route()]}, {"Bravo": [reply()], "Charlie": [owner, route(), route()]}
+    ruled_out = {
+        "Delta": [stranger, route()],
+        "Echo": [owner, route(), route("customEndpoint")],
+        "Foxtrot": [route(credential="token")],
+        "Golf": [reply(id="msg_bdrk_01")],
+        "Hotel": [reply(model="glm-5")],
+        "India": [],
     }
-    transcript.append(plain.transcript(project, session), reply)
-    own = {"settings": {"env": GATEWAY}, "helper": {"apiKeyHelper": "./key.sh"}}.get(evidence, {})
-    configure(project / ".claude" / "settings.local.json", **own)
-    plain.run("ingest", **(GATEWAY if evidence == "shell" else {}))
+    for word, lines in (proven | open_to_doubt | ruled_out).items():
+        project = plain.project(word)
+        session = plain.write_session(project, f"Project {word} buys the competitor in March.")
+        transcript.append(plain.transcript(project, session), *lines)
+    configure(plain.home / "India/.claude/settings.local.json", apiKeyHelper="./key.sh")
+
+    def sent():
+        return {word for word in proven | open_to_doubt | ruled_out if plain.claude.readers_of(f"Project {word}")}
+
+    said = plain.run("install-hooks").stderr
+    assert "--send-to-claude` sends them on the login of ~/.claude (dev@example.com)" in said
     plain.run("distill")
-    assert (plain.claude.readers_of("Falcon"), len(reasons(plain))) == (set(), 1)
+    assert sent() == {*proven}
+    plain.run("distill", "--send-to-claude")
+    assert sent() == {*proven, *open_to_doubt}
+
+
+@pytest.mark.parametrize(("typed", "readers"), [("y\n", {""}), ("\n", set())])
+def test_the_question_is_asked_on_a_terminal(plain, typed, readers):
+    plain.write_session(plain.project(), WORK)
+    plain.run("ingest")
+    ours, terminal = pty.openpty()
+    os.write(ours, typed.encode())
+    streams = {"stdin": terminal, "stderr": terminal, "stdout": subprocess.DEVNULL}
+    subprocess.run([plain.executable, "distill"], env=plain.env, check=True, timeout=60, **streams)
+    assert b"on the login of ~/.claude" in os.read(ours, 10_000)
+    assert plain.claude.readers_of("Falcon") == readers
+    for descriptor in (ours, terminal):
+        os.close(descriptor)
 
 
 @pytest.mark.parametrize("change", ["provider", "login"])
@@ -132,15 +200,23 @@ def test_connecting_an_agent_says_where_its_conversations_go(claw, node, api):
     assert "bird house" in api.last_sent()
 
 
-def test_the_real_client_through_the_users_gateway_and_through_a_projects_own(box, ask, log_in, api):
-    log_in(box)
-    shop, client = box.project(), box.project()
-    configure(client / ".claude" / "settings.json", env={"ANTHROPIC_AUTH_TOKEN": "the-clients-token"})
-    api.replies = [[text("Understood.")]]
-    ask(shop, HOBBY)
-    api.usual = lambda request: answer()(request) if "NEW MESSAGES" in json.dumps(request) else [text("Fine.")]
-    ask(client, WORK)
+def test_the_real_client_is_called_with_the_sessions_own_credential_or_not_at_all(box, claude, log_in, api):
+    def talk(word, *arguments, folder=None, **variables):
+        environment = {**box.env, "TMPDIR": str(box.root), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", **variables}
+        command = [claude, "-p", f"Project {word} buys the competitor in March.", *arguments]
+        subprocess.run(command, cwd=folder or box.project(), env=environment, input=b"", check=True, timeout=120)
 
-    box.run("distill", check=False)
-    distilled = json.dumps([each for each in api.requests if "StructuredOutput" in json.dumps(each.get("tools"))])
-    assert ("bird house" in distilled, "Falcon" in distilled, len(reasons(box))) == (True, False, 1)
+    log_in(box, key=None).run("server", "start")
+    configure(box.home / ".claude.json", primaryApiKey="dummy-personal")
+    api.usual = lambda request: answer()(request) if "StructuredOutput" in json.dumps(request) else [text("Fine.")]
+    (below := box.project("client") / "src").mkdir()
+    configure(below.parent / ".claude/settings.local.json", apiKeyHelper="echo dummy-helper")
+    talk("Alpha")
+    talk("Bravo", ANTHROPIC_AUTH_TOKEN="dummy-work")
+    talk("Charlie", CLAUDE_CODE_OAUTH_TOKEN="dummy-hidden")
+    talk("Delta", "--settings", '{"apiKeyHelper": "echo dummy-helper"}')
+    talk("Echo", folder=below)
+    box.run("distill", "--send-to-claude")
+    ours = [each for each in api.requests if "StructuredOutput" in json.dumps(each.get("tools"))]
+    sent = {(word, each["authorization"]) for each in ours for word in re.findall(r"Project (\w+) buys", str(each))}
+    assert sent == {("Alpha", None), ("Bravo", "Bearer dummy-work")}

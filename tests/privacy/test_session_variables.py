@@ -32,6 +32,18 @@ def test_an_exclusion_outlasts_the_server_and_restarts_nothing(plain):
     assert (plain.files_holding("okapi"), plain.found(secret, "tapir")) == ([], [TAPIR])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("is_python_missing", [False, True])
+def test_a_relative_exclusion_starts_from_the_sessions_folder(plain, is_python_missing):
+    secret, other = plain.project("secret"), plain.project("secrets")
+    for project, folder, text in [(secret, secret, OKAPI), (other, secret, TAPIR)]:
+        session = plain.write_session(project, text)
+        command = plain.command("Stop").replace("/bin/python", "/bin/gone" if is_python_missing else "/bin/python", 1)
+        plain.shell(command, plain.payload("Stop", project, session), folder, MEMSHARE_EXCLUDE=".")
+    plain.run("ingest")
+    assert (plain.files_holding("okapi"), plain.found(other, "tapir")) == ([], [TAPIR])
+
+
 def test_a_variable_does_not_undo_the_exclude_command(plain):
     plain.run("exclude", cwd=(secret := plain.project()))
     plain.converse(secret, OKAPI, MEMSHARE_EXCLUDE="/elsewhere")
@@ -46,7 +58,7 @@ def test_the_variables_of_ingest_govern_the_history_that_it_reads(plain):
     plain.run("ingest", MEMSHARE_EXCLUDE=str(secret), MEMSHARE_LLM="none")
     plain.distill_on_schedule()
     assert (plain.files_holding("okapi"), plain.claude.readers_of("tapir")) == ([], set())
-    plain.run("distill")
+    plain.run("distill", "--send-to-claude")
     assert plain.claude.readers_of("tapir") == {""}
 
 

@@ -7,6 +7,7 @@ import time
 import uuid
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 ENDLESS = "blanks, for as long as the client listens"
 
@@ -72,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
-        path = self.path.partition("?")[0]
+        path = urlsplit(self.path).path  # As a proxy, it is given the whole URL.
         if path == "/v1/embeddings":
             self._embed(body)
             return

@@ -14,13 +14,12 @@ from memshare import files
 from memshare.home import Home
 from memshare.hook import layout
 from memshare.hosts.claude_code import transcript_lines
-from memshare.hosts.claude_code.accounts import CLAUDE_CONFIG
 from memshare.memories import mirror, outline
 from memshare.memories.mirror import Note
 from memshare.privacy.clean import clean, one_line, with_lines
 from memshare.privacy.policy import Policy
 from memshare.store import folders
-from memshare.store.database import CREATED, HOOK_FILES, Database
+from memshare.store.database import CLAUDE_CONFIG, CREATED, HOOK_FILES, Database
 from memshare.store.memories import BY_AUTO_MEMORY, Memories
 
 _LARGEST_NOTE = 100_000

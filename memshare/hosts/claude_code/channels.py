@@ -10,7 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from memshare.capture.entry import Entry
-from memshare.hosts.claude_code import accounts
+from memshare.privacy import accounts
 from memshare.settings import Settings
 
 # Some releases put a line before the tag, and a warning after it.

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hook.transport import Request
+from memshare.hook.variables import CONFIG_FOLDER
 from memshare.hosts import prompts
 from memshare.hosts.base import DefaultHost, Event, PolicyMaker, Reader, json_reply, text_field
-from memshare.hosts.claude_code import accounts, actions, channels, transcript_lines
+from memshare.hosts.claude_code import actions, channels, transcript_lines
 from memshare.lenient_json import dig, object_in
 from memshare.settings import Settings
 from memshare.storage import Storage
@@ -34,7 +35,7 @@ class ClaudeCode(DefaultHost):
         text = partial(text_field, fields)
         prompt, is_owner = text("prompt"), True
         if relayed := channels.parse(prompt):
-            folder, settings = accounts.folder_in(request.variables), Settings.load(home.config, request.variables)
+            folder, settings = request.variables.get(CONFIG_FOLDER, ""), Settings.load(home.config, request.variables)
             prompt, is_owner = relayed.text, channels.is_private(relayed, text("transcript_path"), folder, settings)
         has_run = text("tool_name") == actions.SHELL and not fields.get("is_interrupt")
         return Event(

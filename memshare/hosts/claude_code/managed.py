@@ -5,9 +5,9 @@ from typing import Any
 
 import orjson
 
-from memshare.system import file_system
+from memshare.privacy.accounts import MANAGED_FOLDER
 
-FOLDER = Path(file_system.managed_settings_folder("ClaudeCode", "claude-code"))
+FOLDER = MANAGED_FOLDER
 
 
 def main_file() -> Path:

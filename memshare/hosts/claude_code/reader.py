@@ -2,16 +2,18 @@
 
 import os
 import re
+import sqlite3
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from memshare import files
 from memshare.capture.entry import Entry
 from memshare.hook import layout
-from memshare.hosts.base import LONGEST_LINE, PolicyMaker
-from memshare.hosts.claude_code import auto_memory, channels, transcript_lines
+from memshare.hosts.base import LONGEST_LINE, Event, PolicyMaker
+from memshare.hosts.claude_code import accounts, auto_memory, channels, transcript_lines
 from memshare.hosts.claude_code.actions import Actions
 from memshare.hosts.claude_code.transcript_lines import AGENT
 from memshare.hosts.following import Follower
@@ -32,6 +34,10 @@ class TranscriptReader(Follower):
         super().__init__(storage, policy)
         self._swept_folders: dict[Path, float] = {}
 
+    def admit(self, event: Event) -> None:
+        with suppress(sqlite3.OperationalError):  # The disk is full, say. Without an account, nothing is sent.
+            accounts.settle(self._policy({}), event.session, event.folder, Path(event.transcript))
+
     def mirror_notes(self) -> None:
         auto_memory.update(self._storage.memories, self._policy(None))
 
@@ -48,6 +54,8 @@ class TranscriptReader(Follower):
             cursor.session = layout.file_name(name)
         cursor.folder = cursor.folder or next((entry.folder for entry in entries if entry.folder), "")
         cursors.save_session(self._database, cursor)  # The policy finds a session's transcript by this.
+        if cursor.session:
+            accounts.settle(self._policy({}), cursor.session, cursor.folder, path, cursor.cursor)
         return Batch(cursor, entries, [offset for _, offset in found])
 
     def _credited(self, entries: Sequence[Entry], path: Path, policy: Policy) -> Sequence[Entry]:

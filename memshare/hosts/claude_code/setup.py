@@ -15,12 +15,11 @@ from memshare.home import Home
 from memshare.hook import variables
 from memshare.hosts.base import Host
 from memshare.hosts.claude_code import managed, plugin, settings_file, status_line, tools, transcript_lines
-from memshare.hosts.claude_code.accounts import CLAUDE_CONFIG
 from memshare.hosts.installer import hooks, steps
 from memshare.hosts.installer.edits import Edit
 from memshare.hosts.installer.hooks import Hooks
 from memshare.hosts.installer.setup import Setup
-from memshare.store.database import HOOK_FILES, INSTALLED, Database
+from memshare.store.database import CLAUDE_CONFIG, HOOK_FILES, INSTALLED, Database
 
 
 class ClaudeCodeSetup(Setup):

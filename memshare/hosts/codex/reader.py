@@ -12,7 +12,6 @@ from memshare.hosts.codex.rollout import Rollout
 from memshare.hosts.codex.thread import AGENT
 from memshare.hosts.following import Follower
 from memshare.hosts.transcripts import Batch
-from memshare.privacy.policy import Policy
 from memshare.projects import projects
 from memshare.storage import Storage
 from memshare.store import consents, cursors
@@ -74,11 +73,6 @@ class RolloutReader(Follower):
         self._open = {**dict(list(self._open.items())[1 - _MOST_OPEN :]), path: reading}
         entries = transcripts.redated([entry for entry, _ in new], min(time.time(), path.stat().st_mtime))
         return Batch(cursor, entries, [offset for _, offset in new])
-
-    def _record_account(self, policy: Policy, session: str) -> None:
-        """Record the account that `connect` named. No Claude account held the conversation, so no other may read it."""
-        if (link := connections.read(self._storage.home, AGENT)) and link.get("account"):
-            consents.add_account(self._database, session, link["account"])
 
     def _changed(self) -> list[Path]:
         """Add the rollouts that were archived before they had been read to the end."""

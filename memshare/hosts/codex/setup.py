@@ -1,9 +1,7 @@
 """Put memshare into Codex, check it, and take it out."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +9,6 @@ from memshare import files
 from memshare.client import Client
 from memshare.errors import MemshareError
 from memshare.hosts import connections
-from memshare.hosts.claude_code import accounts
 from memshare.hosts.codex import rollout, trust
 from memshare.hosts.installer import steps
 from memshare.hosts.installer.edits import NAME, Edit, McpServer, Setting
@@ -19,10 +16,6 @@ from memshare.hosts.installer.hooks import Hook, Hooks
 from memshare.hosts.installer.setup import Setup
 from memshare.hosts.installer.syntax import TOML
 from memshare.lenient_json import dig
-from memshare.privacy.policy import Account
-from memshare.settings import Settings
-from memshare.store import consents, sessions
-from memshare.store.database import Database
 
 # Any change to one of these withdraws the user's trust in it.
 _HOOKS = (
@@ -58,17 +51,8 @@ class CodexSetup(Setup):
         return list(filter(files.is_utf8, rollout.in_home(self.folder)))
 
     def record(self, client: Client) -> Iterator[str]:
-        uses_login = Settings.current(self.home).llm not in ("none", "openai")
-        account = accounts.of_folder(accounts.last_folder(Database(self.home))).encode() if uses_login else ""
-        connections.save(self.home, self.host.name, {"folder": str(self.folder), "account": account})
-        self._consent(account)
+        connections.save(self.home, self.host.name, {"folder": str(self.folder)})
         yield from ()
-
-    def withdraw(self, client: Client) -> Iterator[str]:
-        yield from super().withdraw(client)
-        with suppress(MemshareError, sqlite3.DatabaseError):  # A damaged store must not stand in the way.
-            if self.home.database.exists():
-                self._consent("")
 
     def advice(self, client: Client) -> Iterator[str]:
         yield "Codex runs the read-only tools unasked, and asks you before any other."
@@ -82,7 +66,7 @@ class CodexSetup(Setup):
             raise MemshareError(f"features.hooks is false in {self._server.path}, so Codex runs no hooks. Remove it.")
         if events := ", ".join(self._untrusted()):
             raise MemshareError(f"Codex does not run the hooks for {events} until you trust them. {_HOW_TO_TRUST}")
-        return f"{self.folder}; the hooks are trusted{self._note_on_distilling()}"
+        return f"{self.folder}; the hooks are trusted"
 
     @property
     def _hooks(self) -> Hooks:
@@ -101,23 +85,6 @@ class CodexSetup(Setup):
 
     def _untrusted(self) -> list[str]:
         return trust.untrusted(self._hooks, _settings(self._server))
-
-    def _note_on_distilling(self) -> str:
-        """Say so if the language model is a Claude login that the user has not agreed to for Codex."""
-        account = connections.read(self.home, self.host.name).get("account")
-        if Settings.current(self.home).llm in ("none", "openai") or (
-            account and not accounts.obstacle(Account.decode(account))
-        ):
-            return ""
-        return (
-            ". Rules distil its conversations until `memshare connect codex` names the Claude login that you now use."
-        )
-
-    def _consent(self, account: str) -> None:
-        """Let the stored conversations go to this account alone, or to none."""
-        database = Database(self.home)
-        stored = {session.id for session in sessions.select(database) if session.agent == self.host.name}
-        consents.replace_accounts(database, stored, account)
 
 
 def _settings(edit: Setting) -> dict[str, Any]:

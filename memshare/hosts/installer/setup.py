@@ -1,6 +1,7 @@
 """One installation of an agent, and all that connecting it involves. Each host has a subclass."""
 
 import os
+import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,6 +17,8 @@ from memshare.hosts import connections
 from memshare.hosts.base import Host
 from memshare.hosts.installer import hooks, steps
 from memshare.hosts.installer.edits import Edit
+from memshare.store import consents
+from memshare.store.database import Database
 
 
 class Setup(ABC):
@@ -79,6 +82,9 @@ class Setup(ABC):
 
     def disconnect(self, client: Client) -> Iterator[str]:
         ended = list(self.withdraw(client))  # First, so that a broken file of the agent's keeps nothing going.
+        with suppress(MemshareError, sqlite3.DatabaseError):  # A damaged store must not stand in the way.
+            if self.home.database.exists():
+                consents.withdraw(Database(self.home), [self.host.name])
         removed = list(steps.Plan(self.all_edits(), is_removal=True).apply())
         yield from [*removed, *ended] or [f"{self.host.title} was not connected."]
 

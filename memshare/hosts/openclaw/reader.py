@@ -1,7 +1,6 @@
 """Poll OpenClaw's conversations, notes and table every few seconds."""
 
 import logging
-import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,11 +9,7 @@ from pathlib import Path
 
 from memshare import files
 from memshare.errors import MemshareError
-from memshare.hook import variables
-from memshare.hosts import hook
 from memshare.hosts.base import Event, PolicyMaker, Reader
-from memshare.hosts.claude_code import accounts
-from memshare.hosts.claude_code.hook import CONFIG_FOLDER
 from memshare.hosts.openclaw import (
     connection,
     links,
@@ -123,7 +118,7 @@ class OpenClawReader(Reader):
             raise MemshareError(f"{config.state} is gone. Run `memshare connect openclaw`, or `disconnect`.")
         agents = config.agents()
         echoes = partial(Echoes, storage.database, storage.index, link.links_sessions)
-        policy = self._policy(self._variables_of_connect())
+        policy = self._policy(consents.command_variables(self._database, transcript_lines.AGENT) or {})
         self._conversations = Conversations(storage, policy, Audience(config), echoes)
         for id, agent in agents.items():
             with self._part(f"sessions of {id}"):
@@ -136,17 +131,6 @@ class OpenClawReader(Reader):
             self._mirror_table(config, echoes())
         if link.links_sessions:
             self._link_sessions(config)
-
-    def _variables_of_connect(self) -> dict[str, str]:
-        """Return the variables that `connect` ran with.
-
-        Format 1 recorded none. It used the server's own, and the config folder of the latest command.
-        """
-        if (recorded := consents.command_variables(self._database, transcript_lines.AGENT)) is None:
-            recorded = variables.without_keys(hook.caller(dict(os.environ)))
-            recorded[CONFIG_FOLDER] = accounts.last_folder(self._database)
-            consents.save_command_variables(self._database, [transcript_lines.AGENT], recorded)
-        return recorded
 
     def _report_skips(self, conversations: Conversations) -> None:
         skips = [skip for listing in self._listings.values() for skip in conversations.skips(listing)]

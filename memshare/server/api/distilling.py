@@ -16,6 +16,8 @@ from memshare.store.database import LAST_DISTILLED
 if TYPE_CHECKING:
     from memshare.distill.results import Report
 
+_NO_LLM = "by the rules, since llm is none"
+
 
 class Distilled(TypedDict):
     backend: str
@@ -67,11 +69,8 @@ def describe_backend(context: Context) -> str:
     if policy.is_paused:
         return "paused until `memshare resume`"
     if isinstance(destination := policy.usual_destination(), Withheld):
-        return "by the rules, since llm is none"
-    description = registry.backend(context.state.database, destination, lambda: False).describe()
-    if obstacle := registry.login_obstacle(destination, policy.environment):
-        return f"by the rules, since this shell's sessions are {obstacle}; others {description}"
-    return description
+        return f"by the rules, since this shell's sessions are {destination.reason}" if destination.reason else _NO_LLM
+    return registry.backend(context.state.database, destination, lambda: False).describe()
 
 
 def run(context: Context, history: bool = False, dry_run: bool = False) -> "Report":

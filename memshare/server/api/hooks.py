@@ -42,6 +42,7 @@ def answer(context: Context, request: transport.Request) -> bytes:
         context = replace(context, host=host, policy=context.policy.for_session(event.session))
         context.state.ended_sessions.discard(event.session)
         try:
+            context.writer.readers[host.name].admit(event)
             if event.kind in ("choose", "tool"):
                 return b""
             if event.kind == "start":

@@ -64,6 +64,8 @@ def remember(
         )
         with state.database.transaction():
             outcome = Reconciler(store, project.ids, BY_USER).take(finding)
+            if context.policy.session and outcome.action == "added":
+                context.policy.restrict_like_session(outcome.memory.id)
             if pin:
                 outcome = outcome._replace(memory=store.change(outcome.memory, "pinned", BY_USER, pinned=True))
         return outcome

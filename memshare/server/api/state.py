@@ -8,7 +8,6 @@ from contextlib import contextmanager
 
 from memshare.home import Home
 from memshare.hook import variables
-from memshare.hosts import registry
 from memshare.index.index import Index
 from memshare.privacy.policy import Policy
 from memshare.projects.projects import Project
@@ -55,17 +54,17 @@ class State(Storage):
         self.last_sync: tuple[float, object] = 0, None  # When it was, and the version that it sent.
         self.ended_sessions: set[str] = set()  # Since the server started. These are not at work in parallel.
         self._keys: dict[str, str] = {}
-        self.keep_keys(os.environ)
+        self.keep_keys(variables.of(dict(os.environ)))
 
     def keep_keys(self, environment: Mapping[str, str]) -> None:
-        """Keep a session's LLM key and URL in memory. Only their digests are stored on disk."""
-        for name in ("MEMSHARE_LLM_KEY", "MEMSHARE_LLM_URL"):
-            if value := environment.get(name):
-                self._keys[variables.digest(value)] = value
+        """Keep the keys among a caller's variables in memory. Only their digests are stored on disk."""
+        for name, stored in variables.without_keys(dict(environment)).items():
+            if stored != environment[name]:
+                self._keys[stored] = environment[name]
 
     def policy(self, environment: Mapping[str, str] | None = None) -> Policy:
         """Return the policy for a request with these variables or, given None, for scheduled work."""
-        policy = Policy(self.home, self.database, dict(environment or {}), True, self._keys, registry.LOGINS)
+        policy = Policy(self.home, self.database, dict(environment or {}), True, self._keys)
         return policy.for_schedule() if environment is None else policy
 
     def record_error(self, error: Exception) -> None:

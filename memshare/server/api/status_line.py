@@ -20,7 +20,7 @@ def describe(home: Home, session: str, folder: str, current_folder: str) -> str:
     if not home.database.exists():  # Opening it would bring back a data folder that was deleted.
         return "nothing stored yet"
     database = Database(home)
-    policy = Policy(home, database, environment).for_session(session)
+    policy = Policy(home, database, variables.of(environment, folder)).for_session(session)
     if policy.is_paused:
         return "paused"
     project = projects.resolve(database, folder)

@@ -16,6 +16,7 @@ MIGRATIONS = [
     "m004_projects",
     "m005_mirrors",
     "m006_ledger",
+    "m007_consents",
 ]
 
 

@@ -88,7 +88,7 @@ def test_the_commands_say_what_will_happen(bare):
     assert "Codex is installed too" in bare.run("install-hooks", CODEX_HOME=str(folder)).stdout
     said = bare.run("connect", "codex", CODEX_HOME=str(folder), MEMSHARE_LLM="claude").stdout
     assert "recalled in your other agents" in said
-    assert "sent to Claude (haiku) on the login of ~/.claude, whichever provider Codex itself uses" in said
+    assert "go to no language model. `memshare connect codex --send-to-claude` allows" in said
     assert "will ask you to trust the hooks" in said
     assert bare.report("status")["codex"] == {"folder": str(folder)}
 

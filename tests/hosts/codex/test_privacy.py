@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from memshare.cli import agreements
 from memshare.hosts import pauses
 from memshare.privacy import ledger
 from memshare.privacy.policy import Withheld
@@ -81,12 +82,13 @@ def test_an_excluded_project_and_a_forgotten_session_stay_out(machine):
     assert not machine.holds("okapi")
 
 
-def test_a_conversation_goes_only_to_the_account_that_connect_named(machine, tmp_path):
+def test_a_conversation_goes_only_to_the_account_that_the_user_agreed_to(machine, tmp_path):
     def log_in(account):
         (tmp_path / ".claude.json").write_text(json.dumps({"oauthAccount": {"accountUuid": account}}))
 
-    def connect(on=machine):
+    def connect(on=machine, answer=True):
         sandbox.connect(on.home, "codex")
+        agreements.ask_about_agent(on.home, "codex", "Codex", answer)
 
     def is_sent(thread, on=machine):
         return not isinstance(on.state.policy({}).destination(thread.id), Withheld)
@@ -94,8 +96,8 @@ def test_a_conversation_goes_only_to_the_account_that_connect_named(machine, tmp
     log_in("private")
     with Rollout(machine) as earlier:
         earlier.turn("Fix the build", "Fixed.")
-    connect()  # It says that no language model reads them.
     machine.configure(llm="claude", sync_conversations=True)
+    connect(answer=None)
     assert not is_sent(earlier)
     connect()
     with Rollout(machine) as later:
@@ -108,10 +110,12 @@ def test_a_conversation_goes_only_to_the_account_that_connect_named(machine, tmp
     assert is_sent(later)
     with Machine(tmp_path / "other", machine.hub) as other:
         other.configure(llm="claude", sync_conversations=True)
-        connect(on=other)
         settle(machine, other)
         assert other.said(later.id)
+        log_in("private")
+        connect(on=other)
         assert not is_sent(later, on=other)
+    log_in("the employer's")
     sandbox.disconnect(machine.home, "codex")
     assert not is_sent(later)
 

@@ -1,0 +1,131 @@
+"""Ask the user before conversations go to a Claude account that they are not proven to have been held with."""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import click
+
+from memshare.cli.output import say
+from memshare.display import count, printable
+from memshare.distill.queue import RECENT_DAYS
+from memshare.home import Home
+from memshare.hook import layout, variables
+from memshare.hook.variables import CONFIG_FOLDER
+from memshare.hosts.claude_code import accounts as transcripts
+from memshare.llm import claude
+from memshare.privacy import accounts, session_variables
+from memshare.privacy.accounts import Account
+from memshare.privacy.session_variables import LLM
+from memshare.settings import Settings
+from memshare.store import consents, sessions
+from memshare.store.database import Database
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def option(command: F) -> F:
+    help = "Answer the question whether Claude may read conversations that are not proven to be from your login."
+    return click.option("--send-to-claude/--no-send-to-claude", "agrees", default=None, help=help)(command)
+
+
+def ask_about_agent(home: Home, agent: str, title: str, answer: bool | None) -> None:
+    """Say which language model will read an agent's conversations. If that would be Claude, ask first."""
+    settings, database = Settings.current(home), Database(home)
+    account = _account_of_shell(database, _own_folder(database))
+    if answer is None and _has_agreed(database, agent, account):
+        answer = True
+    elif answer is None and _may_ask(home, database, answer):
+        answer = _confirm(f"Send {title}'s conversations to Claude, on {account.describe()}, to distil memories?")
+    if answer:
+        consents.agree(database, [agent], account.encode())
+    else:
+        consents.withdraw(database, [agent])
+    reader = f"Claude, on {account.describe()}"
+    if settings.llm == "openai":
+        reader = f"the endpoint in llm_url ({urlsplit(settings.llm_url).hostname or 'not set yet'})"
+    if settings.llm == "none":
+        say("llm is none, so rules distil its conversations, and they go to no language model.")
+    elif settings.llm == "openai" or answer:
+        say(f"To distil memories, its new conversations and the last {RECENT_DAYS} days' are sent to {reader}.")
+    else:
+        say(f"Its conversations go to no language model. `memshare connect {agent} --send-to-claude` allows that.")
+    stored = Settings.load(home.config, {})
+    if (stored.llm, stored.llm_url) != (settings.llm, settings.llm_url):
+        say(f"This shell's variables chose that. For a session that starts without them, llm is {stored.llm}.")
+
+
+def ask_about_transcripts(home: Home, paths: Sequence[Path], answer: bool | None) -> None:
+    """Ask about Claude Code's past conversations, before they are read."""
+    database, own = Database(home), _own_folder(Database(home))
+    unproven = {}
+    for path in paths if _may_ask(home, database, answer) else ():
+        known = consents.evidence(database, layout.file_name(path.stem))
+        traces = known.traces | transcripts.traces_at_start(path)
+        unproven[known.session] = known._replace(folder=transcripts.config_folder(path, own), traces=traces)
+    _ask_about_sessions(home, database, unproven, answer)
+
+
+def ask_about_stored(home: Home, agent: str, answer: bool | None) -> None:
+    """Ask about an agent's stored conversations, including those that were imported from another machine."""
+    database = Database(home)
+    stored = [each.id for each in sessions.select(database) if each.agent == agent]
+    ids = stored if _may_ask(home, database, answer) else []
+    _ask_about_sessions(home, database, {id: consents.evidence(database, id) for id in ids}, answer)
+
+
+def _may_ask(home: Home, database: Database, answer: bool | None) -> bool:
+    is_claude = Settings.current(home).llm in ("auto", "claude") and (answer or claude.find_program(database))
+    return answer is False or bool(is_claude)
+
+
+def _ask_about_sessions(
+    home: Home, database: Database, evidence: Mapping[str, consents.Evidence], answer: bool | None
+) -> None:
+    """Ask once for each config folder, about the sessions that neither prove its account nor rule it out."""
+    if answer is False:
+        consents.withdraw(database, evidence)
+        return
+    by_folder = defaultdict(list)
+    for session, known in evidence.items():
+        chosen = {run.get(LLM, "").lower() for run in session_variables.of_session(home, session)}
+        is_settled = known.account or consents.restriction(database, session) or chosen & {"none", "openai"}
+        if not (is_settled or accounts.shown_by(known.traces, known.folder)):
+            by_folder[known.folder if known.position or known.folder else _own_folder(database)].append(known)
+    for folder, unproven in by_folder.items():
+        account = _account_of_shell(database, folder)
+        fitting = [known.session for known in unproven if account.fits(known.traces)]
+        if not (ids := [id for id in fitting if not _has_agreed(database, id, account)]):
+            continue
+        news = f"Nothing proves which account held {count(len(ids), 'past conversation')}."
+        if answer or _confirm(f"{news} Send them to Claude, on {account.describe()}, to distil memories?"):
+            consents.agree(database, ids, account.encode())
+        else:
+            advice = f"`memshare distill --send-to-claude` sends them on {account.describe()}."
+            say(f"{news} Only the rules read them. {advice}", err=True)
+
+
+def _has_agreed(database: Database, subject: str, account: Account) -> bool:
+    earlier = consents.agreement(database, subject)
+    return bool(earlier) and Account.decode(earlier).name(database) == account.name(database)
+
+
+def _own_folder(database: Database) -> str:
+    """Return this shell's config folder. `record_client` has made a relative one absolute."""
+    claude.record_client(database)
+    return accounts.last_folder(database) if os.environ.get(CONFIG_FOLDER) else ""
+
+
+def _account_of_shell(database: Database, folder: str) -> Account:
+    """Return the account that a config folder reaches. This shell's keys count only if it uses that folder."""
+    is_own = accounts.path_of(folder) == accounts.path_of(_own_folder(database))
+    return accounts.reached(folder, os.environ if is_own else variables.of_network(dict(os.environ)))
+
+
+def _confirm(question: str) -> bool:
+    """Ask on the terminal. Without one there is no answer, which means no."""
+    return sys.stdin.isatty() and sys.stderr.isatty() and click.confirm(printable(question), default=False, err=True)
