@@ -1,7 +1,7 @@
 """The MCP server: a few tools, each a call to memshare's own server."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Concatenate, Literal
 
 from mcp.server import MCPServer
@@ -17,12 +17,11 @@ from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hook import variables
 from memshare.hosts.registry import DEFAULT, HOSTS, for_mcp_client, title_for
-from memshare.recall.render import SOURCES, escape, source
-from memshare.server.api import forgetting, lookup, remembering, work
+from memshare.recall.render import escape, speaker
+from memshare.server.api import finding, forgetting, lookup, remembering, work
 from memshare.server.api.dreaming import dream_status, switch_dreaming
 from memshare.server.api.server import client
 from memshare.server.api.views import Item
-from memshare.store.memories import CHAT
 
 _LONGEST_MESSAGE = 2000
 _MOST_ENTRIES = 25
@@ -36,6 +35,8 @@ _TEXT_HELP = (
     "Always give it, so that the user sees what they approve: the item's text word for word, without its label. "
     "Of a long one, the first 300 characters."
 )
+_UP_FRONT = {"anthropic/alwaysLoad": True}  # Otherwise the agent has to look a tool up before it can call it.
+_Limit = Annotated[int, Field(ge=1, le=50)]
 _When = Annotated[str | None, Field(description="A date, yesterday, or an age such as 3d.")]
 
 
@@ -58,8 +59,11 @@ server = _Server(
     version=__version__,
     log_level="ERROR",
     instructions=(
-        "memshare is the user's long-term memory. What bears on a prompt is added to it unasked, so search only when "
-        "the user refers to something earlier that you do not have. Conversations are remembered by themselves."
+        "memshare is the user's long-term memory of earlier sessions in this project. Likely notes are added to a "
+        "prompt unasked, each with an id. Call `show` with the id when a note points to a discussion that bears on "
+        "your task, before you decide. Call `search` when the user refers to earlier work that you do not have, before "
+        "you undo or redesign something that looks deliberate, and when an error or a convention has a cause that the "
+        "code does not show. Conversations are remembered by themselves."
     ),
 )
 
@@ -72,46 +76,65 @@ def serve(host: str) -> None:
     server.run()
 
 
+@server.tool(annotations=_READS, structured_output=False, meta=_UP_FRONT)
+def search(query: str, limit: _Limit = 8, since: _When = None, until: _When = None) -> str:
+    """Search this project's memories, past conversations and commit messages, by meaning and by keyword."""
+    return _found(_call(lookup.search, query, _folder, False, limit, since=since, until=until), names_project=False)
+
+
+@server.tool(annotations=_READS, structured_output=False, meta=_UP_FRONT)
+def show(id: str) -> str:
+    """Read the whole discussion behind a recalled line, a memory, a commit or a session, by its id."""
+    return _shown(_call(lookup.show, id, _folder))
+
+
+# This only reads, but it is not marked so, since a host would then run it without asking the user.
+@server.tool(annotations=_WRITES, structured_output=False)
+def search_all_projects(
+    query: str = "", id: str = "", limit: _Limit = 8, since: _When = None, until: _When = None
+) -> str:
+    """Search the user's other projects too, or open an `id` from one. Only when the user refers to another project."""
+    if id:
+        return _shown(_call(lookup.show, id))
+    return _found(_call(lookup.search, query, _folder, True, limit, since=since, until=until), names_project=True)
+
+
 @server.tool(annotations=_READS, structured_output=False)
-def search(
-    query: str,
-    all_projects: Annotated[bool, Field(description="Only if the user asks about other projects.")] = False,
-    limit: Annotated[int, Field(ge=1, le=50)] = 8,
+def timeline(
     since: _When = None,
     until: _When = None,
+    branch: str | None = None,
+    open: Annotated[bool, Field(description="List each unmerged branch with open work instead.")] = False,
 ) -> str:
-    """Search memories and past conversations, by meaning and by keyword."""
-    results = _call(lookup.search, query, _folder, all_projects, limit, since=since, until=until)
-    if not results:
-        return "Nothing found." + ("" if all_projects else " Other words, or all_projects, may find more.")
-    names_project = all_projects or bool(HOSTS[_client.caller["host"]].project)
-    return _NOTE + "\n".join(_line(result, names_project) for result in results)
-
-
-@server.tool(annotations=_READS, structured_output=False)
-def timeline(since: _When = None, until: _When = None, branch: str | None = None, all_projects: bool = False) -> str:
-    """List what past sessions did and left open, by day and branch. The default is the last week of work."""
-    entries = _call(work.timeline, _folder, since, until, branch, all_projects)
+    """List what this project's past sessions did and left open, by day and branch. The default is the last week."""
+    entries = _call(work.timeline, _folder, since, until, branch, False, open)
     if not entries:
         return "No work is recorded for that."
     left_out = f"The last {_MOST_ENTRIES} of {len(entries)}:\n" if len(entries) > _MOST_ENTRIES else ""
-    return _NOTE + left_out + "\n".join(_entry(entry, all_projects) for entry in entries[-_MOST_ENTRIES:])
+    return _NOTE + left_out + "\n".join(map(_entry, entries[-_MOST_ENTRIES:]))
 
 
 @server.tool(annotations=_READS, structured_output=False)
-def show(id: str) -> str:
-    """Show a memory or a recalled line, by its id, with its history and the discussion that it came from."""
-    item = _call(lookup.show, id=id)
-    lines = [_line(item, names_project=True, is_whole=True)]
-    if item.get("superseded_by"):
-        lines.append(f"Superseded by {item['superseded_by']}.")
-    lines += [f"It replaced: {_line(old)}" for old in item.get("supersedes", [])]
-    lines += [f"Related: {_line(other)}" for other in item.get("related", [])]
-    lines += [escape(f"{event['time'][:10]}: {event['action']} ({event['by']})") for event in item.get("history", [])]
-    lines += [f"Edited in that turn: {escape(', '.join(item['files']))}"] if item["files"] else []
-    lines += [f"{SOURCES[message['speaker']]}: {_excerpt(message['text'])}" for message in item["discussion"]]
-    lines += [f"The conversation goes on at {item['continues_at']}."] if item["continues_at"] else []
-    return _NOTE + "\n".join(lines)
+def sessions(query: str = "", limit: _Limit = 8) -> str:
+    """Find this project's past sessions by topic, branch or file, with the command that resumes each."""
+    found = _call(finding.find_sessions, query, _folder, False, limit)
+    return _NOTE + "\n".join(map(_session, found)) if found else "No session has that."
+
+
+@server.tool(annotations=_READS, structured_output=False)
+def about(topic: Annotated[str, Field(description="A few words, or the path of a file.")]) -> str:
+    """Gather the current decisions, lessons, open work, commits and sessions on a topic or a file."""
+    page = _call(finding.about, topic, _folder)
+    sections = {
+        "Decisions": list(map(_line, page["decisions"])),
+        "Lessons": list(map(_line, page["lessons"])),
+        "Other memories": list(map(_line, page["other_memories"])),
+        "Open work": list(map(_entry, page["open"])),
+        "Commits": list(map(_line, page["commits"])),
+        "Sessions": list(map(_session, page["sessions"])),
+    }
+    text = "\n".join(line for heading, lines in sections.items() if lines for line in (f"{heading}:", *lines))
+    return _NOTE + text if text else "Nothing is known about that."
 
 
 @server.tool(annotations=_WRITES, structured_output=False)
@@ -137,6 +160,7 @@ def forget(
     dry_run: Annotated[bool, Field(description="List all that would go with it, and erase nothing.")] = False,
 ) -> str:
     """Erase a memory or passage for good, with its history and sources. Only when the user asks."""
+    _call(lookup.show, id, _folder)  # This fails for an item of another project.
     if text is not None and not _call(lookup.has_text, id, text):
         raise ToolError(f"Nothing was forgotten: that is not the text of {escape(id)}. Check both with `show`.")
     shown = _shown_lists.pop(id, forgetting.ONLY_IDS)
@@ -168,34 +192,69 @@ def _call(operation: Callable[Concatenate[Any, P], R], /, *args: P.args, **kwarg
         raise ToolError(escape(str(error))) from None
 
 
+def _found(results: Sequence[lookup.Found], names_project: bool) -> str:
+    if not results:
+        return "Nothing found. Other words may find more."
+    weak = "These matches are all weak.\n" if all(result["is_weak"] for result in results) else ""
+    own = _call(lookup.project_ids, _folder) if not names_project else []
+    return _NOTE + weak + "\n".join(_line(result, result["project"] not in own) for result in results)
+
+
+def _shown(item: lookup.Shown) -> str:
+    lines = [_line(item, names_project=True, is_whole=True)]
+    if item.get("superseded_by"):
+        lines.append(f"Superseded by {item['superseded_by']}.")
+    lines += [f"It replaced: {_line(old)}" for old in item.get("supersedes", [])]
+    lines += [f"Related: {_line(other)}" for other in item.get("related", [])]
+    lines += [escape(f"{event['time'][:10]}: {event['action']} ({event['by']})") for event in item.get("history", [])]
+    lines += [f"Files changed: {escape(', '.join(item['files']))}"] if item["files"] else []
+    lines += [f"{speaker(each['speaker'], each['via'])}: {escape(each['text'])}" for each in item["discussion"]]
+    for ran in (ran for ran in item["commands"] if escape(ran["command"]) == ran["command"]):
+        lines.append(f"This worked{' in ' + escape(ran['folder']) if ran['folder'] else ''}: {ran['command']}")
+    lines += [f"The conversation goes on at {item['continues_at']}."] if item["continues_at"] else []
+    return _NOTE + "\n".join(lines)
+
+
 def _line(item: Item, names_project: bool = False, is_whole: bool = False) -> str:
     """Format an item as a recalled line, so that capture recognises it if the assistant quotes it."""
     if item["kind"] == "passage":
-        label = SOURCES[item["via"] or item["speaker"]]
+        label = speaker(item["speaker"], item["via"])
+    elif item["kind"] == "commit":
+        label = f"commit {item['hash'][:8]} by {escape(item['author'][:40]).replace(']', ')')}"
     else:
-        label = f"team {item['type']}" if item["origin"] == "team" else item["type"]
+        label = f"team {item['type']}" if item.get("origin") == "team" else item.get("type", item["kind"])
     if item.get("status", "active") != "active":
         label += f", {item['status']}"
-    label += source(_title(item.get("agent")))
-    place = f"({escape(item['project'])}) " if item["project"] and (names_project or item["project"] == CHAT) else ""
+    label += f" · from {agent}" if (agent := _title(item.get("agent"))) else ""
+    place = f"({escape(item['project'])}) " if item["project"] and names_project else ""
     text = escape(item["text"]) if is_whole else _excerpt(item["text"])
-    text += f" ({escape(str(item.get('caution')))})" if item.get("caution") else ""
+    text += f" ({escape(caution)})" if (caution := item.get("caution")) else ""
     return f"- [{item['id']} · {item['time'][:10]} · {label}] {place}{text}"
 
 
-def _entry(entry: work.TimelineEntry, names_project: bool) -> str:
+def _entry(entry: work.TimelineEntry) -> str:
     parts = {
-        "project": entry["project"] if names_project else None,
+        "session": entry["session"],
         "agent": _title(entry["agent"]),
         "branch": entry["branch"],
+        "worktree": entry["worktree"],
         "PR": entry["pull_request"],
         "goal" if entry["kind"] == "work" else entry["kind"]: entry["goal"],
         "done": "; ".join(entry["done"]),
         "open": "; ".join(entry["open"]),
         "conclusion": entry["conclusion"],
     }
-    described = " | ".join(f"{name}: {value}" for name, value in parts.items() if value)
-    return f"- {local_time(entry['start'])} {_excerpt(described)}"
+    return f"- {local_time(entry['start'])} {_described(parts)}"
+
+
+def _session(found: finding.FoundSession) -> str:
+    parts = {"session": found["session"], "agent": _title(found["agent"]), "branch": ", ".join(found["branches"])}
+    details = {"goal": found["goal"], "said": found["match"], "resume": found["resume"]}
+    return f"- {local_time(found['start'])} {_described({**parts, **details})}"
+
+
+def _described(parts: Mapping[str, object]) -> str:
+    return _excerpt(" | ".join(f"{name}: {value}" for name, value in parts.items() if value))
 
 
 def _title(agent: object) -> str:

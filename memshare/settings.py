@@ -35,6 +35,7 @@ class Settings:
     notify: bool = _setting(False, "Show one line in the client when something was recalled.")
     exclude: tuple[str, ...] = _setting((), "Folders and git remotes for which nothing is stored or recalled.")
     keep_commands: bool = _setting(True, "Keep the agent's shell commands and their outcomes, and hint at fixes.")
+    read_commits: bool = _setting(True, "Search and recall the commit messages of each project's repository.")
     openclaw_sessions: tuple[str, ...] = _setting(
         (), "OpenClaw session keys to read besides your direct conversations. `*` stands for anything."
     )
@@ -53,6 +54,11 @@ class Settings:
     llm_seconds: int = _setting(300, "How long one call to the language model may take.", range(1, 3601))
     daily_calls: int = _setting(30, "The most calls to the language model in a day.", range(100_001))
     daily_chars: int = _setting(500_000, "The most characters sent to it in a day.", range(1_000_000_001))
+    daily_choices: int = _setting(
+        200,
+        "For how many prompts a day the language model may choose what to recall. 0 switches that off.",
+        range(100_001),
+    )
     sync_conversations: bool = _setting(False, "Sync conversations too, and not only memories and summaries.")
     dreaming: bool = _setting(True, "Consolidate the memories each night.")
     dream_schedule: str = _setting("0 3 * * *", "When to dream: a cron expression of five fields, in local time.")

@@ -15,7 +15,7 @@ from memshare import files
 from memshare.capture.entry import ACTIONS, Entry
 
 _PREFIX = "memshare:"
-_DETAILS = ("branch", "outcome", "signature")
+_DETAILS = ("branch", "outcome", "signature", "folder")
 
 
 class Header(NamedTuple):

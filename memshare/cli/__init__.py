@@ -27,6 +27,8 @@ _SECTIONS = {
         "remember": "memories",
         "forget": "forget",
         "timeline": "work",
+        "sessions": "finding",
+        "about": "finding",
         "ui": "status",
         "status": "status",
     },

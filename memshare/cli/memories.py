@@ -23,7 +23,7 @@ from memshare.store.memories import ACTIVE, BY_TEAM, CHAT, SCOPES, TYPES
 def search(
     query: tuple[str, ...], all_projects: bool, limit: int, explain: bool, as_json: bool, **period: str | None
 ) -> None:
-    """Search memories and past conversations, by meaning and by keyword. Unlike recall, it has no gate.
+    """Search memories, past conversations and commit messages, by meaning and by keyword.
 
     Example: memshare search why did we drop the retry queue
     """
@@ -38,24 +38,30 @@ def search(
         if gate["signals"]:
             say_dim(f"gate {gate['score']:.2f} (opens above 0): {_signals(gate['signals'])}")
         say()
-        _say_items(results, names_projects=all_projects, remarks=[_fate(result) for result in results])
+        say_items(results, names_projects=all_projects, remarks=[_fate(result) for result in results])
     else:
-        _say_items(results, names_projects=all_projects)
+        say_items(results, names_projects=all_projects)
 
 
 @click.command()
 @click.argument("id")
 @json_option
 def show(id: str, as_json: bool) -> None:
-    """Show a memory or a passage, with its history and the conversation around it."""
+    """Show a memory, a passage, a commit or a session, with the whole discussion behind it."""
     item = server.call(lookup.show, id=id)
     if as_json:
         say_json(item)
         return
-    _say_items([item])
+    say_items([item])
     say()
-    details = [(key, item.get(key)) for key in ("project", "session", "branch", "importance", "overrides")]
-    details += [("edited", ", ".join(item["files"])), ("now", item.get("superseded_by"))]
+    details = [
+        (key, item.get(key)) for key in ("project", "session", "branch", "hash", "author", "importance", "overrides")
+    ]
+    details += [
+        ("edited", ", ".join(item["files"])),
+        ("now", item.get("superseded_by")),
+        ("resume", item.get("resume")),
+    ]
     details += [("replaced", f"{old['id']}: {old['text']}") for old in item.get("supersedes", [])]
     details += [("anchors", ", ".join(item.get("anchors", []))), ("precedes", item.get("precedes"))]
     details += [("situation", text) for text in item.get("situations", [])]
@@ -65,8 +71,11 @@ def show(id: str, as_json: bool) -> None:
     details += [("history", _event(event, item["text"])) for event in item.get("history", [])]
     say_table([(name, str(value)) for name, value in details if value], ["dim", ""])
     for message in item["discussion"]:
-        say_dim(f"\n{message['speaker']}, {local_time(message['time'])}")
+        say_dim(f"\n{message['via'] or message['speaker']}, {local_time(message['time'])}")
         say(message["text"].strip())
+    for ran in item["commands"]:
+        say_dim(f"\nThis worked in {ran['folder']}:" if ran["folder"] else "\nThis worked:")
+        say(ran["command"])
     if item["continues_at"]:
         say_dim(f"\nIt goes on: memshare show {item['continues_at']}")
 
@@ -127,7 +136,7 @@ def list_memories(every_status: bool, as_json: bool) -> None:
     elif not memories:
         say("No memories here yet. They are distilled from conversations each hour; `memshare remember` adds one now.")
     else:
-        _say_items(memories)
+        say_items(memories)
 
 
 @click.command()
@@ -148,7 +157,7 @@ def unpin(id: str, as_json: bool) -> None:
     say_result(memory, f"Unpinned {memory['id']}: {memory['text']}", as_json)
 
 
-def _say_items(items: Sequence[Item], names_projects: bool = False, remarks: Sequence[str] = ()) -> None:
+def say_items(items: Sequence[Item], names_projects: bool = False, remarks: Sequence[str] = ()) -> None:
     """Print memories and passages as a table, each with its remark if there are any."""
     rows = []
     for number, item in enumerate(items):
@@ -162,6 +171,8 @@ def _say_items(items: Sequence[Item], names_projects: bool = False, remarks: Seq
 def _kind(item: Item) -> str:
     if item["kind"] == "passage":
         return item["via"] or item["speaker"]
+    if item["kind"] != "memory":
+        return item["kind"]
     return str(item["type"] if item["scope"] == "project" else f"{item['scope']} {item['type']}")
 
 

@@ -13,21 +13,27 @@ _LONGEST_FILES = 200
 @click.command()
 @period_options
 @click.option("--branch", metavar="B", help="Only the work on this branch.")
+@click.option("--open", "only_open", is_flag=True, help="List each unmerged branch with open work instead.")
 @click.option("--all-projects", is_flag=True, help="Every project, not only this folder's.")
 @json_option
-def timeline(since: str | None, until: str | None, branch: str | None, all_projects: bool, as_json: bool) -> None:
+def timeline(
+    since: str | None, until: str | None, branch: str | None, only_open: bool, all_projects: bool, as_json: bool
+) -> None:
     """Show what each session did and left open, oldest first. With no option, the last week of work.
 
     Example: memshare timeline --since yesterday
     """
-    entries = server.call(work.timeline, os.getcwd(), since, until, branch, all_projects)
+    entries = server.call(work.timeline, os.getcwd(), since, until, branch, all_projects, only_open)
     if as_json:
         say_json(entries)
     elif not entries:
-        say("No work is recorded for that." + ("" if all_projects else " --all-projects looks beyond this project."))
+        say(
+            ("No work is open." if only_open else "No work is recorded for that.")
+            + ("" if all_projects else " --all-projects looks beyond this project.")
+        )
     else:
         for entry in entries:
-            _say_entry(entry, all_projects)
+            say_entry(entry, all_projects)
 
 
 @click.command()
@@ -37,7 +43,7 @@ def briefing() -> None:
     say(block or "A new session here would get no briefing yet.", err=not block)
 
 
-def _say_entry(entry: work.TimelineEntry, names_project: bool) -> None:
+def say_entry(entry: work.TimelineEntry, names_project: bool) -> None:
     heading = [
         local_time(entry["start"]),
         entry["project"] if names_project else None,
@@ -45,11 +51,12 @@ def _say_entry(entry: work.TimelineEntry, names_project: bool) -> None:
         entry["branch"],
         f"PR #{entry['pull_request']}" if entry["pull_request"] else None,
         f"a {entry['kind']}" if entry["kind"] != "work" else None,
-        f"session {entry['session'][: 13 if entry['session'][14:15] == '7' else 8]}",  # A UUID 7 starts with a time.
+        f"session {entry['session']}",
     ]
     say_dim(" · ".join(filter(None, heading)))
     rows = [("goal", entry["goal"]), *(("done", text) for text in entry["done"])]
     rows += [*(("open", text) for text in entry["open"]), ("conclusion", entry["conclusion"])]
+    rows.append(("worktree", entry["worktree"] or ""))
     rows.append(("edited", shortened(", ".join(entry["files"]), _LONGEST_FILES)))
     say_table([(f"  {name}", text) for name, text in rows if text], ["dim", ""])
     say()

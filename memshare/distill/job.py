@@ -1,40 +1,47 @@
-"""One run of distillation: an LLM reads what it may, the weightiest sessions first, and the rules read the rest."""
+"""One run of distillation. An LLM reads what it may, branch by branch, and the rules read the rest."""
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
-from itertools import islice
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
-from memshare.distill import answer, prompt, requests, rules
-from memshare.distill.batch_size import SMALLEST, BatchSize
-from memshare.distill.prompt import Prompt
-from memshare.distill.queue import LINES_AT_ONCE, LLM, RECENT_DAYS, RULES, Batch, Queue
-from memshare.distill.requests import Part, Requests
+from memshare.distill import queue, request, rules
+from memshare.distill.answer import Answer
+from memshare.distill.queue import LLM, RECENT_DAYS, RULES
+from memshare.distill.request import INSTRUCTIONS, LINES_AT_ONCE, Composer, Part
 from memshare.distill.results import Report, Results
-from memshare.distill.standing import Repeats
 from memshare.errors import Cancelled
 from memshare.llm import spend
-from memshare.llm.backend import Backend, BackendMaker, Failure
-from memshare.privacy import ledger
+from memshare.llm.ask import Asker, CapReached
+from memshare.llm.backend import Failure, TooLong
 from memshare.privacy.policy import Destination, Policy, Withheld
+from memshare.projects import projects
+from memshare.recall.model import Model
 from memshare.storage import Storage
-from memshare.store import distill_queue, llm_calls
+from memshare.store import distill_queue
 from memshare.store.distill_queue import Work
 
-_HIGH_WORTH = 3  # Above this, a session is only longer.
-_ROOM_FOR_A_SESSION = 1000  # Each needs a summary in the answer, however short it is.
+_SMALLEST_ROOM = 500
 _MOST_SESSIONS_IN_A_CALL = 16
+
+
+class _Branch(NamedTuple):
+    """The work that one LLM reads in order, so that each request starts from the state that the last one left."""
+
+    project: str
+    name: str
+    destination: Destination
+    route: frozenset[tuple[str, str]]  # The destination's variables. Each session is sent through its own proxy.
 
 
 @dataclass
 class Job:
     storage: Storage
+    model: Model | None
     policy: Policy
-    backend_for: BackendMaker
-    nearest: Callable[[Sequence[str], str], list[str]]  # (projects, text) to the ids of the nearest memories.
     commit: Callable[[Callable[[], None]], Any]  # Runs a write where no forget can run at the same time.
     includes_history: bool = False
     is_dry_run: bool = False
@@ -42,208 +49,140 @@ class Job:
     report: Report = field(default_factory=Report)
 
     def __post_init__(self) -> None:
-        self.home, self._database = self.storage.home, self.storage.database
-        self._queue = Queue(self.home, self._database)
-        self._requests = Requests(self.storage, self.policy, self.nearest)
+        self._database = self.storage.database
         self._results = Results(self.storage, self.report, self.is_dry_run)
-        self._repeats = cache(lambda projects: Repeats(self.storage.catalog.steps, projects))
-        self._is_usable: dict[Destination, bool] = {}
-        self._stopped: set[Destination] = set()  # Those that failed lately.
-        self._reached_caps: set[object] = set()
-        self._unsent: dict[Work, Batch] = {}  # What waits for an LLM, in the order in which it is sent.
-        self._worth: dict[Work, int] = {}
+        self._since = -math.inf if self.includes_history else time.time() - RECENT_DAYS * 86400
+        self._askers: dict[object, Asker | None] = {}  # By destination and route. None for one that has no login.
+        self._stopped: set[Destination] = set()  # Those that have failed, or reached their cap.
 
     def run(self) -> Report:
-        self._queue.fill()
-        self._spent_before = spend.today(self._database)
-        since = -math.inf if self.includes_history else time.time() - RECENT_DAYS * 86400
-        left_to_llm = {work for work in self._progress(self._line_up(since)) if self._read_by_llm(work)}
-        for work in self._progress(distill_queue.waiting(self._database, RULES, -math.inf, math.inf)):
-            self._read_by_rules(work, since if work in left_to_llm else math.inf)
+        queue.fill(self.storage.home, self._database)
+        branches, left_to_llm = self._line_up(), set[Work]()
+        sessions_left = sum(map(len, branches.values()))
+        for branch, waiting in branches.items():
+            self.on_progress(sessions_left)
+            left_to_llm.update(waiting if self._read_by_llm(branch, waiting) else ())
+            sessions_left -= len(waiting)
+        for work in distill_queue.waiting(self._database, RULES, -math.inf, math.inf):
+            self._read_by_rules(work, self._since if work in left_to_llm else math.inf)
+        for asker in filter(None, self._askers.values()):
+            self.report.calls += asker.spent.calls
+            self.report.characters += asker.spent.characters
         if not self.is_dry_run and not self.policy.is_paused:
-            self._drop_stale_back_offs()
+            spend.keep_back_offs(self._database, [each.name for each in self._stopped], self.policy.is_asked_for)
             spend.record_withheld(self._database, self.report.withheld)
         return self.report
 
-    def _drop_stale_back_offs(self) -> None:
-        kept = [destination.name for destination in self._stopped]
-        if not self.policy.is_asked_for:
-            kept += [name for name, each in spend.back_offs(self._database).items() if each.needs_user]
-        spend.keep_back_offs(self._database, kept)
-
-    def _progress(self, waiting: Sequence[Work]) -> Iterator[Work]:
-        for number, work in enumerate(waiting):
-            self.on_progress(len(waiting) - number)
-            yield work
-
-    def _line_up(self, since: float) -> list[Work]:
-        """Return the sessions that wait for an LLM: by worth, and within that the newest first."""
-        batches = []
-        for work in distill_queue.waiting(self._database, LLM, since, math.inf):
+    def _line_up(self) -> dict[_Branch, list[Work]]:
+        """Group what waits for an LLM by branch. The latest branch comes first, and in each the oldest session."""
+        branches, turns = defaultdict(list), self.storage.catalog.turns
+        for work in distill_queue.waiting(self._database, LLM, self._since, math.inf):
+            visits = [visit for visit in turns.visits_of_session(work.session) if visit.project == work.project]
             if isinstance(destination := self._destination(work), Withheld):
                 self.report.withheld[work.session] = destination.reason
-            else:
-                batches.append(batch := self._queue.batch(work, LLM, since, math.inf))
-                self._worth[work] = requests.worth(work.session, list(batch.read().values()))
-        batches.sort(key=lambda batch: (batch.failures, -min(self._worth[batch.work], _HIGH_WORTH)))
-        self._unsent = {batch.work: batch for batch in batches}
-        return list(self._unsent)
+            elif visits and turns.has_user_prompt(work.session):  # A script's run is not worth a call.
+                branch = _Branch(work.project, visits[-1].branch, destination, frozenset(destination.variables.items()))
+                branches[branch].append((visits[0].start, work))
+        return {branch: [work for _, work in sorted(waiting)] for branch, waiting in branches.items()}
 
     def _destination(self, work: Work) -> Destination | Withheld:
         is_excluded = self.policy.for_session(work.session).excludes(work.project)
         return Withheld() if is_excluded else self.policy.destination(work.session)
 
+    def _waiting(self, work: Work, reader: int, since: float, until: float) -> list[distill_queue.QueuedLine]:
+        """Return the lines that wait for a reader. One that is not indexed yet waits for the next run."""
+        indexed = self.storage.catalog.cursor(work.session)
+        lines = distill_queue.waiting_lines(self._database, work, reader, since, until)
+        return [line for line in lines if line.stop <= indexed]
+
     def _read_by_rules(self, work: Work, until: float) -> None:
-        whole, policy = self._queue.batch(work, RULES, -math.inf, until), self.policy.for_session(work.session)
-        for at in range(0, len(whole.starts), LINES_AT_ONCE):
-            if policy.may_send(whole.project.id):
-                batch = replace(whole, starts=whole.starts[at : at + LINES_AT_ONCE])
-                self.commit(partial(self._apply_rules, batch))
+        def store(starts: list[int]) -> None:
+            entries = list(queue.read(self.storage, work.session, starts).values())
+            self._results.store(project, [Part(work, starts, entries, [])], RULES, rules.extract(work.session, entries))
 
-    def _apply_rules(self, batch: Batch) -> None:
-        session, projects, entries = batch.session, batch.project.ids, list(batch.read().values())
-        found = [
-            *rules.extract(session, entries),
-            *rules.accepted(session, [*self._queue.before(batch)[-1:], *entries]),
-            *rules.repeated(
-                session, entries, self._repeats(projects), partial(self.storage.memories.in_view, projects)
-            ),
-        ]
-        self._results.store([batch], RULES, found, [self._results.summary(batch, entries)] if entries else [])
+        starts = [line.start for line in self._waiting(work, RULES, -math.inf, until)]
+        project, policy = projects.named(self._database, work.project), self.policy.for_session(work.session)
+        for at in range(0, len(starts), LINES_AT_ONCE):
+            if policy.may_send(project.id):
+                self.commit(partial(store, starts[at : at + LINES_AT_ONCE]))
 
-    def _read_by_llm(self, work: Work) -> bool:
-        """Send the session to its LLM. Return whether that has read it or will later. If not, the rules read it."""
-        self._has_policy_changed = self.policy.watch()
-        destination = self._destination(work)
-        if isinstance(destination, Withheld):
-            self.report.withheld[work.session] = destination.reason
-            return False
+    def _read_by_llm(self, branch: _Branch, waiting: Sequence[Work]) -> bool:
+        """Send a branch's sessions to their LLM. Return whether that has read them or will later."""
+        destination, way = branch.destination, (branch.destination, branch.route)
         try:
-            backend = self.backend_for(destination, self._has_policy_changed)
-            if destination not in self._is_usable:
-                self._is_usable[destination] = False  # It stays so if the check fails.
-                self._is_usable[destination] = backend.is_usable()
-            if self._is_usable[destination] and destination not in self._stopped:
-                self._send(work, backend, destination)
-        except Cancelled:
-            del self._is_usable[destination]
-            return self._read_by_llm(work)
+            if way not in self._askers:
+                self._askers[way] = None  # It stays so if the check fails.
+                asker = Asker(self._database, destination, spend.DISTILLING, self.is_dry_run)
+                self._askers[way] = asker if asker.is_usable() else None
+            if not (usable := self._askers[way]):
+                reason = f"held with {destination.config_folder or '~/.claude'}, where no login was found"
+                self.report.withheld |= {work.session: reason for work in waiting if destination not in self._stopped}
+                return False
+            self.report.backend = usable.backend_name
+            if usable.is_backing_off() and not self.policy.is_asked_for:
+                self._stopped.add(destination)
+            if destination not in self._stopped:
+                self._send(branch, waiting, usable)
+        except Cancelled:  # The text stays queued for whoever may read it now.
+            return all(self._destination(work) == destination for work in waiting)
+        except CapReached:
+            self.report.is_capped = True
+            self._stopped.add(destination)
         except Failure as failure:
-            self._stopped.add(destination)
             self.report.failure = failure.in_full()
-            if not self.is_dry_run:
-                spend.record_failure(self._database, destination.name, str(failure), failure.needs_user)
-        if not self._is_usable[destination] and destination not in self._stopped:
-            self.report.withheld[work.session] = (
-                f"held with {destination.config_folder or 'the default config folder'}, where no login was found"
-            )
-        return self._is_usable[destination]
-
-    def _send(self, work: Work, backend: Backend, destination: Destination) -> None:
-        self.report.backend = backend.name
-        last = spend.back_offs(self._database).get(destination.name)
-        if last and last.until > time.time() and not self.policy.is_asked_for:
             self._stopped.add(destination)
-            return
-        cap = spend.cap_for_distilling(destination.settings, self._worth[work])
-        full = min(backend.batch_characters, _room_within(cap.characters))
-        size = BatchSize(full, self._unsent[work].failures if work in self._unsent else 0)
-        while (rest := self._unsent.get(work)) and cap not in self._reached_caps:
-            calls_left = cap.calls - self._spent_before.calls - self.report.calls
-            characters_left = cap.characters - self._spent_before.characters - self.report.characters
-            room, revision = min(size.room, _room_within(characters_left)), ledger.revision(self.home.forgotten)
-            parts = [self._first_part(rest, room, size.longest_message)]
-            request = None
-            if not parts[0].is_trivial:
-                parts += self._fill(parts[0], room, destination) if parts[0].batch == rest else []
-                request = self._requests.compose(parts, room, destination)
-            if request and (calls_left <= 0 or request.size > characters_left):
-                self.report.is_capped = True
-                self._reached_caps.add(cap)
-                return
-            if self._has_policy_changed() or ledger.revision(self.home.forgotten) != revision:
-                raise Cancelled
-            if request:
-                try:
-                    self._call(backend, destination, parts, request, revision)
-                except Failure as failure:
-                    if len(parts) > 1 and failure.blames_text:
-                        # Each is now sent alone, to find the one that is to blame.
-                        for other in (part.batch.work for part in parts):
-                            self._unsent[other] = replace(self._unsent[other], failures=1)
-                    elif not size.shrink(failure, [len(str(each["text"])) for each in parts[0].excerpt.messages]):
-                        raise
-                    continue
-                size.grow()
-            elif not self.is_dry_run:
-                distill_queue.mark_read(self._database, work.session, parts[0].batch.starts, LLM)
-            self._take_off(parts)
+        return bool(self._askers[way])
 
-    def _first_part(self, rest: Batch, room: int, longest_message: int) -> Part:
-        """Return the first lines that fit in `room`. A message that fills it alone is cut only to `longest_message`."""
-        part = self._requests.part(rest, min(room, longest_message))
-        if len(part.entries) == 1 and room < min(len(part.entries[0].text), longest_message):
-            return self._requests.part(part.batch, longest_message)
-        return part
+    def _send(self, branch: _Branch, waiting: Sequence[Work], asker: Asker) -> None:
+        """Send as many requests as the branch needs. One that the text made fail is sent at half the size next time."""
+        project, watch = projects.named(self._database, branch.project), self.policy.watch()
+        composer = Composer(self.storage, self.model, self.policy, project, branch.name, branch.destination)
+        allowed = [work for work in waiting if self._destination(work) == branch.destination]
+        rest = {work: self._waiting(work, LLM, self._since, math.inf) for work in allowed}
+        while rest := {work: lines for work, lines in rest.items() if lines}:
+            failures = next(iter(rest.values()))[0].failures
+            room = max(asker.room_for_text(INSTRUCTIONS) >> failures, _SMALLEST_ROOM)
+            parts = self._parts(rest, room, 1 if failures else _MOST_SESSIONS_IN_A_CALL)
 
-    def _fill(self, first: Part, room: int, destination: Destination) -> list[Part]:
-        """Return other waiting sessions that fit whole into the same call. One that has failed before goes alone."""
+            try:
+                self._call(asker, composer, parts, room, watch)
+            except Failure as failure:
+                for part in parts if failure.blames_text else ():
+                    distill_queue.mark_failed(self._database, part.work.session, part.starts[:1])
+                if not isinstance(failure, TooLong) or room == _SMALLEST_ROOM:
+                    raise
+                rest = {work: self._waiting(work, LLM, self._since, math.inf) for work in rest}
+            else:
+                rest |= {part.work: rest[part.work][len(part.starts) :] for part in parts}
+
+    def _parts(self, rest: dict[Work, list[distill_queue.QueuedLine]], room: int, most: int) -> list[Part]:
+        """Fill a request with the first session's next lines, and then with the sessions that fit whole."""
         parts: list[Part] = []
-        most, project = min(room // _ROOM_FOR_A_SESSION, _MOST_SESSIONS_IN_A_CALL), first.batch.project.id
-        room -= first.size
-        others = (each for each in self._unsent.values() if each.project.id == project and each != first.batch)
-        for batch in islice(others, 2 * most) if not first.batch.failures else ():
-            own = self._destination(batch.work)
-            is_same_llm = isinstance(own, Destination) and (own, own.settings) == (destination, destination.settings)
-            is_same_llm = is_same_llm and batch.session not in {each.batch.session for each in (first, *parts)}
-            if is_same_llm and not batch.failures and len(parts) + 1 < most and room > 0:
-                part = self._requests.part(batch, room + _ROOM_FOR_A_SESSION)
-                if part.batch == batch and part.size <= room and not part.is_trivial:
-                    parts.append(part)
-                    room -= part.size
+        for work, lines in list(rest.items())[:most]:
+            part = request.part(self.storage, work, [line.start for line in lines[:LINES_AT_ONCE]], room)
+            left, is_whole = room - sum(each.size for each in parts), len(part.starts) == len(lines)
+            if parts and (not is_whole or part.size > left or lines[0].failures):
+                break
+            parts.append(part)
+            if not is_whole:
+                break
         return parts
 
-    def _take_off(self, parts: Sequence[Part]) -> None:
-        for batch in (part.batch for part in parts):
-            rest = self._unsent[batch.work]
-            self._unsent[batch.work] = replace(rest, starts=rest.starts[len(batch.starts) :])
-            if rest.starts == batch.starts:
-                del self._unsent[batch.work]
-
-    def _call(
-        self, backend: Backend, destination: Destination, parts: Sequence[Part], request: Prompt, revision: int
-    ) -> None:
-        batches = [part.batch for part in parts]
-        self.report.calls += 1
-        self.report.characters += request.size
-        if self.is_dry_run:
-            self.report.sessions.update(batch.session for batch in batches)
+    def _call(self, asker: Asker, composer: Composer, parts: list[Part], room: int, watch: Callable[[], bool]) -> None:
+        sent = [part for part in parts if not part.is_trivial]
+        for part in (part for part in parts if part.is_trivial and not self.is_dry_run):
+            distill_queue.mark_read(self._database, part.work.session, part.starts, LLM)
+        if not sent:
             return
-        call = llm_calls.add(self._database, backend.name, request.size)
-        try:
-            reply = answer.Answer.parse(backend.ask(prompt.INSTRUCTIONS, request.text, answer.SCHEMA))
-        except Failure as failure:
-            for batch in batches if failure.blames_text else ():
-                distill_queue.mark_failed(self._database, batch.session, batch.starts)
-            raise
-        spend.record_answer(self._database, call, destination.name)
+        text, labels = composer.compose(sent, room // 3)
+        answer = asker.ask(INSTRUCTIONS, text, Answer, watch)
+        self.report.sessions.update(part.work.session for part in sent)
 
-        def write() -> None:
-            # If something was forgotten meanwhile, the answer may hold it. The text stays queued.
-            if ledger.revision(self.home.forgotten) != revision or self._has_policy_changed():
-                return
-            said = {batch.session: list(batch.read().values()) for batch in batches}
-            summed_up = [
-                self._results.summary(batch, said[batch.session], written.parts if written else None)
-                for number, batch in enumerate(batches)
-                if said[batch.session]
-                for written in [reply.summary_of(number)]
-            ]
-            self._results.store(batches, LLM, reply.findings(said, request), summed_up)
+        def write(answer: Answer) -> None:
+            if watch():  # The answer may hold what was forgotten meanwhile.
+                raise Cancelled
+            findings = answer.findings({part.work.session: part.entries for part in sent}, labels)
+            self._results.store(composer.project, sent, LLM, findings, answer.summary.parts)
 
-        self.commit(write)
-
-
-def _room_within(characters: int) -> int:
-    """Return the room for messages in a call of this size. Known memories and context add at most half as much."""
-    return max((characters - len(prompt.INSTRUCTIONS)) // 2, SMALLEST)
+        if answer:
+            self.commit(partial(write, answer))

@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from rapidfuzz import fuzz
+
 from memshare.capture.entry import Entry
-from memshare.text import statements
+from memshare.capture.roles import BORROWED
+from memshare.text import similarity
 
 _SHORTEST_QUOTE_BYTES = 6
-_LONGEST_QUOTE = 600
+_SHORTEST_WITH_TYPOS, _LONGEST_QUOTE = 16, 600
 _LONGEST_FUZZY_MESSAGE = 20_000
-_TYPO_SHARE = 0.08
+_SAME_QUOTE, _SAME_WORD = 90, 60  # Similarities, out of 100.
 _OWN_SHARE = 0.3
-_FENCE = r"```.*?(?:```|\Z)"
-_PASTED = r"<pasted_content\b.*?(?:</pasted_content[^>]*>|\Z)|^[ \t]*>[^\n]*|^<([\w-]{2,40})[^<>\n]*>$.{0,20000}?^</\1>"
-# What the user pasted or quoted is in their message, and is not what they say.
-_BORROWED = re.compile(f"{_FENCE}|{_PASTED}", re.DOTALL | re.MULTILINE)
 _IGNORED = re.compile(r"```[\w+-]*(?=\s)|[\s*`]")
 _STRAIGHT_QUOTES = str.maketrans("“”‘’", "\"\"''")
 
@@ -27,11 +25,6 @@ class Located(NamedTuple):
     is_users: bool
 
 
-def own_words(entry: Entry) -> str:
-    """Return what a person wrote in a message. That is nothing if it is the assistant's, or a program's."""
-    return _BORROWED.sub("\n", entry.text) if entry.kind == "user" and not entry.via else ""
-
-
 def locate(quote: str, entries: Sequence[Entry]) -> Located | None:
     """Find a quote, in the user's words if it is there.
 
@@ -39,7 +32,10 @@ def locate(quote: str, entries: Sequence[Entry]) -> Located | None:
     """
     sought = _folded(quote)[0].strip("\"'.。…")
     messages = [(entry, *_folded(entry.text)) for entry in entries]
-    for search in (_exactly, _but_for_typos) if len(sought.encode()) >= _SHORTEST_QUOTE_BYTES else ():
+    is_long_enough = len(sought.encode()) >= _SHORTEST_QUOTE_BYTES
+    if sought and not is_long_enough:  # "Yes" proves something only as a whole message.
+        messages = [(entry, text, places) for entry, text, places in messages if text.strip(".!。！") == sought]
+    for search in (_exactly, _but_for_typos) if sought else ():
         found = []
         for entry, text, places in messages:
             for start, end in search(sought, text):
@@ -65,34 +61,25 @@ def _exactly(sought: str, text: str) -> list[tuple[int, int]]:
 
 
 def _but_for_typos(sought: str, text: str) -> list[tuple[int, int]]:
-    slack = max(2, int(_TYPO_SHARE * len(sought)))
-    if len(sought) < 16 or len(sought) > _LONGEST_QUOTE or len(text) > _LONGEST_FUZZY_MESSAGE:
-        return []
-    for at in range(0, len(sought) - 7, 8):  # A few typos leave some piece of the quote whole.
-        for piece in re.finditer(re.escape(sought[at : at + 8]), text):
-            start = max(0, piece.start() - at - slack)
-            near = text[start : piece.start() - at + len(sought) + slack]
-            blocks = SequenceMatcher(None, sought, near, autojunk=False).get_matching_blocks()[:-1]
-            same, first, last = sum(each.size for each in blocks), blocks[0].b, blocks[-1].b + blocks[-1].size
-            if max(len(sought), last - first) - same <= slack:
-                return [(start + first, start + last)]
-    return []
+    is_comparable = _SHORTEST_WITH_TYPOS <= len(sought) <= _LONGEST_QUOTE and len(text) <= _LONGEST_FUZZY_MESSAGE
+    best = fuzz.partial_ratio_alignment(sought, text, score_cutoff=_SAME_QUOTE) if is_comparable else None
+    # A message that is shorter than the quote is aligned the other way round, and may be only a part of it.
+    is_whole = best and fuzz.ratio(sought, text[best.dest_start : best.dest_end]) >= _SAME_QUOTE
+    return [(best.dest_start, best.dest_end)] if best and is_whole else []
 
 
 def _means_the_same(quote: str, original: str) -> bool:
     """Tell a corrected typo from a changed number, negation or word."""
-    if re.findall(r"\d+", quote) != re.findall(r"\d+", original):
-        return False
     quoted, written = (set(re.findall(r"\w+", text.lower().replace("'", ""))) for text in (quote, original))
-    is_close = all(any(SequenceMatcher(None, a, b).ratio() > 0.6 for b in written) for a in quoted - written)
-    return is_close and statements.is_negative(quote) == statements.is_negative(original.replace("dont", "don't"))
+    is_close = all(any(fuzz.ratio(word, other) > _SAME_WORD for other in written) for word in quoted - written)
+    return is_close and re.findall(r"\d+", quote) == re.findall(r"\d+", original) and similarity.agree(quote, original)
 
 
 def _is_own(entry: Entry, start: int, end: int) -> bool:
-    """Tell whether a span is the user's words. Those may lead into a code fence, as in "Always run: ```make```"."""
+    """Return whether a span is the user's words. Those may lead into a code fence, as in "Always run: ```make```"."""
     if entry.kind != "user" or entry.via:
         return False
-    borrowed = [each for each in _BORROWED.finditer(entry.text) if each.start() < end and start < each.end()]
+    borrowed = [each for each in BORROWED.finditer(entry.text) if each.start() < end and start < each.end()]
     fenced = sum(min(end, each.end()) - max(start, each.start()) for each in borrowed)
     is_code = all(each[0].startswith("```") for each in borrowed)
     return is_code and end - start - fenced >= _OWN_SHARE * (end - start)

@@ -1,92 +1,66 @@
-"""Distil without an LLM: keep the user's plain instructions and decisions word for word, in English and Chinese.
+"""Distil with no language model: keep the user's own explicit orders to remember, word for word.
 
 A memory is in every briefing, so a wrong one costs more than a missed one, which is still there as a passage.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from datetime import date
+import re
+from collections.abc import Iterator, Sequence
 
+from memshare.capture import roles
 from memshare.capture.entry import Entry
-from memshare.distill import dates, phrases, standing
-from memshare.distill.quotes import own_words
-from memshare.distill.standing import Repeats
 from memshare.memories.findings import Finding
 from memshare.privacy.clean import one_line
-from memshare.store.memories import EXPLICIT_IMPORTANCE, Memory, Source
-from memshare.text import statements
-from memshare.text.terms import simplified
+from memshare.store.memories import EXPLICIT_IMPORTANCE, Source
+from memshare.text import cues, sentences
+from memshare.text.terms import terms
 
-# A longer message is a plan, a review or a paste, and its "always" and "never" are about one task.
-_LONGEST_MESSAGE = 1500
-_LONGEST_SENTENCE = 300
-_REPEATED = "Said in several sessions: "
+_LONGEST_MESSAGE = 1500  # A longer one is a plan, a review or a paste.
+_LONGEST_ORDER = 300
+_TERMS_OF_A_SUBJECT = 2
+# After one of these, the rest of a message may be text that the user dictates for a file, a page or another program.
+_OPENS_DICTATION = re.compile(r"[:：](?:\s|$)|：|[\"“「]")
 
 
 def extract(session: str, entries: Sequence[Entry]) -> Iterator[Finding]:
     for entry in entries:
-        text = own_words(entry) if len(entry.text) < 100 * _LONGEST_MESSAGE else ""
-        for sentence in phrases.SENTENCE_BREAK.split(text) if len(text) <= _LONGEST_MESSAGE else ():
-            if finding := _read_sentence(one_line(sentence), session, entry):
-                yield finding
+        own = roles.own_words(entry.text) if entry.kind == "user" and not entry.via else ""
+        for sentence, statement in _orders(own) if len(own) <= _LONGEST_MESSAGE else ():
+            if _stands_alone(statement):
+                scope = _scope(statement)
+                is_rule = scope == "core" or cues.FROM_NOW_ON.search(statement) or cues.RULE.search(statement)
+                source = Source(session, entry.id, entry.kind, one_line(sentence), entry.time)
+                type = "preference" if is_rule else "fact"
+                yield Finding(one_line(statement), type, scope, EXPLICIT_IMPORTANCE, entry.time, True, source)
 
 
-def accepted(session: str, entries: Sequence[Entry]) -> Iterator[Finding]:
-    """Find the rules that the assistant offered, and the user accepted."""
-    for reply, offer, rule in standing.accepted_offers(entries):
-        source = Source(session, reply.id, reply.kind, one_line(offer), reply.time)
-        yield Finding(one_line(rule), "preference", "project", EXPLICIT_IMPORTANCE, reply.time, True, source)
+def _orders(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each order's sentence, and the statement in it."""
+    said = iter(sentences.split(text))
+    for sentence in said:
+        dictation = _OPENS_DICTATION.search(sentence)
+        if order := cues.REMEMBER.search(sentence):
+            statement = sentence[order.end() :]
+            yield (sentence, statement) if statement else (following := next(said, ""), following)
+        elif (order := cues.FROM_NOW_ON.search(sentence)) and not (dictation and dictation.start() < order.start()):
+            yield sentence, sentence
+        elif dictation:
+            return
 
 
-def repeated(
-    session: str, entries: Sequence[Entry], repeats: Repeats, known: Callable[[], list[Memory]]
-) -> Iterator[Finding]:
-    """Find the requests and corrections that the user has made in several sessions."""
-    found: list[str] = []
-    for entry in entries:
-        for sentence, sessions in repeats.in_message(session, entry).items():
-            plain = simplified(phrases.LEAD_IN.sub("", sentence, count=1))
-            is_request = phrases.ASKS_FOR.match(plain) and not phrases.NOT_LASTING.search(plain)
-            is_rule = is_request or phrases.CORRECTION.search(plain)
-            is_new = not any(standing.are_alike(sentence, each) for each in found)
-            if sessions >= standing.SEVERAL and is_rule and is_new and not _read_sentence(sentence, session, entry):
-                found.append(sentence)
-                earlier = (each for each in known() if standing.are_alike(sentence, each.text.removeprefix(_REPEATED)))
-                same = next((memory.id for memory in earlier), "")
-                source = Source(session, entry.id, entry.kind, sentence, entry.time)
-                yield Finding(_REPEATED + sentence, "feedback", "project", 3, entry.time, True, source, repeats=same)
+def _stands_alone(statement: str) -> bool:
+    """Return whether a statement lasts, and makes sense with no conversation around it."""
+    text = cues.FROM_NOW_ON.remove_from(statement)
+    if len(text) > _LONGEST_ORDER or not terms(text) or text.rstrip().endswith((":", "：")):
+        return False
+    leaning = cues.LEANING.search(text.strip(" ,，"))
+    has_no_antecedent = leaning and len(terms(leaning.string[: leaning.start()])) < _TERMS_OF_A_SUBJECT
+    return not (has_no_antecedent or cues.QUESTION.search(statement) or cues.NEXT_SESSION.search(text))
 
 
-def _read_sentence(sentence: str, session: str, entry: Entry) -> Finding | None:
-    text = phrases.LEAD_IN.sub("", sentence, count=1)
-    request = phrases.REQUEST.match(text)
-    text = text[request.end() :] if request else text
-    plain = simplified(text)
-    is_instruction, is_decision = phrases.INSTRUCTION.search(plain), phrases.DECISION.search(plain)
-    is_about_machine = statements.is_about_machine(plain) and not phrases.THIS_PROJECT.search(plain)
-    is_fact = is_about_machine and phrases.STATES_A_FACT.search(plain) and not phrases.PASSING_STATE.search(plain)
-    if (
-        not (request or is_instruction or is_decision or is_fact)
-        or len(text) > _LONGEST_SENTENCE
-        or not statements.subject(text)
-    ):
-        return None
-    if phrases.QUESTION.search(plain) or (phrases.NOT_LASTING.match if request else phrases.NOT_LASTING.search)(plain):
-        return None
-    scope = "project"
-    if not is_decision and not phrases.THIS_PROJECT.search(plain):
-        scope = "core" if phrases.CORE.search(plain) else "user" if phrases.EVERYWHERE.search(plain) else "project"
-    type = "decision" if is_decision else "preference" if is_instruction or scope != "project" else "fact"
-    return Finding(
-        text=_with_absolute_dates(text, date.fromtimestamp(entry.time)),
-        type=type,
-        scope="user" if is_about_machine and scope == "project" else scope,
-        importance=EXPLICIT_IMPORTANCE if request else 3,
-        time=entry.time,
-        is_from_user=True,
-        source=Source(session, entry.id, entry.kind, sentence, entry.time),
-    )
-
-
-def _with_absolute_dates(text: str, said_on: date) -> str:
-    text = dates.made_absolute(text, said_on)
-    return f"{text} ({said_on})" if phrases.RELATIVE_TIME.search(text) else text
+def _scope(statement: str) -> str:
+    """Return the scope that the order itself names. With none, it holds in its own project."""
+    if cues.THIS_PROJECT.search(statement):
+        return "project"
+    if cues.HOW_TO_ADDRESS.search(statement):
+        return "core"
+    return "user" if cues.EVERY_PROJECT.search(statement) or cues.THIS_MACHINE.search(statement) else "project"

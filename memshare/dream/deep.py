@@ -1,18 +1,15 @@
-"""The deep phase: make dates absolute, resolve contradictions, retire what is outdated, and promote."""
+"""The deep phase: resolve contradictions, retire what is outdated, and promote."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
 
-from memshare.display import shortened
-from memshare.distill import dates
 from memshare.dream import promotion
-from memshare.dream.snapshot import ARCHIVED, CLEARED, DATED, DAY, LONGEST_QUOTE, MARKED, SUPERSEDED, Snapshot, quoted
-from memshare.memories import conflicts
+from memshare.dream.snapshot import ARCHIVED, CLEARED, DAY, MARKED, SUPERSEDED, Snapshot, quoted
+from memshare.memories import judge
 from memshare.store import memories, sessions, summaries
 from memshare.store.memories import HABITS, Memory
 
 CONFLICT = "conflict"
-_GRACE_DAYS = 7  # Plans often run past their end date.
 
 
 def run(snapshot: Snapshot, pairs_from_llm: Iterable[tuple[str, str]] = ()) -> None:
@@ -21,7 +18,6 @@ def run(snapshot: Snapshot, pairs_from_llm: Iterable[tuple[str, str]] = ()) -> N
         if frozenset(pair) not in seen and all(id in snapshot.active for id in pair):
             seen.add(frozenset(pair))
             _resolve(snapshot, *sorted((snapshot.active[id] for id in pair), key=lambda memory: memory.time))
-    _make_dates_absolute(snapshot)
     _retire(snapshot)
     promotion.promote(snapshot)
     promotion.let_lapse(snapshot)
@@ -31,7 +27,7 @@ def _contradictions(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
     for memory in snapshot.each():
         for other in filter(None, map(snapshot.active.get, snapshot.neighbours.related(memory.id, likeness=0))):
             earlier, later = sorted((memory, other), key=lambda each: each.time)
-            if conflicts.contradicts(later.text, earlier.text):
+            if judge.changes_one_value(later.text, earlier.text):
                 yield earlier.id, later.id
 
 
@@ -44,14 +40,6 @@ def _resolve(snapshot: Snapshot, earlier: Memory, later: Memory) -> None:
         snapshot.change(earlier, SUPERSEDED, f"contradicted by the later {quoted(later)}", [later], **retired)
     elif snapshot.is_fresh(earlier.id) or snapshot.is_fresh(later.id):
         snapshot.remark(CONFLICT, f"{quoted(earlier)} against {quoted(later)}", [earlier, later])
-
-
-def _make_dates_absolute(snapshot: Snapshot) -> None:
-    for memory in snapshot.each():
-        if memory.type not in HABITS and not snapshot.past[memory.id].was_restored:
-            text = dates.made_absolute(memory.text, date.fromtimestamp(memory.time))
-            if text != memory.text:
-                snapshot.change(memory, DATED, f"now “{shortened(text, LONGEST_QUOTE)}”", text=text)
 
 
 def _retire(snapshot: Snapshot) -> None:
@@ -76,9 +64,6 @@ def _why_outdated(snapshot: Snapshot, memory: Memory, project_used: float) -> st
     """Return why the memory is outdated, or "". Lessons (rarely needed) and habits (in the briefing) do not age."""
     if memory.type == "lesson" or not snapshot.may_retire(memory):
         return ""
-    end = dates.end_of(memory.text, date.fromtimestamp(memory.time))
-    if end and (date.fromtimestamp(snapshot.now) - end).days > _GRACE_DAYS:
-        return f"it held until {end}"
     matched = [match.time for match in snapshot.matches.get(memory.id, ())]
     used = max(memory.time, snapshot.past[memory.id].edited, *matched)
     if memory.type not in HABITS and 0 < snapshot.settings.max_age_days * DAY < project_used - used:

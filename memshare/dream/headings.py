@@ -3,6 +3,7 @@
 HEADINGS = {
     "warning": "Warnings",
     "merged": "Merged",
+    "triggers merged": "Given the triggers of a merged memory",
     "superseded": "Superseded",
     "dated": "Dates made absolute",
     "promoted": "Promoted",

@@ -13,7 +13,7 @@ from memshare.dream.snapshot import SUPERSEDED, Snapshot
 from memshare.errors import Cancelled, MemshareError
 from memshare.home import Home
 from memshare.llm import spend
-from memshare.llm.backend import BackendMaker
+from memshare.llm.ask import Asker
 from memshare.privacy import ledger
 from memshare.privacy.clean import clean
 from memshare.privacy.policy import Policy
@@ -27,7 +27,6 @@ class Job:
     home: Home
     memories: Memories
     policy: Policy
-    backend_for: BackendMaker
     commit: Callable[[Callable[[], Any]], Any]  # Runs a write where no other can run at the same time.
     yield_to_prompts: Callable[[], None]
     persona: Path | None = None
@@ -83,15 +82,14 @@ class Job:
     def _narrate(self, snapshot: Snapshot) -> Narration:
         if self.is_dry_run or not (material := Material.of(snapshot)):
             return Narration()
-        destination = material.destination
-        last = spend.back_offs(snapshot.database).get(destination.name)
-        if last and last.until > snapshot.now and not self.policy.is_asked_for:
-            return Narration(warning=last.cause)
+        asker = Asker(snapshot.database, material.destination, spend.DREAMING)
+        if asker.is_backing_off() and not self.policy.is_asked_for:
+            return Narration(warning=spend.back_offs(snapshot.database)[material.destination.name].cause)
         try:
-            backend = self.backend_for(destination, self._is_cancelled)
-            if not backend.is_usable() or self._is_cancelled():
+            if not asker.is_usable() or self._is_cancelled():
                 return Narration()
-            return narrator.narrate(snapshot, material, backend, self._read_persona() if material.is_usual else "")
+            persona = self._read_persona() if material.is_usual else ""
+            return narrator.narrate(snapshot, material, asker, persona, self._is_cancelled)
         except MemshareError as error:
             return Narration(warning=str(error))
 

@@ -1,15 +1,12 @@
 """The light phase: merge duplicates, then group the memories that are new or were recalled."""
 
-from collections import defaultdict
-
-from memshare.dream.snapshot import MERGED, Snapshot, quoted
-from memshare.memories import duplicates
-from memshare.store.memories import BY_USER, SUPERSEDED, Memory
+from memshare.dream.snapshot import MERGED, TRIGGERED, Snapshot, quoted
+from memshare.memories import judge
+from memshare.store.memories import BY_USER, SUPERSEDED, TRIGGERS, Memory
 
 STAGED = "staged"
 _MOST_GROUPS = 100
 _LARGEST_GROUP = 6
-_MOST_COMPARED = 20
 
 
 def run(snapshot: Snapshot) -> None:
@@ -26,23 +23,26 @@ def _merge(snapshot: Snapshot) -> None:
     def priority(memory: Memory) -> tuple[object, ...]:
         return must_stay(memory), memory.origin == BY_USER, memory.type == "lesson", bool(memory.promoted), memory.time
 
-    keepers: dict[object, list[Memory]] = defaultdict(list)
+    keepers: dict[object, Memory] = {}
     mergeable = (memory for memory in snapshot.each() if not snapshot.past[memory.id].was_restored)
     for memory in sorted(mergeable, key=priority, reverse=True):
         snapshot.yield_to_prompts()
-        keys = [(memory.scope, memory.project, wording) for wording in duplicates.wordings(memory.text)]
-        candidates = (other for key in keys for other in keepers[key][:_MOST_COMPARED])
-        keeper = next((other for other in candidates if duplicates.are_alike(memory.text, other.text)), None)
-        if keeper and not must_stay(memory):
+        keeper = keepers.setdefault((memory.scope, memory.project, judge.wording(memory.text) or memory.id), memory)
+        if keeper is not memory and not must_stay(memory):
             _merge_into(snapshot, memory, snapshot.active[keeper.id])
-        else:
-            for key in keys:
-                keepers[key].append(memory)
 
 
 def _merge_into(snapshot: Snapshot, memory: Memory, keeper: Memory) -> None:
     retired = {"status": SUPERSEDED, "superseded_by": keeper.id, "until": max(keeper.time, memory.time)}
     snapshot.change(memory, MERGED, f"says the same as {quoted(keeper)}", [keeper], **retired)
+    own, other = ({name: getattr(each, name).splitlines() for name in TRIGGERS} for each in (keeper, memory))
+    both = {
+        name: "\n".join(dict.fromkeys(own[name] + other[name]))
+        for name in TRIGGERS
+        if set(other[name]) - set(own[name])
+    }
+    if both:
+        snapshot.change(keeper, TRIGGERED, f"also has the triggers of {quoted(memory)}", [memory], **both)
     snapshot.pass_on_matches(memory.id, keeper.id)
     snapshot.past[keeper.id].times_said |= snapshot.past[memory.id].times_said
 

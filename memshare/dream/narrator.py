@@ -1,22 +1,22 @@
 """A dream's one call to a language model: the diary paragraph, the reflection, and a second look for contradictions."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from memshare.display import shortened
-from memshare.distill.answer import Schema
-from memshare.distill.prompt import as_json
 from memshare.dream.material import Material
 from memshare.dream.reflection import PARTS
 from memshare.dream.snapshot import Snapshot
-from memshare.llm import spend
-from memshare.llm.backend import Backend, Failure
+from memshare.llm.ask import Asker
 from memshare.privacy.clean import one_line
-from memshare.recall.render import project_name
-from memshare.store import llm_calls
+from memshare.recall.render import as_json, project_name
 from memshare.store.dreams import Note
+from memshare.text import sentences
 from memshare.text.terms import CJK
 
 DIARY = "diary"
@@ -31,7 +31,7 @@ _OUT_OF_CHARACTER = re.compile(
 )
 
 
-class _Answer(Schema):
+class _Answer(BaseModel):
     diary: str
     went_well: str
     corrections: str
@@ -48,22 +48,14 @@ class Narration:
     warning: str | None = None
 
 
-def narrate(snapshot: Snapshot, material: Material, backend: Backend, persona: str) -> Narration:
-    database, settings = snapshot.database, material.destination.settings
-    text, labels, about = _fragments(snapshot, material, backend.batch_characters - len(persona))
+def narrate(
+    snapshot: Snapshot, material: Material, asker: Asker, persona: str, is_cancelled: Callable[[], bool]
+) -> Narration:
+    text, labels, about = _fragments(snapshot, material, asker.room_for_text(INSTRUCTIONS) - len(persona))
     if persona:
         text += f"VOICE\n{as_json({'voice': persona})}\n"
-    spent, size = spend.today(database), len(INSTRUCTIONS) + len(text)
-    if spent.calls >= settings.daily_calls or spent.characters + size > settings.daily_chars:
-        raise Failure("The daily cap (daily_calls, daily_chars) is reached.")
-    call = llm_calls.add(database, backend.name, size)
-    try:
-        answer = _Answer.parse(backend.ask(INSTRUCTIONS, text, _Answer.model_json_schema()))
-    except Failure as failure:
-        if failure.needs_user:
-            spend.record_failure(database, material.destination.name, str(failure), needs_user=True)
-        raise
-    spend.record_answer(database, call, material.destination.name)
+    if not (answer := asker.ask(INSTRUCTIONS, text, _Answer, is_cancelled)):
+        return Narration()
 
     paragraph = _paragraph(one_line(answer.diary), text)
     parts = {part: shortened(one_line(getattr(answer, part)), _LONGEST_PART) for part in PARTS}
@@ -101,10 +93,10 @@ def _fragments(snapshot: Snapshot, material: Material, room: int) -> tuple[str, 
 def _paragraph(text: str, fragments: str) -> str:
     """Cut the diary paragraph to length at a sentence's end. Return "" if it is too short or out of character."""
     kept = ""
-    for sentence in re.split(r"(?<=[.!?])(?=\s)|(?<=[。！？])", text):
-        if _count_words(kept + sentence) > _WORDS[-1]:
+    for _, end in sentences.spans(text):
+        if _count_words(text[:end]) > _WORDS[-1]:
             break
-        kept += sentence
+        kept = text[:end]
     # The user's own work may be about dreams, or about AI.
     slips = [slip for slip in _OUT_OF_CHARACTER.findall(kept) if slip.lower() not in fragments.lower()]
     return kept if _count_words(kept) in _WORDS and not slips else ""

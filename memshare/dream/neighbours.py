@@ -6,9 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
 from functools import cache
 
-from memshare.memories import conflicts
 from memshare.store.memories import Memory
-from memshare.text import statements
+from memshare.text import similarity
 
 _RAREST_TERMS = 6
 _REACH = 15  # Of the memories that hold a term, this many before and after are looked at.
@@ -21,7 +20,7 @@ class Neighbours:
         """Index the memories, which must come oldest first."""
         self._memories = list(memories)
         # Without the job, "We use MySQL" and "We moved to Postgres" would share no term.
-        self._terms = [statements.subject(each.text) | conflicts.jobs_named(each.text) for each in self._memories]
+        self._terms = [similarity.term_set(each.text) for each in self._memories]
         self._holders: dict[tuple[str, str], list[int]] = defaultdict(list)
         for number, memory in enumerate(self._memories):
             for term in self._terms[number]:

@@ -6,10 +6,9 @@ from datetime import date
 from statistics import fmean
 from typing import NamedTuple
 
-from memshare.dream import concepts
 from memshare.dream.snapshot import DAY, LAPSED, PROMOTED, Snapshot
 from memshare.store.memories import Memory
-from memshare.text import statements
+from memshare.text import concepts, similarity
 
 # The weights and the signals' formulas are those of OpenClaw's Dreaming.
 WEIGHTS = {
@@ -94,4 +93,4 @@ def _judge(snapshot: Snapshot, memory: Memory) -> Candidate | None:
 def _is_statement(text: str) -> bool:
     """Rule out a bare command or half a sentence, which can match many prompts and tells a new session nothing."""
     is_command = _COMMAND.match(text) and not _PROSE.search(text)
-    return bool(statements.subject(text)) and not is_command and not _FRAGMENT.search(text)
+    return bool(similarity.term_set(text)) and not is_command and not _FRAGMENT.search(text)

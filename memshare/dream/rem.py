@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from memshare.dream import concepts
 from memshare.dream.neighbours import Neighbours
 from memshare.dream.snapshot import DAY, Snapshot, quoted
 from memshare.recall.render import project_name
 from memshare.store import dreams
 from memshare.store.dreams import Links
 from memshare.store.memories import HABITS, Memory
+from memshare.text import concepts
 from memshare.text.statements import says_all_of
 
 THEME, HABIT = "theme", "habit"

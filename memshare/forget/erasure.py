@@ -14,7 +14,7 @@ from memshare.errors import MemshareError
 from memshare.forget import plan, selection
 from memshare.forget.plan import Plan
 from memshare.forget.selection import Selection
-from memshare.index import partitions
+from memshare.index import memory_rows
 from memshare.privacy import ledger
 from memshare.privacy.forgotten import Forgotten, Item
 from memshare.storage import Storage
@@ -78,11 +78,15 @@ def erase(storage: Storage, found: Selection) -> None:
     for page in (home.promoted, *home.dream_pages()):
         page.unlink(missing_ok=True)
     with database.transaction():
-        summaries.erase(database, [summary.session for summary in found.summaries])
+        summarised = [summary.session for summary in found.summaries]
+        summaries.erase(database, summarised)
         recall_log.erase(database, [prompt.number for prompt in found.prompts], found.sessions)
         dreams.erase(database, found.diary_notes)
         memories.erase_quotes(event.number for event in found.quotes)
         memories.erase(list(found.memories))
+        recall_log.erase_lines(
+            database, found.memories, {*summarised, *found.sessions, *(cut.path.stem for cut in found.cuts)}
+        )
     # The session files go last: after a crash, their text is needed to find the rest again.
     lines = defaultdict(list)
     for cut in found.cuts:
@@ -100,7 +104,7 @@ def finish(storage: Storage) -> None:
         return
     for draft in [*files.drafts_in(home.memories), *files.drafts_in(home.dreams)]:
         files.remove(draft)
-    partitions.update(index.catalog, storage.memories)
+    memory_rows.update(index.catalog, storage.memories)
     if changed := database.get_json(UNFINISHED_FORGET, []):  # Memories alone are in none of LanceDB's tables.
         indexing.index_again(index.catalog, [home.root / name for name in changed])
     index.refresh()

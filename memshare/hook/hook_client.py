@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 WARM_SECONDS = 0.9
 COLD_SECONDS = 4.8  # If the server has to start.
 # The kinds of event that may wait longer. A host does not wait for "choose", which waits for a language model.
-PATIENCE_SECONDS = {"start": COLD_SECONDS, "choose": 60}
+PATIENCE_SECONDS = {"start": 9, "choose": 60}
 _STARTED = time.monotonic()  # Every deadline counts from here.
 _INPUT_SECONDS = 0.7
 _LONGEST_FIELD = 1 << 16
@@ -66,8 +66,21 @@ def run(
     if call.kind in ("stop", "end"):
         _wake_server(home, call, caller, environment)
     elif 0 < len(payload) < transport.LARGEST_PAYLOAD:
-        sys.stdout.buffer.write(_ask(home, call, transport.encode(call.kind, caller, payload), environment, notice))
+        request = transport.encode(call.kind, caller, payload)
+        try:
+            reply = _ask(home, call, request, environment, notice)
+        except OSError:  # The server is late, or has gone.
+            if call.kind == "start" and call.session:
+                owe_briefing(home, call.session)
+            raise
+        sys.stdout.buffer.write(reply)
         sys.stdout.buffer.flush()
+
+
+def owe_briefing(home: str, session: str) -> None:
+    """Have the session's next prompt bring a briefing."""
+    os.makedirs(os.path.join(home, layout.WAITING), 0o700, exist_ok=True)
+    os.close(os.open(layout.owed_file(home, session), os.O_WRONLY | os.O_CREAT, 0o600))
 
 
 def _wake_server(home: str, call: Call, caller: dict[str, str], environment: dict[str, str]) -> None:

@@ -42,3 +42,8 @@ def waiting_file(home: str, session: str) -> str:
 
 def file_name(session: str) -> str:
     return "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "_" for c in session[:128])
+
+
+def owed_file(home: str, session: str) -> str:
+    """Return the marker that a session's briefing was not delivered. Its next prompt then gets one."""
+    return f"{waiting_file(home, session)}.briefing"

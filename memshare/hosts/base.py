@@ -3,6 +3,7 @@
 A host's folder has `hook.py` (see `hosts.hook.HostHook`), `host.py` with its Host, a Setup and a Reader.
 """
 
+import shlex
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -119,6 +120,7 @@ class Host(ABC):
     most_bytes: int = sys.maxsize  # In a block or a briefing, as UTF-8.
     # Tells the user how to change a mirrored note, by the origin of its memory.
     mirrors: Mapping[str, str] = MappingProxyType({})
+    resumes: str = ""  # The command that resumes a session, given its id.
     mcp_client: str = ""  # The name that it gives to an MCP server.
     options: Sequence[Option] = (NO_BACKFILL,)
 
@@ -150,6 +152,10 @@ class Host(ABC):
     def searched_text(self, prompt: str) -> str:
         """Return the text to search for: none if the host wrote the prompt, or if it is one of our commands."""
         return prompt
+
+    def resume_command(self, session: str, folder: str) -> str | None:
+        """Return the shell command that resumes a session which started in the folder, if there is one."""
+        return f"cd {shlex.quote(folder)} && {self.resumes} {shlex.quote(session)}" if self.resumes else None
 
     def is_connected(self, home: Home) -> bool:
         return connections.file_of(home, self.name).exists()
@@ -224,8 +230,8 @@ class Writer(Protocol):
     def take_in_edits(self, timeout: float) -> None:
         """Wait until edits to the Markdown files, and what was said while no server ran, are in effect."""
 
-    def open_index(self, timeout: float) -> None:
-        """Wait until the search tables are open. A server that has just started puts that off otherwise."""
+    def read_commits(self, seconds: float) -> None:
+        """Wait, at most this long, until the new commits of the projects in use can be searched."""
 
     def rebuild_index(self) -> None: ...
 

@@ -1,7 +1,6 @@
 """The hosts that memshare knows. Code outside `hosts` reaches them only through this module."""
 
 import os
-from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import cast
@@ -10,10 +9,6 @@ from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts import NAMES, hook
 from memshare.hosts.base import DefaultHost, Host
-from memshare.llm.backend import Backend
-from memshare.llm.claude import Claude
-from memshare.privacy.policy import Destination
-from memshare.store.database import Database
 
 HOSTS: dict[str, Host] = {name: import_module(hook.module_name(name, "host")).HOST for name in NAMES}
 DEFAULT = cast(DefaultHost, HOSTS[NAMES[0]])
@@ -53,11 +48,3 @@ def title_for(asker: Host | None, agent: str) -> str:
     """
     host = next((host for host in HOSTS.values() if agent in (host.name, *host.mirrors)), None)
     return host.title if host and not host.project and host is not (asker or DEFAULT) else ""
-
-
-def backend(database: Database, destination: Destination, is_cancelled: Callable[[], bool]) -> Backend:
-    from memshare.llm.openai import OpenAi  # Its HTTP library is slow to import.
-
-    if destination.is_login:
-        return Claude(database, destination, is_cancelled)
-    return OpenAi(destination)

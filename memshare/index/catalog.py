@@ -1,98 +1,105 @@
-"""The index's rows: each passage with its terms and its vector. All of it can be rebuilt."""
+"""The index's rows: each passage, memory and commit, with its terms and its vector. All of it can be rebuilt."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memshare.index import steps
+from memshare.index import commits, turns
 from memshare.store.ids import find_by_prefix
 from memshare.store.sqlite import LIST, SqliteFile, as_list
 from memshare.text.terms import is_cjk
 
-# Raise this when passages, terms or the tables below change. An index of another format is rebuilt.
-FORMAT = 3
+# Raise this when passages, terms or the tables change. An index of another format is rebuilt.
+FORMAT = 4
 SHORTEST_ID = 7
 MEMORY_CURSOR = "*memories"  # In place of a session, for the revision of the memories that are indexed.
-# Counted for each passage like a term, so that a project's size, and how much of it is CJK, cost one look-up.
-EVERY_PASSAGE = "*"
-CJK_PASSAGE = "*cjk"
-# The prefixes of partition names, which no project's id can start with. See partitions.py.
-MEMORY_PARTITION, MIRROR_PARTITION = " memory:", " mirror:"
+# The kinds of row. A memory that mirrors an agent's own note has its origin as its kind.
+PASSAGE, MEMORY, COMMIT = "passage", "memory", "commit"
+# These are counted like terms, so that a partition's size, and how much of it is CJK, cost one look-up.
+EVERY_ROW, CJK_ROW = "*", "*cjk"
 
 _SCHEMA = """
     CREATE TABLE passages (
         key INTEGER PRIMARY KEY AUTOINCREMENT,
         id TEXT NOT NULL UNIQUE,
+        kind TEXT NOT NULL,
         project TEXT NOT NULL,
         session TEXT NOT NULL,
         message TEXT NOT NULL,
-        kind TEXT NOT NULL,
+        speaker TEXT NOT NULL,
         time REAL NOT NULL,
-        exchange INTEGER NOT NULL,
+        text TEXT NOT NULL,
+        terms TEXT NOT NULL,
+        turn INTEGER NOT NULL,
         position INTEGER NOT NULL,
         place INTEGER NOT NULL,
         heading TEXT NOT NULL,
-        text TEXT NOT NULL,
-        terms TEXT NOT NULL,
         via TEXT NOT NULL,
         branch TEXT NOT NULL,
         role TEXT NOT NULL,
-        is_final INTEGER NOT NULL,
-        corrects INTEGER NOT NULL
+        is_final INTEGER NOT NULL
     );
-    CREATE INDEX corrections ON passages (session, exchange, position) WHERE corrects;
     CREATE INDEX passages_by_session ON passages (session, position);
+    CREATE INDEX passages_by_turn ON passages (session, turn);
     CREATE INDEX passages_by_message ON passages (message, time);
-    CREATE INDEX message_times ON passages (time) WHERE place = 0 AND id GLOB 'p*';
+    CREATE INDEX message_times ON passages (time) WHERE place = 0 AND kind = 'passage';
     CREATE TABLE vectors (number INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL UNIQUE, vector BLOB NOT NULL);
     CREATE TABLE unembedded (key INTEGER PRIMARY KEY, time REAL NOT NULL);
     CREATE INDEX unembedded_by_time ON unembedded (time);
+    CREATE TABLE removed (key INTEGER PRIMARY KEY);
     CREATE TABLE term_counts (
-        project TEXT NOT NULL, term TEXT NOT NULL, passages INTEGER NOT NULL, PRIMARY KEY (project, term)
+        kind TEXT NOT NULL, project TEXT NOT NULL, term TEXT NOT NULL, rows INTEGER NOT NULL,
+        PRIMARY KEY (project, kind, term)
     ) WITHOUT ROWID;
-    CREATE INDEX project_sizes ON term_counts (term, passages) WHERE term = '*';
+    CREATE INDEX partition_sizes ON term_counts (term, rows) WHERE term = '*';
     CREATE TABLE cursors (session TEXT PRIMARY KEY, size INTEGER NOT NULL);
     CREATE TABLE state (model TEXT NOT NULL, generation INTEGER NOT NULL);
     INSERT INTO state VALUES ('', 0)
 """
 
 
+class Partition(NamedTuple):
+    """One project's rows of one kind. Terms are counted in each apart. Core and user memories have the project ""."""
+
+    kind: str
+    project: str
+
+
 class Passage(NamedTuple):
+    """A row of the catalog. A memory or a commit is its own session and message."""
+
     key: int  # Local to this index; 0 until stored.
     id: str
+    kind: str
     project: str
     session: str
     message: str
-    kind: str  # Who said it, or a memory's type.
+    speaker: str  # Who said it, a memory's type, or a commit's author.
     time: float
-    exchange: int  # A prompt and all that answers it share this number within their session.
-    position: int  # Within the session.
-    place: int  # Within the message.
-    heading: str
     text: str
     terms: str
+    turn: int = 0  # Within the session.
+    position: int = 0  # Within the session.
+    place: int = 0  # Within the message.
+    heading: str = ""
     via: str = ""  # As in its entry, and so is the branch.
     branch: str = ""
-    role: str = ""  # Why it is never injected, if so. See capture/roles.py.
-    is_final: bool = False  # It is in the assistant's last message of its exchange.
-    corrects: bool = False  # It opens a message that objects to a reply, or takes one back.
+    role: str = ""  # Why it is never quoted, if so. See capture/roles.py.
+    is_final: bool = False  # It is in the assistant's last message of its turn.
 
     @property
     def is_memory(self) -> bool:
-        return self.id[0] == "m"
+        return self.kind not in (PASSAGE, COMMIT)
 
     @property
     def titled_text(self) -> str:
-        return titled(self.heading, self.text)
+        """The text that is embedded. A commit's heading has its files and functions, and matters less."""
+        return f"{self.text}\n{self.heading}" if self.kind == COMMIT else titled(self.heading, self.text)
 
 
 _COLUMNS = Passage._fields[1:]
 _INSERT = f"INSERT OR IGNORE INTO passages ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
-
-
-def is_partition(name: str) -> bool:
-    return name.startswith((MEMORY_PARTITION, MIRROR_PARTITION))
 
 
 def titled(heading: str, text: str) -> str:
@@ -106,11 +113,12 @@ class Catalog(SqliteFile):
         if self.version() == 0:
             with self.transaction():
                 if self.version() == 0:  # Another process may have got here first.
-                    self.run_script(f"{_SCHEMA};\n{steps.SCHEMA}")
+                    for schema in (_SCHEMA, turns.SCHEMA, commits.SCHEMA):
+                        self.run_script(schema)
                     self.set_version(FORMAT)
-        self.steps = steps.Steps(self)
+        self.turns, self.commits = turns.Turns(self), commits.Commits(self)
 
-    def add(self, passages: Sequence[Passage]) -> None:
+    def add(self, passages: Iterable[Passage]) -> None:
         added = []
         for passage in passages:
             if key := self.value(f"{_INSERT} RETURNING key", *passage[1:]):
@@ -122,30 +130,56 @@ class Catalog(SqliteFile):
         keys = as_list(passage.key for passage in passages)
         for table in ("passages", "vectors", "unembedded"):
             self.run(f"DELETE FROM {table} WHERE key IN {LIST}", keys)
-        self._count_terms(passages, -1)
-        projects = as_list({passage.project for passage in passages})
-        self.run(f"DELETE FROM term_counts WHERE project IN {LIST} AND passages <= 0", projects)
+        self.run(f"INSERT OR IGNORE INTO removed {LIST[1:-1]}", keys)
+        counted = self._count_terms(passages, -1)
+        self.run_many("DELETE FROM term_counts WHERE kind = ? AND project = ? AND term = ? AND rows <= 0", counted)
 
-    def _count_terms(self, passages: Iterable[Passage], step: int) -> None:
-        counts: Counter[tuple[str, str]] = Counter()
+    def removed(self) -> list[int]:
+        """Return the keys of the rows that are gone from here, and may still be in the search tables."""
+        return self.column("SELECT key FROM removed")
+
+    def clear_removed(self, keys: Iterable[int]) -> None:
+        self.run(f"DELETE FROM removed WHERE key IN {LIST}", as_list(keys))
+
+    def _count_terms(self, passages: Iterable[Passage], step: int) -> Iterable[tuple[str, str, str]]:
+        counts: Counter[tuple[str, str, str]] = Counter()
         for passage in passages:
-            terms = {EVERY_PASSAGE, *passage.terms.split()}
+            terms = {EVERY_ROW, *passage.terms.split()}
             if not passage.terms.isascii() and any(map(is_cjk, terms)):
-                terms.add(CJK_PASSAGE)
-            counts.update((passage.project, term) for term in terms)
+                terms.add(CJK_ROW)
+            counts.update((passage.kind, passage.project, term) for term in terms)
         self.run_many(
-            "INSERT INTO term_counts (project, term, passages) VALUES (?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET passages = passages + excluded.passages",
-            ((project, term, step * count) for (project, term), count in counts.items()),
+            "INSERT INTO term_counts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET rows = rows + excluded.rows",
+            ((*counted, step * count) for counted, count in counts.items()),
         )
+        return counts
 
-    def term_counts(self, projects: Sequence[str], terms: Iterable[str]) -> Counter[str]:
-        select = f"SELECT term, sum(passages) FROM term_counts WHERE project IN {LIST} AND term IN {LIST} GROUP BY term"
-        return Counter(dict(self.run(select, as_list(projects), as_list([EVERY_PASSAGE, CJK_PASSAGE, *terms]))))
+    def term_counts(
+        self, kinds: Iterable[str], projects: Iterable[str], terms: Iterable[str]
+    ) -> dict[Partition, Counter[str]]:
+        """Count the rows that hold each term, in each of these partitions that has any rows."""
+        select = f"SELECT * FROM term_counts WHERE kind IN {LIST} AND project IN {LIST} AND term IN {LIST}"
+        found = self.run(select, as_list(kinds), as_list(projects), as_list([EVERY_ROW, CJK_ROW, *terms]))
+        counts: dict[Partition, Counter[str]] = defaultdict(Counter)
+        for kind, project, term, rows in found:
+            counts[Partition(kind, project)][term] = rows
+        return dict(counts)
 
-    def terms_holding(self, projects: Sequence[str], text: str) -> list[str]:
-        select = f"SELECT term FROM term_counts WHERE project IN {LIST} AND instr(term, ?)"
+    def terms_holding(self, projects: Iterable[str], text: str) -> list[str]:
+        select = f"SELECT DISTINCT term FROM term_counts WHERE project IN {LIST} AND instr(term, ?)"
         return self.column(select, as_list(projects), text)
+
+    def sizes(self) -> dict[Partition, int]:
+        found = self.run(f"SELECT kind, project, rows FROM term_counts WHERE term = '{EVERY_ROW}'")
+        return {Partition(kind, project): rows for kind, project, rows in found}
+
+    def projects(self) -> dict[str, int]:
+        """Return the number of passages of each project that has any."""
+        return {project: rows for (kind, project), rows in self.sizes().items() if kind == PASSAGE}
+
+    def all_projects(self) -> set[str]:
+        """Return the projects that have rows of any kind."""
+        return {project for _, project in self.sizes()} - {""}
 
     def select(self, condition: str, *parameters: object) -> list[Passage]:
         return self.rows(Passage, "passages", condition, *parameters)
@@ -156,6 +190,12 @@ class Catalog(SqliteFile):
     def by_keys(self, keys: Iterable[int]) -> list[Passage]:
         return self.select(f"key IN {LIST}", as_list(keys))
 
+    def of_messages(self, messages: Iterable[str]) -> list[Passage]:
+        return self.select(f"message IN {LIST} ORDER BY key", as_list(messages))
+
+    def of_turns(self, session: str, numbers: Iterable[int]) -> list[Passage]:
+        return self.select(f"session = ? AND turn IN {LIST}", session, as_list(numbers))
+
     def of_session(self, session: str, limit: int = -1) -> list[Passage]:
         return self.select("session = ? ORDER BY position LIMIT ?", session, limit)
 
@@ -165,26 +205,50 @@ class Catalog(SqliteFile):
     def count_in_session(self, session: str) -> int:
         return int(self.value("SELECT count(*) FROM passages WHERE session = ?", session))
 
-    def mark_final(self, session: str, first_exchange: int) -> None:
-        """Mark the assistant's last message in each exchange from this one on."""
-        replies = "session = ?1 AND exchange >= ?2 AND kind = 'assistant' AND via = ''"
-        last = f"SELECT message, max(position) FROM passages WHERE {replies} GROUP BY exchange"
+    def count_messages(self, start: float, end: float) -> int:
+        select = f"SELECT count(*) FROM passages WHERE place = 0 AND kind = '{PASSAGE}' AND time >= ? AND time < ?"
+        return int(self.value(select, start, end))
+
+    def mark_final(self, session: str, first_turn: int) -> None:
+        """Mark the assistant's last message in each turn from this one on."""
+        replies = "session = ?1 AND turn >= ?2 AND speaker = 'assistant' AND via = ''"
+        last = f"SELECT message, max(position) FROM passages WHERE {replies} GROUP BY turn"
         marking = f"UPDATE passages SET is_final = message IN (SELECT message FROM ({last})) WHERE {replies}"
-        self.run(marking, session, first_exchange)
+        self.run(marking, session, first_turn)
 
-    def has_correction_after(self, passage: Passage) -> bool:
-        """Tell whether one follows in the passage's exchange or the next."""
-        select = "SELECT 1 FROM passages WHERE session = ?1 AND corrects AND exchange IN (?2, ?2 + 1) AND position > ?3"
-        return bool(self.value(select, passage.session, passage.exchange, passage.position))
+    def with_vectors(self, keys: Iterable[int]) -> list[tuple[Passage, bytes | None]]:
+        select = f"SELECT passages.*, vector FROM passages LEFT JOIN vectors USING (key) WHERE key IN {LIST}"
+        return [(Passage._make(row[:-1]), row[-1]) for row in self.run(select, as_list(keys))]
 
-    def openings_after(self, passage: Passage, exchanges: int) -> list[Passage]:
-        """Return the first passage of each later message, up to some exchanges later."""
-        condition = "session = ? AND position > ? AND place = 0 AND exchange <= ? ORDER BY position"
-        return self.select(condition, passage.session, passage.position, passage.exchange + exchanges)
+    def keys_around(self, keys: Iterable[int], before: int, after: int) -> set[int]:
+        near = "near.session = seed.session AND near.position BETWEEN seed.position - ? AND seed.position + ?"
+        joined = f"passages seed JOIN passages near ON {near} AND near.project = seed.project"
+        return set(self.column(f"SELECT near.key FROM {joined} WHERE seed.key IN {LIST}", before, after, as_list(keys)))
 
-    def nearest_in_time(self, projects: Sequence[str], moment: float, most_seconds: float) -> list[Passage]:
-        condition = f"project IN {LIST} AND abs(time - ?) < ? ORDER BY abs(time - ?) LIMIT 1"
-        return self.select(condition, as_list(projects), moment, most_seconds, moment)
+    def keys_of_session(self, session: str, since: float, limit: int) -> set[int]:
+        """Return the keys of the session's last passages, as far as they were said after a time."""
+        last = "SELECT key, time FROM passages WHERE session = ? ORDER BY position DESC LIMIT ?"
+        return set(self.column(f"SELECT key FROM ({last}) WHERE time > ?", session, limit, since))
+
+    def keys_of_messages(self, messages: Iterable[str], since: float) -> set[int]:
+        select = f"SELECT key FROM passages WHERE message IN {LIST} AND time > ?"
+        return set(self.column(select, as_list(messages), since))
+
+    def keys_between(self, projects: Iterable[str], start: float, end: float) -> set[int]:
+        select = f"SELECT key FROM passages WHERE project IN {LIST} AND time >= ? AND time < ?"
+        return set(self.column(select, as_list(projects), start, end))
+
+    def containing(self, text: str) -> list[Passage]:
+        """Return the rows that hold the text, whatever the case of its ASCII letters."""
+        return self.select("instr(lower(text), lower(?))", text)
+
+    def find(self, prefix: str) -> Passage:
+        return find_by_prefix(self.select, prefix)
+
+    def short_id(self, full_id: str) -> str:
+        collision = "SELECT 1 FROM passages WHERE id >= ?1 AND id < ?1 || '~' AND id != ?2"
+        prefixes = (full_id[:length] for length in range(SHORTEST_ID, len(full_id)))
+        return next((prefix for prefix in prefixes if not self.value(collision, prefix, full_id)), full_id)
 
     def cursor(self, session: str) -> int:
         """Return how much of the session's file is indexed."""
@@ -199,49 +263,6 @@ class Catalog(SqliteFile):
     def sessions(self) -> set[str]:
         return set(self.column("SELECT session FROM cursors")) - {MEMORY_CURSOR}
 
-    def with_vectors(self, keys: Iterable[int]) -> list[tuple[Passage, bytes | None]]:
-        select = f"SELECT passages.*, vector FROM passages LEFT JOIN vectors USING (key) WHERE key IN {LIST}"
-        return [(Passage(*row[:-1]), row[-1]) for row in self.run(select, as_list(keys))]
-
-    def keys_around(self, keys: Iterable[int], before: int, after: int) -> set[int]:
-        near = "near.session = seed.session AND near.position BETWEEN seed.position - ? AND seed.position + ?"
-        select = f"SELECT near.key FROM passages seed JOIN passages near ON {near} WHERE seed.key IN {LIST}"
-        return set(self.column(select, before, after, as_list(keys)))
-
-    def of_messages(self, messages: Iterable[str]) -> list[Passage]:
-        return self.select(f"message IN {LIST}", as_list(messages))
-
-    def containing(self, text: str) -> list[Passage]:
-        """Return the passages and memories that hold the text, whatever the case of its ASCII letters."""
-        return self.select("instr(lower(text), lower(?))", text)
-
-    def keys_of_messages(self, messages: Iterable[str], since: float) -> set[int]:
-        select = f"SELECT key FROM passages WHERE message IN {LIST} AND time > ?"
-        return set(self.column(select, as_list(messages), since))
-
-    def keys_between(self, projects: Sequence[str], start: float, end: float) -> set[int]:
-        select = f"SELECT key FROM passages WHERE project IN {LIST} AND time >= ? AND time < ?"
-        return set(self.column(select, as_list(projects), start, end))
-
-    def count_messages(self, start: float, end: float) -> int:
-        select = "SELECT count(*) FROM passages WHERE place = 0 AND id GLOB 'p*' AND time >= ? AND time < ?"
-        return int(self.value(select, start, end))
-
-    def find(self, prefix: str) -> Passage:
-        return find_by_prefix(self.select, prefix)
-
-    def short_id(self, full_id: str) -> str:
-        collision = "SELECT 1 FROM passages WHERE id >= ?1 AND id < ?1 || '~' AND id != ?2"
-        prefixes = (full_id[:length] for length in range(SHORTEST_ID, len(full_id)))
-        return next((prefix for prefix in prefixes if not self.value(collision, prefix, full_id)), full_id)
-
-    def sizes(self) -> dict[str, int]:
-        """Return the number of rows in each project and each partition."""
-        return dict(self.run(f"SELECT project, passages FROM term_counts WHERE term = '{EVERY_PASSAGE}'"))
-
-    def projects(self) -> dict[str, int]:
-        return {name: count for name, count in self.sizes().items() if not is_partition(name)}
-
     def unembedded(self, limit: int) -> list[Passage]:
         return self.select("key IN (SELECT key FROM unembedded ORDER BY time DESC LIMIT ?)", limit)
 
@@ -255,7 +276,7 @@ class Catalog(SqliteFile):
 
     def reuse_vectors(self, removed: Iterable[tuple[Passage, bytes | None]], added: Iterable[Passage]) -> None:
         vectors = {passage.titled_text: vector for passage, vector in removed if vector}
-        self.add_vectors([(p.key, vectors[p.titled_text]) for p in added if p.titled_text in vectors])
+        self.add_vectors([(row.key, vectors[row.titled_text]) for row in added if row.titled_text in vectors])
 
     def use_model(self, fingerprint: str) -> None:
         """Drop the vectors if the model has changed. Those of two models cannot be compared, even at the same size."""

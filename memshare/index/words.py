@@ -1,12 +1,13 @@
 """Find text by the words that a user types into a filter. Unlike a search, this needs every word, and ranks nothing."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
-from memshare.index.catalog import Catalog, Passage
+from memshare.index.catalog import PASSAGE, Catalog, Passage
 from memshare.store.sqlite import LIST, as_list
 from memshare.text.terms import simplified
 
-_MOST_WORDS = 20
+_MOST_WORDS = 12
 
 
 def of_query(query: str) -> list[str]:
@@ -17,16 +18,31 @@ def are_in(text: str, words: Sequence[str]) -> bool:
     return not words or all(map(_folded(text).__contains__, words))
 
 
-def first_by_session(catalog: Catalog, query: str, projects: Sequence[str]) -> dict[str, Passage]:
-    """Return each session's first passage with all the words, in these projects or else in all."""
-    spellings = [(word, _folded(word)) for word in query.split()[:_MOST_WORDS]]
-    # SQLite folds only ASCII, but the terms are folded in every script.
-    holds = " AND ".join(["(instr(lower(text), lower(?)) OR instr(terms, ?))"] * len(spellings))
-    first = (
-        f"SELECT min(key) FROM passages WHERE id GLOB 'p*' AND (? OR project IN {LIST}) AND {holds} GROUP BY session"
-    )
-    values = [not projects, as_list(projects), *(spelling for both in spellings for spelling in both)]
-    return {passage.session: passage for passage in catalog.select(f"key IN ({first})", *values)}
+def sessions_with(catalog: Catalog, query: str, projects: Sequence[str]) -> dict[str, Passage | None]:
+    """Return the sessions that have each word somewhere: in a message, a branch's name or an edited file's path.
+
+    Each comes with its first passage that has the most words. With no projects, all are searched.
+    """
+    in_projects, found = f"(?1 OR project IN {LIST.replace('?', '?2')})", None
+    hits: dict[str, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+    for word in query.split()[:_MOST_WORDS]:
+        # SQLite folds only ASCII, but the terms are folded in every script.
+        values = not projects, as_list(projects), word, _folded(word)
+        has_word = f"kind = '{PASSAGE}' AND {in_projects} AND (instr(lower(text), lower(?3)) OR instr(terms, ?4))"
+        said = catalog.run(f"SELECT session, key FROM passages WHERE {has_word}", *values)
+        named = catalog.column(
+            f"SELECT session FROM visits WHERE {in_projects} AND instr(lower(branch), ?4) UNION "
+            f"SELECT session FROM steps WHERE kind = 'edit' AND {in_projects} AND instr(lower(text), lower(?3))",
+            *values,
+        )
+        having = {*named, *(session for session, _ in said)}
+        found = having if found is None else found & having
+        for session, key in said:
+            hits[session][key] += 1
+    best = [
+        max(hits[session].items(), key=lambda hit: (hit[1], -hit[0]))[0] for session in found or () if hits[session]
+    ]
+    return dict.fromkeys(found or ()) | {row.session: row for row in catalog.by_keys(best)}
 
 
 def _folded(text: str) -> str:

@@ -1,13 +1,11 @@
 """What the language model back ends have in common."""
 
 import re
-from collections.abc import Callable
 from typing import Any, Protocol
 
 from memshare.display import shortened
 from memshare.errors import MemshareError
 from memshare.privacy.clean import one_line
-from memshare.privacy.policy import Destination
 
 _LONGEST_QUOTE = 400
 _NO_CREDIT = re.compile(r"credit balance|insufficient.(?:quota|balance|credit|funds)|arrearage|余额不足", re.IGNORECASE)
@@ -85,7 +83,3 @@ class Backend(Protocol):
 
     def ask(self, instructions: str, text: str, schema: dict[str, Any]) -> object:
         """Return the answer as parsed JSON, or raise Failure."""
-
-
-# Returns the back end for a destination. The second argument says whether a call that is under way must stop.
-BackendMaker = Callable[[Destination, Callable[[], bool]], Backend]

@@ -13,8 +13,9 @@ from memshare.settings import Settings
 from memshare.store import llm_calls
 from memshare.store.database import BACK_OFF, WITHHELD, Database
 
+DISTILLING, DREAMING, CHOOSING = "distilling", "dreaming", "choosing"  # What a call can be for.
+
 _DREAM_CHARACTERS = 35_000
-_SHARES_BY_WORTH = {0: 0.5, 1: 0.8}  # Mere questions, and a single plain request.
 _FIRST_WAIT_SECONDS = 900
 _LONGEST_WAIT_SECONDS = 8 * 3600
 _NEVER = sys.float_info.max  # JSON has no infinity.
@@ -42,27 +43,31 @@ class BackOff:
         return self.until == _NEVER
 
 
-def today(database: Database) -> Spend:
+def today(database: Database, purpose: str = DISTILLING) -> Spend:
+    """Return what has been spent of a purpose's cap. Distilling and dreaming share theirs."""
     midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
-    sizes = llm_calls.sizes(database, midnight, math.inf)
+    sizes = llm_calls.sizes(database, midnight, math.inf, [CHOOSING] if purpose == CHOOSING else [DISTILLING, DREAMING])
     return Spend(len(sizes), sum(sizes))
 
 
-def cap_for_distilling(settings: Settings, worth: int) -> Spend:
-    """Return how much of the day's cap may go to text of this worth.
-
-    One call is kept for the dream, and some for what is worth more, since that may come late in the day.
-    """
+def cap(settings: Settings, purpose: str) -> Spend:
+    """Return how much a day may spend. Distilling leaves one call for the dream."""
     calls, characters = settings.daily_calls, settings.daily_chars
-    if settings.dreaming and calls > 2:
-        calls, characters = calls - 1, characters - min(characters // 10, _DREAM_CHARACTERS)
-    share = _SHARES_BY_WORTH.get(worth, 1)
-    return Spend(math.ceil(share * calls), math.ceil(share * characters))
+    if purpose == CHOOSING:
+        return Spend(settings.daily_choices, sys.maxsize)
+    if purpose == DISTILLING and settings.dreaming and calls > 2:
+        return Spend(calls - 1, characters - min(characters // 10, _DREAM_CHARACTERS))
+    return Spend(calls, characters)
 
 
-def record_answer(database: Database, call: int, destination: str) -> None:
-    llm_calls.mark_answered(database, call)
-    keep_back_offs(database, back_offs(database).keys() - {destination})
+def record_answer(database: Database, call: int, destination: str, characters: int) -> None:
+    llm_calls.mark_answered(database, call, characters)
+    if destination in (known := back_offs(database)):
+        database.put_json(BACK_OFF, {name: each for name, each in known.items() if name != destination})
+
+
+def is_backing_off(database: Database, destination: str) -> bool:
+    return bool((last := back_offs(database).get(destination)) and last.until > time.time())
 
 
 def back_offs(database: Database) -> dict[str, BackOff]:
@@ -94,10 +99,13 @@ def unreported_failure(database: Database) -> str | None:
     return None
 
 
-def keep_back_offs(database: Database, destinations: Collection[str]) -> None:
-    """Drop the back-offs of all other destinations."""
-    if (known := back_offs(database)).keys() - set(destinations):
-        database.put_json(BACK_OFF, {name: each for name, each in known.items() if name in destinations})
+def keep_back_offs(database: Database, destinations: Collection[str], is_asked_for: bool) -> None:
+    """Drop the back-offs of all other destinations. Only a command drops one that is not over yet."""
+    known = back_offs(database)
+    running = [] if is_asked_for else [name for name, each in known.items() if each.until > time.time()]
+    kept = {name: each for name, each in known.items() if name in (*destinations, *running)}
+    if kept != known:
+        database.put_json(BACK_OFF, kept)
 
 
 def withheld(database: Database) -> dict[str, str]:

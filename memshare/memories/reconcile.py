@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from memshare.memories import conflicts
+from memshare.memories import judge
 from memshare.memories.findings import Finding
 from memshare.store import clock
 from memshare.store.ids import make_id
@@ -25,7 +25,6 @@ from memshare.store.memories import (
     Memory,
     Source,
 )
-from memshare.text import statements
 
 
 class Outcome(NamedTuple):
@@ -62,7 +61,7 @@ class Reconciler:
             action, memory = "added", self._add(finding)
 
         if self.actor != BY_LLM:
-            rivals += [other for other in self._known.values() if _contradict(memory, other)]
+            rivals += [other for other in self._known.values() if judge.changes_one_value(memory.text, other.text)]
         superseded = []
         # Oldest first: the memory may supersede one and then be superseded by the next.
         for id in dict.fromkeys(rival.id for rival in sorted(rivals, key=lambda rival: clock.order(rival.time))):
@@ -79,26 +78,16 @@ class Reconciler:
             return None
         for event in self.memories.heard_in(source.session, source.message):
             memory, quote = self._known.get(event.memory), event.source.quote if event.source else ""
-            is_same_place = quote and statements.touches(statements.subject(source.quote), quote)
+            is_same_place = quote and (source.quote in quote or quote in source.quote)
             if event.actor == BY_RULES and memory and memory.origin != BY_LLM and is_same_place:
                 return memory
         return None
 
     def _find_duplicate(self, finding: Finding) -> Memory | None:
-        wording, subject = statements.key(finding.text), statements.subject(finding.text)
-
         def is_duplicate(memory: Memory) -> bool:
             if self.actor == BY_USER and finding.conflicts:  # What has changed may be only a letter's case.
                 return memory.text == finding.text
-            if memory.id == finding.repeats or statements.key(memory.text) == wording:
-                return True
-            if self.actor == BY_USER or memory.id in finding.conflicts or not subject:
-                return False
-            if not (subject <= statements.subject(memory.text) and conflicts.agrees(finding.text, memory.text)):
-                return False
-            # The assistant may reword and shorten. The user's words must match, since "A calls B" is not "B calls A".
-            in_order = statements.subject_in_order
-            return not finding.is_from_user or in_order(finding.text) == in_order(memory.text)
+            return memory.id == finding.repeats or judge.is_same(finding.text, memory.text)
 
         candidates = filter(is_duplicate, self._known.values())
         return max(candidates, key=lambda memory: (memory.status == ACTIVE, memory.time), default=None)
@@ -162,11 +151,6 @@ class Reconciler:
 
     def _project_for(self, finding: Finding) -> str:
         return self.projects[0] if finding.scope == "project" else ""
-
-
-def _contradict(one: Memory, other: Memory) -> bool:
-    earlier, later = (other, one) if clock.order(other.time) <= clock.order(one.time) else (one, other)
-    return conflicts.contradicts(later.text, earlier.text)
 
 
 def take_back(memories: Memories, messages: Collection[str]) -> None:

@@ -67,12 +67,18 @@ class Policy:
         return ledger.read(self.home.forgotten).paused_since is not None
 
     def watch(self) -> Callable[[], bool]:
-        """Return a function that says whether the user has since changed what may be sent, or where to."""
+        """Return a function that says whether the user has since forgotten something, or changed what may be sent."""
 
         def sending_rules() -> object:
             now = self.settings
             language_model = now.llm, now.llm_url, self.database.get(LLM_SWITCHED_OFF)
-            return self.is_paused, now.exclude, now.sync_conversations, language_model
+            return (
+                ledger.revision(self.home.forgotten),
+                self.is_paused,
+                now.exclude,
+                now.sync_conversations,
+                language_model,
+            )
 
         before = sending_rules()
         return lambda: sending_rules() != before

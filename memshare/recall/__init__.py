@@ -1,1 +1,1 @@
-"""From a prompt to a block: rank, gate, pack, render."""
+"""Choose what an agent is told. Each source yields lines, and one function packs them into a block."""

@@ -1,19 +1,28 @@
-"""Answer the prompts that no search could: how a command is run, where the work stands, and what was done when."""
+"""Answer the prompts that ask about the work itself: where it stands, what was done when, and how to run something."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
+from itertools import islice
 from typing import NamedTuple
 
-from memshare.recall import work_lines
+from memshare.index.catalog import PASSAGE
+from memshare.recall import search, work_lines
+from memshare.recall.pack import Line
+from memshare.recall.query import Query
 from memshare.recall.situation import Situation
-from memshare.work import how_to, questions, when
+from memshare.text import cues, similarity
+from memshare.work import commands, questions, record, when
 from memshare.work.questions import Question
-from memshare.work.stints import Stint
 
 _MOST_STINTS = 8
+_LONGEST_QUESTION = 160
+_TURNS_MATCHED, _MOST_COMMANDS = 10, 2
+_NEAR = 2.0  # The margin at which a passage counts as a full match by meaning alone.
+OPEN_WORK = "Open work, by branch:"
 
 
 class Answer(NamedTuple):
-    lines: list[str]
+    lines: Sequence[Line] = ()
     is_whole: bool = False  # No passage would add to it.
 
 
@@ -21,43 +30,58 @@ def to_prompt(situation: Situation, prompt: str) -> Answer:
     if question := questions.parse(prompt):
         lines = _days(situation, question) if question.day else _state(situation, question, prompt)
         return Answer(lines, bool(lines) and not question.subject)
-    steps = situation.storage.catalog.steps
-    if situation.uses_commands and (recipe := how_to.answer(steps, situation.project.ids, prompt)):
-        day = date.fromtimestamp(recipe.time)
-        return Answer([f"- This worked here on {day}: {work_lines.command(recipe.command)}\n"], True)
-    return Answer([])
+    if len(prompt) <= _LONGEST_QUESTION and cues.HOW_TO_RUN.search(prompt) and situation.uses_commands:
+        lines = _commands(situation, cues.HOW_TO_RUN.remove_from(prompt))
+        return Answer(lines, bool(lines))
+    return Answer()
 
 
-def _state(situation: Situation, question: Question, prompt: str) -> list[str]:
-    record, words = situation.record, {word.strip("`'\".,?!:()？。") for word in prompt.split()}
-    state: Stint | None
+def _state(situation: Situation, question: Question, prompt: str) -> list[Line]:
+    work, words = situation.record, {word.strip("`'\".,?!:()？。") for word in prompt.split()}
+    if question.is_about_every_branch:
+        return list(work_lines.of_open_work(situation, list(islice(work.open_work(), _MOST_STINTS)), OPEN_WORK))
     if question.pull_request:
-        state = record.state_of_pull_request(question.pull_request)
-    elif named := words & record.branches():
-        state = record.state(max(named, key=len))
+        state = work.state_of_pull_request(question.pull_request)
+    elif named := (words - {""}) & work.branches().keys():
+        state = work.state(max(named, key=len))
     elif question.subject:
-        state = record.state_of_subject(question.subject)
+        state = work.state_of_subject(question.subject)
     else:
         state = work_lines.current_state(situation)
     return work_lines.of_state(situation, state) if state else []
 
 
-def _days(situation: Situation, question: Question) -> list[str]:
-    stints = situation.record.timeline(_period(situation, question))
-    work = [stint for stint in stints if stint.is_work and stint.session != situation.session]
-    work = [stint for stint in work if stint.is_about(question.subject)] if question.subject else work
-    lines = [work_lines.of_stint(situation, stint) for stint in work[-_MOST_STINTS:]]
-    return ["What was done:\n", *lines] if lines else []
+def _days(situation: Situation, question: Question) -> list[Line]:
+    stints = situation.record.timeline(_period(situation, question.day))
+    work = [stint for stint in stints if stint.kind == "work" and stint.session != situation.session]
+    work = [stint for stint in work if not question.subject or record.is_about(stint, question.subject)]
+    return [work_lines.of_stint(situation, stint, "What was done:") for stint in work[-_MOST_STINTS:]]
 
 
-def _period(situation: Situation, question: Question) -> when.Period:
+def _period(situation: Situation, day: str) -> when.Period:
     """Return the days that are asked about. After a weekend or a holiday, "yesterday" is the last day of work."""
-    today = date.today()
-    if question.day == "today":
-        return when.of_day(today)
-    if question.weekday is not None:
-        return when.of_day(today - timedelta((today.weekday() - question.weekday - 1) % 7 + 1))
-    last_day = date.fromtimestamp(situation.record.last_activity(before=when.of_day(today).start))
-    if question.day == "yesterday":
-        return when.of_day(last_day)
-    return when.Period(when.of_day(last_day - timedelta(6)).start)
+    last_activity = situation.record.last_activity(before=when.of_day(date.today()).start)
+    if day == "1w":
+        return when.Period(when.of_day(date.fromtimestamp(last_activity) - timedelta(6)).start)
+    words = day if day in ("today", "yesterday") else f"last {day}"
+    return when.period(words, words, last_activity)
+
+
+def _commands(situation: Situation, task: str) -> list[Line]:
+    """Return the commands that worked in the turns which were about the task, or that name it themselves."""
+    matches: dict[tuple[str, int], float] = {}
+    for each in search.for_prompt(situation, Query.of(task), [PASSAGE]).candidates:
+        if each.row.project in situation.project.ids:
+            match = max(similarity.coverage(each.row.text, task), min(1, (each.margin or 0) / _NEAR))
+            matches[each.row.session, each.row.turn] = max(match, matches.get((each.row.session, each.row.turn), 0))
+    best = dict(sorted(matches.items(), key=lambda each: -each[1])[:_TURNS_MATCHED])
+    steps = commands.for_task(situation.catalog.turns, situation.project.ids, task, best)
+    shown = ((step, text) for step in steps if (text := work_lines.command(situation, step)))
+    return [
+        Line(
+            f"ran {step.message}",
+            f"- This worked here on {date.fromtimestamp(step.time)}: {text}",
+            sources=(step.session,),
+        )
+        for step, text in islice(shown, _MOST_COMMANDS)
+    ]

@@ -1,95 +1,75 @@
 """Compose what a session starts with: where the work stands, the commands that keep failing, and the memories."""
 
 import math
-import re
 import time
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
 
+from memshare.display import count, shortened
 from memshare.index.catalog import Passage
-from memshare.recall import lines, render, work_lines
+from memshare.recall import lines, pack, work_lines
+from memshare.recall.pack import Block, Line
+from memshare.recall.render import escape
 from memshare.recall.situation import Situation
-from memshare.store.ids import make_id
-from memshare.store.memories import ACTIVE, BY_LLM, BY_TEAM, BY_USER, HABITS, Memory
-from memshare.work import fixes, replies
+from memshare.store.memories import ACTIVE, BY_LLM, BY_TEAM, BY_USER, HABITS, SCOPES, Memory
+from memshare.text import concepts, cues
+from memshare.work import excerpts, fixes, stints
+from memshare.work.record import is_shared
 from memshare.work.stints import Stint
 
-MAX_CHARS = 4000
-USUAL_CHARS = 2450  # Only what is standing may take it beyond this.
+USUAL_CHARS, MAX_CHARS = 2450, 4000  # Only what is standing may take it beyond the first.
 MAX_SUBAGENT_CHARS = 800
-_OPENING = "<memory_briefing>\nWhat earlier conversations established. It may be out of date.\n"
-_SUBAGENT_OPENING = "<memory_briefing>\nThe user's standing rules:\n"
-_CLOSING = "</memory_briefing>"
 _HEADINGS = {
-    "core": "How to work with this user:\n",
-    "user": "This user's habits, in all projects:\n",
-    "project": "This project:\n",
-    "earlier": "Earlier on this branch:\n",
+    "core": "How to work with this user:",
+    "user": "This user's habits, in all projects:",
+    "project": "This project:",
 }
-_MISTAKE_DAYS = 30
-_MOST_MISTAKES = 2
+_MORE_CHARS = 170  # Kept free for the line on what was left out.
+_THIS_SESSION_CHARS = 1200
+_MISTAKE_DAYS, _MOST_MISTAKES = 30, 2
+_MOST_BRANCHES = 4
 _MOST_CONSIDERED = 200
 _WEIGHTY, _HIGHEST_IMPORTANCE = 4, 5
 _BRANCH_BONUS = 1.5
-_ORDERS = re.compile(r"\b(?:always|never|must|do not|don['’]t)\b|不要|不得|必须|禁止|一律|永远", re.IGNORECASE)
-_TURNS_READ = 6
-_SHORTEST_CONCLUSION_BYTES = 150
-_TYPICAL_CONCLUSION_BYTES = 200
+_SESSIONS_READ, _TURNS_READ, _PROMPTS_READ = 4, 6, 300
+_MOST_FILES = 15
+_SHORTEST_CONCLUSION_BYTES, _TYPICAL_CONCLUSION_BYTES = 150, 200
 
 
-class Briefing(NamedTuple):
-    block: str
-    items: list[str]  # To be counted as shown.
-
-
-class _Section(NamedTuple):
-    text: str
-    items: list[str]  # The first stands for the section.
-
-
-def compose(situation: Situation, shown: Collection[str] = (), is_resumed: bool = False) -> Briefing:
-    """Compose the briefing. In a resumed session, what was `shown` before still takes its room but is not repeated."""
-    now = situation.record.last_activity(situation.session) or time.time()
+def compose(situation: Situation, source: str = "startup") -> Block:
+    """Compose the briefing. A resumed session is not told again what it has in its context."""
+    record, is_resumed = situation.record, source in ("resume", "fork")
+    now = record.last_activity(situation.session) or time.time()
     state = work_lines.current_state(situation)
     state = None if state and is_resumed and state.session == situation.session else state
-    sections = [*_work(situation, state), *_mistakes(situation, now)]
-    lead = _OPENING + _CLOSING + "".join(section.text for section in sections)
-    used, bytes_left = render.utf16_length(lead), situation.most_bytes - len(lead.encode())
-    under: dict[str, list[_Section]] = {heading: [] for heading in _HEADINGS.values()}
-
-    def add(heading: str, item: str, text: str, limit: int) -> None:
-        nonlocal used, bytes_left
-        added = text if under[heading] else heading + text
-        if used + render.utf16_length(added) <= limit and len(added.encode()) <= bytes_left:
-            used, bytes_left = used + render.utf16_length(added), bytes_left - len(added.encode())
-            under[heading].append(_Section(text, [item]))
-
-    for memory in _by_priority(situation, current_memories(situation), now):
-        limit = MAX_CHARS if _is_standing(memory) else USUAL_CHARS
-        if used + len(memory.text[: render.LONGEST_LINE]) < limit:  # Checking its files takes time.
-            add(_HEADINGS[memory.scope], memory.id, lines.of_memory(situation, memory), limit)
-    told = {item for section in sections for item in section.items}
-    for passage in _conclusions(situation, is_resumed) if state and state.branch == situation.branch else ():
-        if passage.id not in told and used + len(passage.text) < USUAL_CHARS:
-            line = lines.of_row(situation.storage.catalog, passage, situation=situation)
-            add(_HEADINGS["earlier"], passage.id, line, USUAL_CHARS)
-
-    sections = [section for section in sections if section.items[0] not in shown]
-    for heading, listed in under.items():
-        new = [section for section in listed if section.items[0] not in shown]
-        sections += [_Section(heading, []), *new] if new else []
-    body = "".join(section.text for section in sections)
-    return Briefing(_OPENING + body + _CLOSING if body else "", [item for each in sections for item in each.items])
+    memories = _by_priority(situation, current_memories(situation), now)
+    work = [
+        *(_this_session(situation) if source == "compact" else ()),
+        *(work_lines.of_state(situation, state) if state else ()),
+        *_other_work(situation, state, now),
+        *_mistakes(situation, now),
+    ]
+    offered = chain(
+        (replace(line, extra_room=MAX_CHARS - USUAL_CHARS) for line in work),
+        (_line(situation, memory) for memory in memories[:_MOST_CONSIDERED]),
+        _earlier_replies(situation, is_resumed) if state and state.branch == situation.branch else (),
+    )
+    most_bytes, known = situation.listener.most_bytes, situation.shown if is_resumed else ()
+    block = pack.pack(offered, pack.BRIEFING, USUAL_CHARS - _MORE_CHARS, most_bytes - 4 * _MORE_CHARS, known)
+    if not block.lines or not (rest := [each for each in memories if block.fates.get(each.id) not in pack.SAID]):
+        return block
+    return pack.pack([*block.lines, _more(rest)], pack.BRIEFING, MAX_CHARS, most_bytes)
 
 
-def for_subagent(situation: Situation) -> str:
+def for_subagent(situation: Situation) -> Block:
     """Return the standing rules that fit. Its task is not known, so nothing else could be chosen for it."""
     now = situation.record.last_activity() or time.time()
     rules = _by_priority(situation, filter(_is_rule, current_memories(situation)), now)
-    said = [f"- {render.escape(memory.text)}\n" for memory in rules]
-    said += [section.text for section in _mistakes(situation, now)]
-    fitting = render.fitting(said, MAX_SUBAGENT_CHARS - len(_SUBAGENT_OPENING + _CLOSING))
-    return _SUBAGENT_OPENING + "".join(fitting) + _CLOSING if fitting else ""
+    said = (Line(memory.id, f"- {escape(memory.text)}") for memory in rules)
+    offered = chain(said, (replace(line, heading="") for line in _mistakes(situation, now)))
+    return pack.pack(offered, pack.SUBAGENT, MAX_SUBAGENT_CHARS, situation.listener.most_bytes)
 
 
 def current_memories(situation: Situation) -> list[Memory]:
@@ -100,36 +80,67 @@ def current_memories(situation: Situation) -> list[Memory]:
     return [memory for memory in current if memory.origin == BY_TEAM or not memory.is_mirror]
 
 
-def _work(situation: Situation, state: Stint | None) -> list[_Section]:
-    sections = []
-    if state:
-        said = work_lines.of_state(situation, state)
-        told = work_lines.passages_told(situation.storage.catalog, state.session, said)
-        sections.append(_Section("".join(said), [f"{state.session}@{state.end}", *(each.id for each in told)]))
-    for other in situation.record.on_same_branch(situation.session, situation.ended_sessions, situation.branch)[:1]:
-        is_described = state and state.session == other.session
-        text = work_lines.of_parallel(situation, other._replace(goal="") if is_described else other)
-        sections.append(_Section(text, [f"branch of {other.session}"]))
-    return sections
+def _this_session(situation: Situation) -> Iterator[Line]:
+    """Yield what the user has laid down in this session, word for word, and the files that it has edited."""
+    turns, session, ids = situation.catalog.turns, situation.session, situation.project.ids
+    read = sorted({*turns.following(session, 0, _TURNS_READ), *turns.up_to(session, limit=_PROMPTS_READ)})
+    rules = [rule for turn in read if not turn.via and turn.project in ids for rule in excerpts.rules(turn.prompt)]
+    # The first request often has the terms of the whole task. After it, the latest count most.
+    by_priority, room = dict.fromkeys([*rules[:3], *reversed(rules)]), _THIS_SESSION_CHARS
+    kept = {rule for rule in by_priority if (room := room - len(rule)) >= 0}
+    heading = "Earlier in this session:"
+    for number, rule in enumerate(dict.fromkeys(rule for rule in rules if rule in kept)):
+        yield Line(f"rule {number} of {session}", f"- The user said: “{escape(rule)}”", heading, sources=(session,))
+
+    edits = turns.steps(session, "edit", 0, read[-1].number) if read else []
+    files = list(dict.fromkeys(situation.project.relative(step.text) or step.text for step in reversed(edits)))
+    if files:
+        more = f" and {len(files) - _MOST_FILES} more" if len(files) > _MOST_FILES else ""
+        named = shortened(", ".join(files[:_MOST_FILES]), _THIS_SESSION_CHARS // 2)
+        yield Line(f"edits of {session}", f"- Edited: {escape(named)}{more}", heading, sources=(session,))
 
 
-def _mistakes(situation: Situation, now: float) -> Sequence[_Section]:
-    steps, since = situation.storage.catalog.steps, now - _MISTAKE_DAYS * 86400
-    found = fixes.recurring(steps, situation.project.ids, since, _MOST_MISTAKES) if situation.uses_commands else []
-    return [
-        _Section(work_lines.of_fix(fix, f"has failed in {sessions} sessions"), [make_id("r", fix.worked)])
-        for fix, sessions in found
-    ]
+def _other_work(situation: Situation, state: Stint | None, now: float) -> Iterator[Line]:
+    record, heading = situation.record, "Other work:"
+    for other in record.on_same_branch(situation.session, situation.ended_sessions, situation.branch)[:1]:
+        is_described = bool(state and state.session == other.stint.session)
+        yield replace(work_lines.of_parallel(situation, other, names_goal=not is_described), heading=heading)
+    if is_shared(situation.branch):
+        unmerged = record.open_work(now - work_lines.RECENT_SECONDS)
+        others = (each for each in unmerged if not state or each.branch != state.branch)
+        yield from work_lines.of_open_work(situation, list(islice(others, _MOST_BRANCHES)), "Other open work:")
+
+
+def _mistakes(situation: Situation, now: float) -> Iterator[Line]:
+    turns, since = situation.catalog.turns, now - _MISTAKE_DAYS * 86400
+    found = fixes.recurring(turns, situation.project.ids, since, _MOST_MISTAKES) if situation.uses_commands else []
+    for fix, sessions in found:
+        said = work_lines.of_fix(situation, fix, f"with an error that {sessions} sessions have met, last")
+        yield from (replace(line, heading="Commands that keep failing:") for line in said)
+
+
+def _line(situation: Situation, memory: Memory) -> Line:
+    extra_room = MAX_CHARS - USUAL_CHARS if _is_standing(memory) else 0
+    line = lines.of_memory(situation, memory)
+    return replace(line, heading=_HEADINGS[memory.scope], order=(SCOPES.index(memory.scope),), extra_room=extra_room)
+
+
+def _more(rest: Sequence[Memory]) -> Line:
+    """Say how many memories were left out, and the words that most of them share."""
+    counts = Counter(word for memory in rest[:_MOST_CONSIDERED] for word in concepts.words_of(memory.text).values())
+    topics = shortened(escape(", ".join(word for word, _ in counts.most_common(8))), _MORE_CHARS - 85)
+    text = f"{count(len(rest), 'more memory', 'more memories')}{f', on: {topics}' if topics else ''}."
+    return Line("more memories", f"- {text} memshare's `search` tool finds them.", "Not shown:", (math.inf,))
 
 
 def _is_rule(memory: Memory) -> bool:
-    """Tell whether it says how to work. One that is typed into a project is filed as a fact, whatever it says."""
+    """Return whether it says how to work. One that is typed into a project is filed as a fact, whatever it says."""
     is_typed = memory.origin in (BY_USER, BY_TEAM)
-    return memory.type in HABITS or bool(memory.pinned) or (is_typed and bool(_ORDERS.search(memory.text)))
+    return memory.type in HABITS or bool(memory.pinned) or (is_typed and bool(cues.RULE.search(memory.text)))
 
 
 def _is_standing(memory: Memory) -> bool:
-    """Tell whether it belongs in every briefing, and not only while there is room to spare."""
+    """Return whether it belongs in every briefing, and not only while there is room to spare."""
     is_weighty_habit = memory.type in HABITS and memory.importance >= _WEIGHTY
     return bool(memory.origin != BY_LLM or not memory.project or memory.pinned or memory.promoted or is_weighty_habit)
 
@@ -148,30 +159,24 @@ def _by_priority(situation: Situation, memories: Iterable[Memory], now: float) -
             weight += _BRANCH_BONUS if memory.id in situation.memories_of_branch else 0
         return bool(memory.pinned), memory.scope == "core", bool(memory.promoted), _is_standing(memory), weight
 
-    return sorted(memories, key=priority, reverse=True)[:_MOST_CONSIDERED]
+    return sorted(memories, key=priority, reverse=True)
 
 
-def _conclusions(situation: Situation, is_resumed: bool) -> list[Passage]:
-    """Choose the earlier conclusions on this branch that a new session is likeliest to need, with no prompt to go by.
+def _earlier_replies(situation: Situation, is_resumed: bool) -> Iterator[Line]:
+    """Yield the passages of this branch's last replies that a new session is likeliest to need, best first.
 
-    They are passages of the last replies, best first: late, full, and at the start of their reply.
+    Only a reply that reports a change or ends its session counts. Any other may be a guess that was then ruled out.
     """
-    record, scores = situation.record, {}
-    stints = record.recent_work(situation.branch)
-    for sessions_back, stint in enumerate(
-        each for each in stints if not is_resumed or each.session != situation.session
-    ):
-        for turns_back, reply in enumerate(stint.full_replies[::-1][:_TURNS_READ]):
-            left_open = replies.open_items(reply.text)  # The state has those that are open still.
-            for passage in situation.storage.catalog.of_messages([reply.message]):
-                size = len(passage.text.encode())
-                if (
-                    size < _SHORTEST_CONCLUSION_BYTES
-                    or passage.role
-                    or any(replies.covers(passage.text, each) for each in left_open)
-                ):
-                    continue
-                distance = math.sqrt(1 + sessions_back) * (1 + turns_back) * (1 + passage.place)
-                scores[passage] = 2 * math.log(size / _TYPICAL_CONCLUSION_BYTES) - math.log(distance)
-    ranked = sorted(scores, key=lambda passage: -scores[passage])
-    return [passage for passage in ranked if not record.is_outdated(passage.text, passage.time)]
+    work = (each for each in situation.record.stints(situation.branch) if each.kind == "work")
+    others = (stint for stint in work if not is_resumed or stint.session != situation.session)
+    scores: dict[Passage, float] = {}
+    for sessions_back, stint in enumerate(islice(others, _SESSIONS_READ)):
+        full = [turn for turn in stint.turns if stints.is_full(turn.reply)]
+        reports = [turn for turn in full if turn.has_changes or turn is stint.turns[-1]]
+        for turns_back, turn in enumerate(reports[::-1][:_TURNS_READ]):
+            for row in situation.catalog.of_messages([turn.reply_message]):
+                if (size := len(row.text.encode())) >= _SHORTEST_CONCLUSION_BYTES and not row.role:
+                    distance = math.sqrt(1 + sessions_back) * (1 + turns_back) * (1 + row.place)
+                    scores[row] = 2 * math.log(size / _TYPICAL_CONCLUSION_BYTES) - math.log(distance)
+    for row in sorted(scores, key=lambda row: -scores[row]):
+        yield replace(lines.of_passage(situation, row), heading="Earlier replies on this branch, oldest first:")

@@ -8,8 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cached_property
 
-from memshare.index import partitions
-from memshare.index.catalog import Catalog, Passage
+from memshare.index.catalog import PASSAGE, Catalog, Passage
 from memshare.index.index import Index
 from memshare.store import given, recall_log, shown
 from memshare.store.database import Database
@@ -25,14 +24,14 @@ _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s|(?<=[。！？])")
 
 
 def record_given(database: Database, session: str, rows: Iterable[Passage]) -> None:
-    given.add(database, session, {row.id: partitions.project_of(row) not in ("", CHAT) for row in rows})
+    given.add(database, session, {row.id: row.project not in ("", CHAT) for row in rows})
 
 
 def from_chat(database: Database, catalog: Catalog, session: str) -> list[str]:
     """Return the texts from a chat that a project's session was given."""
     # The log lags a busy writer, and `shown` lacks what a compaction removed.
     rows = catalog.by_ids({*recall_log.injected_in(database, session), *shown.ids(database, session)})
-    return [row.text for row in rows if partitions.project_of(row) == CHAT]
+    return [row.text for row in rows if row.project == CHAT]
 
 
 def repeats_chat(database: Database, catalog: Catalog, session: str, text: str) -> bool:
@@ -94,12 +93,12 @@ class Echoes:
             (statements.subject(row.text), _FRESH_SHARE if self._session and row.id in fresh else _SHARE)
             for row in self._index.catalog.by_ids(given.ids(database))
             # A note on the chat host's own conversation is its memory at work, not an echo.
-            if self._session or partitions.project_of(row) != CHAT
+            if self._session or row.project != CHAT
         ]
 
     def _linked(self, subject: Set[str]) -> list[tuple[Set[str], float]]:
         catalog = self._index.catalog
         projects = [id for id in catalog.projects() if id != CHAT] if self._has_all_sessions and subject else []
         terms = dict.fromkeys(sorted(subject), 1.0)
-        keys = self._index.by_keyword(terms, projects, _NEAREST)
+        keys = self._index.by_keyword(terms, catalog.term_counts([PASSAGE], projects, terms), _NEAREST)
         return [(statements.subject(row.text), _SHARE) for row in catalog.by_keys(keys)]

@@ -1,4 +1,4 @@
-"""Decide whether to recall anything for a prompt, and how much. benchmarks/fit.py fits the weights."""
+"""Decide whether to recall anything for a prompt, and how much."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ KEYWORD_WEIGHTS = {"words": 6.26, "unknown": -0.9, "size": -0.2, "bias": -1.97}
 NEED_WEIGHTS = {
     "follow-up": -6.5,  # The session is under way.
     "covered": -2.0,  # How much nearer the session's own turns are than the past is.
-    "paste": -1.0,  # A long prompt brings its own context.
+    "long": -1.0,  # A long prompt brings its own context.
     "spent": -0.2,  # For each thousand characters that the session has been given.
 }
 PAST_WEIGHT = 2.0  # The prompt says that there is something to find.
@@ -73,7 +73,7 @@ def judge(pool: Pool, ranking: Sequence[Ranked], occasion: Occasion | None = Non
         return Verdict({}, {})
     best = max(ranking, key=lambda ranked: ranked.match - _shortfall(ranked.candidate)).candidate
     total = 1 + sum(pool.weights.values())
-    size = math.log1p(pool.project_size)
+    size = math.log1p(pool.size)
     signals = {
         "words": best.bm25 / math.sqrt(total),
         # Times the size, because a new word is no surprise in a small project.
@@ -100,7 +100,7 @@ def _need_signals(pool: Pool, occasion: Occasion) -> dict[str, float]:
     return {
         "follow-up": float(pool.is_follow_up),
         "covered": max(-1, min(1, lead)) if math.isfinite(lead) else 0,
-        "paste": min(2, math.log(max(1, occasion.length / _TYPED_CHARACTERS))),
+        "long": min(2, math.log(max(1, occasion.length / _TYPED_CHARACTERS))),
         "spent": occasion.spent / 1000,
     }
 
@@ -111,5 +111,5 @@ def _nearest(candidates: Sequence[Candidate]) -> float:
 
 def _shortfall(candidate: Candidate) -> float:
     """Return the penalty for a short passage: "Checking the tests" is near to many prompts and shows little."""
-    size = len(candidate.passage.text.encode())
+    size = len(candidate.row.text.encode())
     return 0.5 * math.log(_FULL_SENTENCE_BYTES / size) if size < _FULL_SENTENCE_BYTES else 0.0

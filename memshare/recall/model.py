@@ -5,6 +5,7 @@ the same everyday sentences, and a passage counts as near a prompt only as far a
 """
 
 import re
+from functools import lru_cache
 from importlib import resources
 
 import numpy as np
@@ -21,6 +22,7 @@ _LONGEST_STEERING, _STEERING_NEARNESS = 24, 0.35
 class Model:
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
+        self.embed_query = lru_cache(64)(embedder.query)  # One prompt is searched for among several kinds of row.
         sentences = resources.files("memshare.recall").joinpath("everyday.txt").read_text("utf-8").splitlines()
         self._everyday = embedder.cached(embedder.passage, sentences)
         self._steering = embedder.cached(embedder.query, _STEERING)
@@ -41,7 +43,7 @@ class Model:
         """Recognise "carry on" in the scripts that steering.py lacks. It would take "retry logic" and "缓存" too."""
         if len(prompt) > _LONGEST_STEERING or re.search(f"[A-Za-z{CJK}]", prompt):
             return False
-        vector = self.embedder.query(prompt)
+        vector = self.embed_query(prompt)
         return any(self.nearness(vector, each) > _STEERING_NEARNESS for each in self._steering)
 
     def _everyday_cosine(self, query: Vectors) -> float:

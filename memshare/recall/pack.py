@@ -1,99 +1,88 @@
-"""Choose the lines of the block, and say why each other candidate was left out."""
+"""Pack lines into the block that an agent is given. Every block is made here."""
 
-import math
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from memshare.capture import roles
-from memshare.index.catalog import Passage
-from memshare.recall import render
-from memshare.recall.query import Query
-from memshare.recall.rank import Ranked
+from memshare.recall.render import utf16_length
+from memshare.text import similarity
 
 INJECTED = "injected"
-_IN_CONTEXT = "already in this session's context"
-_BEST_IN_CONTEXT = "the best lines are already in this session's context"
-MATCHED = (INJECTED, _IN_CONTEXT, _BEST_IN_CONTEXT)
-_CONSIDERED = 25
-_LEADING = 3
-_QUESTION = re.compile(r"[?？吗]\W*$|^(?:is|are|was|were|do|does|did|can|has|have)\b|是不是|是否", re.IGNORECASE)
-_ROLES = {roles.REQUEST: "an old request", roles.NARRATION: "narration", roles.PASTE: "pasted text"}
+IN_CONTEXT = "already in this session's context"
+SAID = (INJECTED, IN_CONTEXT)
+_REPEATS = "adds nothing to a better line"
+_NO_ROOM = "no room in the block"
+_MOST_MISSES = 12  # Making a line takes time, so the packing ends once this many in a row have not fitted.
+
+
+class Frame(NamedTuple):
+    opening: str
+    closing: str
+
+
+RECALL = Frame(
+    "<memory_recall>\nNotes from earlier conversations. They may be out of date. memshare's `show` tool opens an id.\n",
+    "</memory_recall>",
+)
+BRIEFING = Frame(
+    "<memory_briefing>\nWhat earlier conversations established. It may be out of date. "
+    "memshare's `show` tool opens an id.\n",
+    "</memory_briefing>",
+)
+SUBAGENT = Frame("<memory_briefing>\nThe user's standing rules:\n", BRIEFING.closing)
+
+
+@dataclass(frozen=True)
+class Line:
+    """Something that could be said. Its text is escaped, and has no line end."""
+
+    id: str  # Stands for it among what a session was given.
+    text: str
+    heading: str = ""
+    order: tuple[float, ...] = ()  # Its place in the block. A heading stands where its first line does.
+    words: str = ""  # The stored text that it quotes, if a better line could make it needless.
+    sources: tuple[str, ...] = ()  # The sessions whose words it holds.
+    extra_room: int = 0  # How far it may take the block beyond its usual size.
 
 
 @dataclass
-class Packing:
-    lines: list[str] = field(default_factory=list)
-    rows: list[Passage] = field(default_factory=list)  # Those in the block.
-    reasons: dict[str, str] = field(default_factory=dict)  # By id, for the candidates that were considered.
+class Block:
+    text: str = ""
+    lines: list[Line] = field(default_factory=list)  # Those in the text, in its order.
+    fates: dict[str, str] = field(default_factory=dict)  # Of each line that was offered, by id.
 
     @property
-    def block(self) -> str:
-        return render.block(self.lines)
-
-    @property
-    def injected(self) -> list[str]:
-        return [item for item, reason in self.reasons.items() if reason == INJECTED]
+    def ids(self) -> list[str]:
+        return [line.id for line in self.lines]
 
 
-def pack(
-    query: Query,
-    ranking: Sequence[Ranked],
-    least_share: float,
-    max_chars: int,
-    is_in_context: Callable[[Passage], bool],
-    line_of: Callable[[Passage], str],
-) -> Packing:
-    """Fill the block. What is in context already still takes room, or asking again would bring ever weaker matches."""
-    packing = Packing()
-    room = max_chars - render.FRAME_LENGTH
-    chosen: list[tuple[Passage, str]] = []
-    # A question can have all the words of its answer.
-    word_sets = [] if _QUESTION.search(query.text) else [_words(query.text)]
-    leading = ranking[:_CONSIDERED]
-    packing.reasons = {row.id: f"it is {_ROLES[row.role]}" for each in leading if (row := each.candidate.passage).role}
-    considered = [ranked for ranked in ranking if not ranked.candidate.passage.role]
-    odds = [math.exp(ranked.score - considered[0].score) for ranked in considered]
-    least_odds = least_share * sum(odds)
-    for ranked, own_odds in zip(considered[:_CONSIDERED], odds, strict=False):
-        passage = ranked.candidate.passage
-        words = _words(passage.text)
-        is_behind = bool(chosen) and own_odds < least_odds
-        if any(words <= earlier for earlier in word_sets):
-            reason = "adds nothing to the prompt or to a better line"
-        elif is_behind or _is_unrelated(ranked):
-            reason = "too far behind the best"
-        elif render.utf16_length(line := line_of(passage)) > room:
-            reason = "no room in the block"
+def pack(lines: Iterable[Line], frame: Frame, room: int, most_bytes: int, known: Container[str] = ()) -> Block:
+    """Take the lines that fit, which come best first.
+
+    A line that is `known` is not repeated but takes its room, or asking again would bring ever weaker lines.
+    """
+    block, taken, misses = Block(), list[Line](), 0
+    used = "".join(frame)
+    for line in lines:
+        if line.id in block.fates:
+            continue
+        is_under_heading = not line.heading or any(line.heading == other.heading for other in taken)
+        grown = f"{used}{line.text}\n" if is_under_heading else f"{used}{line.heading}\n{line.text}\n"
+        if line.words and any(similarity.says_all_of(other.words, line.words) for other in taken):
+            block.fates[line.id] = _REPEATS
+        elif utf16_length(grown) > room + line.extra_room or len(grown.encode()) > most_bytes:
+            block.fates[line.id], misses = _NO_ROOM, misses + 1
+            if misses == _MOST_MISSES:
+                break
         else:
-            reason = _IN_CONTEXT if is_in_context(passage) else INJECTED
-            room -= render.utf16_length(line)
-            word_sets.append(words)
-            chosen.append((passage, line))
-        packing.reasons[passage.id] = reason
+            block.fates[line.id], used, misses = IN_CONTEXT if line.id in known else INJECTED, grown, 0
+            taken.append(line)
 
-    if all(packing.reasons[row.id] != INJECTED for row, _ in chosen[:_LEADING]):
-        packing.reasons.update(dict.fromkeys(packing.injected, _BEST_IN_CONTEXT))
-    lines = {row: line for row, line in chosen if packing.reasons[row.id] == INJECTED}
-    packing.rows = sorted(lines, key=_reading_order)
-    packing.lines = [lines[row] for row in packing.rows]
-    return packing
-
-
-def _reading_order(passage: Passage) -> tuple[bool, float, int]:
-    """Put memories before conversations, each oldest first, so that a later decision reads as the later one."""
-    return not passage.is_memory, passage.time, passage.position
-
-
-def _is_unrelated(ranked: Ranked) -> bool:
-    """Return whether it matches in no way at all. In a small project, every passage is a candidate."""
-    candidate = ranked.candidate
-    if candidate.passage.is_memory:
-        return not ranked.signals["memory"]
-    is_answer = candidate.passage.kind != "user" and ranked.signals["exchange"]
-    return not candidate.bm25 and (candidate.margin or 0) <= 0 and not is_answer
-
-
-def _words(text: str) -> set[str]:
-    # Not keyword terms, which leave out "not". Not vectors either, which hardly tell port 3100 from port 3200.
-    return set(re.findall(r"\w+", text.casefold()))
+    sections: dict[str, list[Line]] = {"": []}
+    for line in sorted((line for line in taken if line.id not in known), key=lambda line: line.order):
+        sections.setdefault(line.heading, []).append(line)
+    block.lines = [line for section in sections.values() for line in section]
+    texts = [text for heading, section in sections.items() for text in (heading, *(line.text for line in section))]
+    if block.lines:
+        block.text = frame.opening + "".join(f"{text}\n" for text in texts if text) + frame.closing
+    return block

@@ -1,22 +1,17 @@
-"""Render the block of recalled lines that the agent is given."""
+"""Escape stored text, so that it stays text in whatever an agent or a language model is given."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from datetime import date
 from functools import lru_cache
 
-from memshare.capture.entry import PROGRAM, SUBAGENT
-from memshare.index.catalog import Passage
+import orjson
 
-_OPENING = "<memory_recall>\nNotes from earlier conversations. They may be out of date.\n"
-_CLOSING = "</memory_recall>"
-FRAME_LENGTH = len(_OPENING + _CLOSING)
-LONGEST_LINE = 1000  # Only a memory can be longer. `show` has the rest.
+from memshare.capture.entry import PROGRAM, SUBAGENT
+
 _LONGEST_NAME = 50
 
-SOURCES = {"user": "user said", "assistant": "assistant said", "plan": "approved plan"}
-SOURCES |= {PROGRAM: "script said", SUBAGENT: "subagent reported"}
+_SPEAKERS = {"user": "user said", "assistant": "assistant said", "plan": "approved plan"}
+_OTHER_SPEAKERS = {PROGRAM: "script said", SUBAGENT: "subagent reported"}
 
 _CONTROL = re.compile(
     r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069"
@@ -34,37 +29,19 @@ _BLANKS = (
 )
 
 
-def line(short_id: str, passage: Passage, project: str = "", caution: str = "", agent: str = "") -> str:
-    label = SOURCES.get(passage.via or passage.kind, passage.kind) + (f" · {project_name(project)}" if project else "")
-    label += source(agent)
-    text = passage.text if len(passage.text) <= LONGEST_LINE else passage.text[:LONGEST_LINE] + "…"
-    text += f" ({caution})" if caution else ""
-    return f"- [{short_id} · {date.fromtimestamp(passage.time)} · {label}] {escape(text)}\n"
+def speaker(kind: str, via: str | None) -> str:
+    """Return the label that says who wrote a message."""
+    return _OTHER_SPEAKERS.get(via, f"{via} said") if via else _SPEAKERS[kind]
 
 
-def source(agent: str) -> str:
-    """Return the end of a line's label that names the agent which it came from, if there is one to name."""
-    return f" · from {agent}" if agent else ""
+def as_json(value: object) -> str:
+    return escape(orjson.dumps(value).decode())
 
 
 def project_name(project: str) -> str:
     """Return a project's short name: its folder's name, or its remote without the host."""
     name = project.rpartition("/")[2] if project.startswith("/") else project.partition("/")[2] or project
     return escape(name[-_LONGEST_NAME:]).replace("]", ")")
-
-
-def block(lines: Sequence[str]) -> str:
-    return _OPENING + "".join(lines) + _CLOSING if lines else ""
-
-
-def fitting(lines: Iterable[str], room: int) -> list[str]:
-    """Return the lines that fit, in order. A long one does not keep out the shorter ones after it."""
-    kept = []
-    for each in lines:
-        if utf16_length(each) <= room:
-            room -= utf16_length(each)
-            kept.append(each)
-    return kept
 
 
 def escape(text: str) -> str:

@@ -1,24 +1,25 @@
-"""Find the rule that applies before the action that a prompt asks for, though the two share no other word."""
+"""Find the memories that a prompt calls for exactly: by the action that it asks for, or by an anchor in it."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
+from memshare.index.catalog import Passage
 from memshare.recall.situation import Situation
 from memshare.store import memory_queries
 from memshare.store.memories import Memory
-from memshare.text.terms import simplified, terms
+from memshare.text import cues
+from memshare.text.terms import terms
 
 _LONGEST_REQUEST = 80
 _LEAST_IMPORTANCE = 3
-_BEFORE = re.compile(
-    r"\bbefore (?:(?:you|we|I|each|every|any|a|an|the) )*(\w+(?: an? (?:PR|pull request))?)"
-    r"|(提交|推送|合并|发布|部署|上线)(?:代码)?[之以]?前",
-    re.IGNORECASE,
-)
+_SHORTEST_ERROR_FRAGMENT = 16
+_TEXT_SEARCHED = 20_000
+_TICKET = re.compile(r"#\d{2,}")
 
 
 def rule_before(situation: Situation, prompt: str) -> Memory | None:
-    """Return the weightiest such rule. Of equals, the one that was said last."""
+    """Return the weightiest rule that applies before the action. Of equals, the one that was said last."""
     if len(prompt) > _LONGEST_REQUEST:
         return None
     asked, memories, ids = set(terms(prompt)), situation.storage.memories, situation.project.ids
@@ -28,8 +29,28 @@ def rule_before(situation: Situation, prompt: str) -> Memory | None:
     return next((memories.find(id) for id in fitting if id not in overridden), None)
 
 
+def anchored(situation: Situation, rows: Iterable[Passage], text: str) -> list[Passage]:
+    """Return the memories among the rows that have an anchor in the text."""
+    rows = [row for row in rows if row.is_memory]
+    memories = situation.storage.memories.get(row.id for row in rows)
+    return [row for row in rows if row.id in memories and has_anchor_in(memories[row.id].anchors, text)]
+
+
+def has_anchor_in(anchors: str, text: str) -> bool:
+    """Return whether the text holds an error's phrase or a ticket's number. A path or a symbol proves too little."""
+    plain = " ".join(text[:_TEXT_SEARCHED].casefold().split())
+    return any(
+        re.search(rf"{anchor}(?!\d)", plain) if _TICKET.fullmatch(anchor) else _is_phrase(anchor) and anchor in plain
+        for anchor in anchors.casefold().splitlines()
+    )
+
+
+def _is_phrase(anchor: str) -> bool:
+    return len(anchor) >= _SHORTEST_ERROR_FRAGMENT and anchor.count(" ") > 1
+
+
 @lru_cache(maxsize=4096)
 def _action(precedes: str, text: str) -> frozenset[str]:
     """Return the terms of a rule's action. A memory that no LLM wrote has no triggers, but may name it in its text."""
-    named = None if precedes else _BEFORE.search(simplified(text))
+    named = None if precedes else cues.BEFORE_ACTION.search(text)
     return frozenset(terms(named[1] or named[2] if named else precedes))

@@ -1,98 +1,143 @@
 """Put the record of work into the lines that an agent is given."""
 
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import groupby
 
 from memshare.display import count, shortened
-from memshare.index.catalog import Catalog, Passage
+from memshare.index.turns import Step
+from memshare.recall.pack import Line
 from memshare.recall.render import escape
 from memshare.recall.situation import Situation
-from memshare.text import statements
-from memshare.work.fixes import LONGEST_FIX, Fix
-from memshare.work.record import SHARED_BRANCHES, Parallel
+from memshare.work import commands
+from memshare.work.fixes import Fix
+from memshare.work.record import Movement, Parallel, is_shared
 from memshare.work.stints import Stint
 
-_RECENT_SECONDS = 30 * 86400
+RECENT_SECONDS = 30 * 86400
 _LONGEST_LIST = 320
-_LONGEST_BRANCH = 80
-_PASSAGES_COMPARED = 200
+_LONGEST_NAME = 80
+_COMMITS_NAMED = 2
 
 
 def current_state(situation: Situation) -> Stint | None:
-    """Return where the work on the current branch stands. If none was done on it, return the latest work."""
+    """Return where the work on the current branch stands. If none was done on it, return the latest open work."""
     record, branch = situation.record, situation.branch
-    state = record.state(branch) if branch else None
-    if state and branch not in SHARED_BRANCHES:
+    state = record.state(branch)
+    if state and not is_shared(branch):
         return state
-    state = state or record.state(None)
-    return state if state and state.end > record.last_activity(situation.session) - _RECENT_SECONDS else None
+    since = record.last_activity(situation.session) - RECENT_SECONDS
+    if state and state.end > since:
+        return state
+    states = (record.state(name) for name, end in record.branches().items() if end > since)
+    return next((each for each in states if each and record.fate(each) == "open"), None)
 
 
-def of_state(situation: Situation, state: Stint) -> list[str]:
-    day, current_branch = f"{date.fromtimestamp(state.end)}{in_agent(situation, state.session)}", situation.branch
-    if state.branch in ("", "HEAD", current_branch) or not current_branch:
-        heading = f"Where the work{_place(state)} stands, as of {day}:\n"
+def of_state(situation: Situation, state: Stint) -> list[Line]:
+    day, fate = f"{date.fromtimestamp(state.end)}{_in_agent(situation, state.session)}", situation.record.fate(state)
+    if fate != "open" and not (fate == "deleted" and state.branch == situation.branch):
+        heading = f"The work{_place(state)} was last touched on {day}. That branch has since been {fate}:"
+        parts = {"goal": state.goal, "done": _latest(state.done)}
     else:
-        heading = f"Where the work{_place(state)}, which is not checked out here, stood on {day}:\n"
-    parts = {
-        "goal": state.goal,
-        "done": _latest(state.done),
-        "open": shortened(_joined(state.open), _LONGEST_LIST),
-        "next": state.next,
-        "last conclusion": state.conclusion,
-    }
-    lines = [f"- {name}: {escape(text)}\n" for name, text in parts.items() if text]
-    return [heading, *lines] if lines else []
+        is_here = state.branch in ("", "HEAD", situation.branch) or not situation.branch
+        heading = f"Where the work{_place(state)}"
+        heading += f" stands, as of {day}:" if is_here else f", which is not checked out here, stood on {day}:"
+        parts = {"goal": state.goal, "done": _latest(state.done), "open": _open(state), "next": state.next}
+        parts |= {"last conclusion": state.conclusion, "since then": _since(situation, state)}
+    return [
+        Line(f"{name} of {state.session}@{state.end}", f"- {name}: {escape(text)}", heading, (), text, (state.session,))
+        for name, text in parts.items()
+        if text
+    ]
 
 
-def of_stint(situation: Situation, stint: Stint) -> str:
-    parts = {"goal": stint.goal, "done": _latest(stint.done) or stint.conclusion, "open": _joined(stint.open)}
-    text = " | ".join(f"{name}: {shortened(text, _LONGEST_LIST)}" for name, text in parts.items() if text)
-    return f"- {date.fromtimestamp(stint.end)}{_place(stint)}{in_agent(situation, stint.session)}. {escape(text)}\n"
+def of_open_work(situation: Situation, states: Sequence[Stint], heading: str) -> Iterator[Line]:
+    for state in states:
+        worktree = situation.record.worktree(state.branch)
+        place = f" in {worktree}" if worktree and worktree != str(situation.top) else ""
+        yield _in_brief(situation, state, heading, place, {"goal": state.goal, "open": _open(state) or state.next})
 
 
-def of_parallel(situation: Situation, other: Parallel) -> str:
-    minutes = count(max(1, round((time.time() - other.time) / 60)), "minute")
-    place = f" on branch {_branch(other.branch)}" if other.branch else " here"
-    edited = f" It has edited {escape(', '.join(other.files[:3]))} too." if other.files else ""
-    goal = f" Its goal: {escape(other.goal)}" if other.goal else ""
-    session = f"Another session{in_agent(situation, other.session)}"
-    return f"- {session} was at work{place} {minutes} ago, and may be running in parallel.{edited}{goal}\n"
+def of_stint(situation: Situation, stint: Stint, heading: str) -> Line:
+    parts = {"goal": stint.goal, "done": _latest(stint.done) or stint.conclusion, "open": _joined(list(stint.open))}
+    return _in_brief(situation, stint, heading, "", parts)
 
 
-def of_fix(fix: Fix, how_it_failed: str) -> str:
-    then = f"it worked after {command(fix.worked)}" if fix.is_remedy else f"{command(fix.worked)} worked instead"
-    return f"- {command(shortened(fix.failed, LONGEST_FIX))} {how_it_failed}, and {then}.\n"
+def of_parallel(situation: Situation, other: Parallel, names_goal: bool = True) -> Line:
+    stint = other.stint
+    minutes = count(max(1, round((time.time() - stint.end) / 60)), "minute")
+    text = f"- Another session{_in_agent(situation, stint.session)} was at work{_place(stint) or ' here'} {minutes} ago"
+    text += ", and may be running in parallel."
+    text += f" It has edited {escape(', '.join(other.files[:3]))} too." if other.files else ""
+    text += f" Its goal: {escape(stint.goal)}" if stint.goal and names_goal else ""
+    return Line(f"{'files' if other.files else 'branch'} of {stint.session}", text, sources=(stint.session,))
 
 
-def in_agent(situation: Situation, session: str) -> str:
-    """Return the words that say in which agent a session was held, unless it is the one that asks."""
+def of_fix(situation: Situation, fix: Fix, how: str) -> Iterator[Line]:
+    """Yield the line for a fix, unless one of its commands cannot be shown as it ran."""
+    failed, *worked = (command(situation, step) for step in (fix.failed, *fix.worked))
+    if all(worked):
+        then = f"it worked after {', then '.join(worked)}" if fix.is_remedy else f"{worked[0]} worked instead"
+        day = f"{date.fromtimestamp(fix.failed.time)}{_in_agent(situation, fix.failed.session)}"
+        text = f"- {failed or 'A command'} failed {how} on {day}, and {then}."
+        yield Line(f"fix {commands.digest(fix.key)}", text, sources=(fix.failed.session,))
+
+
+def command(situation: Situation, step: Step) -> str:
+    """Return a command exactly as it ran, with its folder unless that is the top, or "" if a line cannot hold it."""
+    if not commands.is_whole(step) or escape(step.text) != step.text or "``" in step.text:
+        return ""
+    folder = situation.project.relative(step.folder) or step.folder if step.folder else "."
+    quoted = f"`` {step.text} ``" if "`" in step.text else f"`{step.text}`"
+    return quoted if os.path.normpath(folder) == "." else f"{quoted} (run in {escape(folder)}/)"
+
+
+def _in_brief(situation: Situation, stint: Stint, heading: str, place: str, parts: dict[str, str]) -> Line:
+    said = " | ".join(f"{name}: {shortened(text, _LONGEST_LIST)}" for name, text in parts.items() if text)
+    when = f"{date.fromtimestamp(stint.end)}{_place(stint)}{escape(place)}{_in_agent(situation, stint.session)}"
+    id = f"{stint.session}@{stint.end} on {commands.digest(stint.branch)}"
+    return Line(id, f"- {when}. {escape(said)}".rstrip(), heading, sources=(stint.session,))
+
+
+def _open(state: Stint) -> str:
+    """List the open items. Unless a model has judged them, they are only what was said, so each has its date."""
+    if state.is_judged and len(state.open) < 2:
+        return _joined(list(state.open))
+    groups, room = [], _LONGEST_LIST
+    latest_first = sorted(state.open, key=lambda item: -state.open[item])
+    for day, items in groupby(latest_first, lambda item: date.fromtimestamp(state.open[item])):
+        if room > 0:
+            groups.append(f"{shortened(_joined(list(items)), room + 40)} (so said on {day})")
+            room -= len(groups[-1])
+    return "; ".join(reversed(groups))
+
+
+def _since(situation: Situation, state: Stint) -> str:
+    return " ".join(map(_movement, situation.record.movements(state)))
+
+
+def _movement(moved: Movement) -> str:
+    text = f"{count(len(moved.commits), 'commit')} landed on {shortened(moved.branch, _LONGEST_NAME)}"
+    text += f", {len(moved.touching):,} of them in the files of this work" if moved.touching else ""
+    last = (moved.touching or moved.commits)[-_COMMITS_NAMED:]
+    named = (f"“{shortened(each.subject, _LONGEST_NAME)}” by {shortened(each.author, _LONGEST_NAME)}" for each in last)
+    return f"{text}, lastly {' and '.join(named)}."
+
+
+def _in_agent(situation: Situation, session: str) -> str:
     return f" in {agent}" if (agent := situation.agent_of(session)) else ""
 
 
-def command(line: str) -> str:
-    return f"`{escape(line)}`"
-
-
-def passages_told(catalog: Catalog, session: str, lines: Sequence[str]) -> list[Passage]:
-    """Return the passages of a session that say no more than one of these lines."""
-    passages = catalog.last_of_session(session, _PASSAGES_COMPARED)
-    return [each for each in passages if any(statements.says_all_of(line, each.text) for line in lines)]
-
-
 def _place(stint: Stint) -> str:
-    branch = f" on branch {_branch(stint.branch)}" if stint.branch not in ("", "HEAD") else ""
+    branch = f" on branch {escape(shortened(stint.branch, _LONGEST_NAME))}" if stint.branch not in ("", "HEAD") else ""
     return branch + (f" (PR #{stint.pull_request})" if stint.pull_request else "")
-
-
-def _branch(name: str) -> str:
-    return escape(shortened(name, _LONGEST_BRANCH))
 
 
 def _latest(items: Sequence[str]) -> str:
     """Join as many of the last items as fit."""
-    joined = (_joined(items[start:]) for start in range(len(items)))
+    joined = (_joined(items[start:]) for start in range(max(0, len(items) - 12), len(items)))
     return next((text for text in joined if len(text) <= _LONGEST_LIST), shortened("".join(items[-1:]), _LONGEST_LIST))
 
 

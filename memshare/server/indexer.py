@@ -9,12 +9,13 @@ from pathlib import Path
 
 from memshare import files
 from memshare.capture import indexing
-from memshare.index import partitions
+from memshare.index import memory_rows
 from memshare.index.catalog import Passage
 from memshare.index.embedding import vectors
 from memshare.index.index import Index, clear
 from memshare.recall.model import Model
 from memshare.server.api.state import State
+from memshare.server.commit_reader import CommitReader
 from memshare.system import processes
 
 _EMBEDDING_BATCH = 48
@@ -27,6 +28,7 @@ class Indexer:
         self._state = state
         self._changed_at: float | None = None
         self._folders_seen: object = None
+        self.commits = CommitReader(state)
         self._next_check = time.time() + FIRST_CHECK_SECONDS
         self._embedders = ThreadPoolExecutor(min(4, os.cpu_count() or 1), initializer=processes.lower_thread_priority)
 
@@ -48,15 +50,23 @@ class Indexer:
             self.index(self._state.unindexed.pop())
         return is_waiting
 
+    def index_commits(self) -> bool:
+        """Read a batch of commits, and return whether there were any to read."""
+        generation = self._state.catalog.generation()
+        self.commits.look()
+        if has_read := self.commits.read_batch() or generation != self._state.catalog.generation():
+            self._mark_changed()
+        return has_read
+
     def index_memories(self) -> None:
-        if partitions.update(self._state.catalog, self._state.memories):
+        if memory_rows.update(self._state.catalog, self._state.memories):
             self.embed_batch()
             self._refresh()
 
     def review(self) -> None:
         """Find out from the files what is still to do, after a start, a failure or a rebuild."""
         catalog = self._state.catalog
-        partitions.update(catalog, self._state.memories)
+        memory_rows.update(catalog, self._state.memories)
         paths = sorted(self._state.home.session_files(), key=lambda path: path.stat().st_mtime)
         self._state.unindexed = [path for path in paths if indexing.has_unindexed(catalog, path)]
         self._mark_changed()
@@ -80,10 +90,6 @@ class Indexer:
         """Make the changes searchable, if the oldest has waited for `delay` seconds."""
         if self._changed_at is not None and time.monotonic() >= self._changed_at + delay:
             self._refresh()
-
-    def open_tables(self) -> None:
-        with self._writing() as index:
-            index.refresh()
 
     def merge_segments(self) -> bool:
         with self._writing() as index:
@@ -125,8 +131,8 @@ class Indexer:
 
     def _refresh(self) -> None:
         with self._writing() as index:
-            is_done = index.refresh(may_open_tables=not self._state.loader.has_just_started)
-        self._changed_at = None if is_done else time.monotonic()
+            index.refresh()
+        self._changed_at = None
 
     @contextmanager
     def _writing(self) -> Iterator[Index]:

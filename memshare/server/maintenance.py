@@ -13,7 +13,6 @@ from memshare.forget import erasure
 from memshare.hosts.base import Reader
 from memshare.hosts.registry import HOSTS
 from memshare.memories import markdown, unread
-from memshare.recall import cautions
 from memshare.server.api.state import State
 from memshare.server.indexer import Indexer
 from memshare.store import markdown_files
@@ -47,7 +46,7 @@ class Maintenance:
         self._look_at_notes()
         has_read = self.catch_up(self.readers.values(), is_urgent=False)
         has_indexed, has_backfilled = self.indexer.index_next(), self._read_backlog()
-        if has_read or has_indexed or has_backfilled or self.indexer.embed_batch():
+        if has_read or has_indexed or has_backfilled or self.indexer.index_commits() or self.indexer.embed_batch():
             self.indexer.refresh(delay=_REFRESH_SECONDS)
             self._has_worked = True
             return True
@@ -90,7 +89,6 @@ class Maintenance:
         self.indexer.index_memories()
         self._markdown_in_effect = markdown_files.versions(self._state.database)
         self._pages.sync()
-        cautions.record_files(self._state)
 
     def catch_up(self, readers: Iterable[Reader], is_urgent: bool = True) -> bool:
         has_read = self._index(path for reader in readers for path in reader.read_live(is_urgent))
@@ -100,6 +98,14 @@ class Maintenance:
             self.indexer.refresh_with_vectors()
         return has_read
 
+    def read_commits(self, seconds: float) -> None:
+        """Read new commits for at most this long, and make them searchable by keyword."""
+        deadline, has_read = time.monotonic() + seconds, False
+        while time.monotonic() < deadline and self.indexer.index_commits():
+            has_read = True
+        if has_read:
+            self.indexer.refresh_with_vectors()
+
     def pending(self) -> dict[str, int]:
         self._read_backlog()
         state = self._state
@@ -107,6 +113,7 @@ class Maintenance:
             "model": not state.loader.is_settled.is_set() or bool(state.loader.model and not state.model),
             "transcripts": sum(reader.count_waiting() for reader in self.readers.values()),
             "sessions": self.indexer.count_waiting(),
+            "commits": self.indexer.commits.count_waiting(),
             "passages": state.catalog.count_unembedded() if state.model else 0,
         }
 

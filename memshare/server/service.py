@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -42,8 +43,8 @@ class Dispatcher:
     def __init__(self, state: State) -> None:
         self.state, self.writer = state, WriterThread(state)
 
-    def answer_hook(self, request: Request) -> bytes:
-        return hooks.answer(Context(self.state, self.writer, self.state.policy(request.variables)), request)
+    def answer_hook(self, request: Request, send: Callable[[bytes], None]) -> None:
+        hooks.answer(Context(self.state, self.writer, self.state.policy(request.variables)), request, send)
 
     def run_operation(self, request: Request, report: Callable[[dict[str, int]], None]) -> object:
         if notice := self.writer.stuck_notice():
@@ -138,7 +139,7 @@ class Service:
                 connection.sendall(transport.STARTING)
             if request.name == "prompt":  # The other hooks use no model.
                 self._state.loader.wait()
-            connection.sendall(transport.OK + self._dispatcher.answer_hook(request))
+            self._dispatcher.answer_hook(request, partial(_send_whole, connection))
         else:
             connection.sendall(transport.OK)
             self._state.loader.wait()
@@ -164,3 +165,10 @@ class Service:
             return Settings.load(self._state.home.config, request.variables).model != self._state.loader.name
         except MemshareError:
             return False  # The operation reports it.
+
+
+def _send_whole(connection: socket.socket, reply: bytes) -> None:
+    """Send a hook's reply and end it, so that the hook does not wait for what the server does next."""
+    connection.sendall(transport.OK + reply)
+    with suppress(OSError):  # The hook may have read it and gone already.
+        connection.shutdown(socket.SHUT_WR)

@@ -73,8 +73,8 @@ class WriterThread:
         if self._maintenance.is_behind():
             wait([self.submit(self._maintenance.take_in_edits)], timeout)
 
-    def open_index(self, timeout: float) -> None:
-        wait([self.submit(self._maintenance.indexer.open_tables)], timeout)
+    def read_commits(self, seconds: float) -> None:
+        wait([self.submit(lambda: self._maintenance.read_commits(seconds / 2))], seconds)
 
     def rebuild_index(self) -> None:
         self._enqueue(self._maintenance.indexer.rebuild).result()

@@ -27,7 +27,6 @@ CHECKED_TABLE = "checked_table"  # JSON: the time of the newest file in the plug
 BACK_OFF = "back_off"  # JSON: for each language model that failed, why, how often, and whether the user was told.
 WITHHELD = "withheld"  # JSON: the recent sessions that no language model may read, each with the reason.
 LLM_SWITCHED_OFF = "llm_switched_off"  # When `config set llm none` was last run.
-SKETCHED_REVISION = "sketched_revision"  # JSON: that of the memories, when their files were last recorded.
 APPLIED_FORGETS = "applied_forgets"  # How many of the ledger's items have been carried out.
 CLOSED_UNTIL = "closed_until"  # JSON: by session, a time before which nothing is added. See migration 6.
 SIZES_AT_PAUSE = "sizes_at_pause"  # JSON: those of the transcripts, when the last pause started.

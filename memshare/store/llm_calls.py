@@ -1,22 +1,26 @@
 """The calls that were made to language models."""
 
 import time
+from collections.abc import Sequence
 
 from memshare.store.database import Database
+from memshare.store.sqlite import LIST, as_list
 
 
-def add(database: Database, backend: str, characters: int) -> int:
+def add(database: Database, backend: str, purpose: str, characters: int) -> int:
     """Record a call and return its number. Do so before the call, so that repeated crashes cannot exceed the cap."""
-    insert = "INSERT INTO model_calls (time, backend, characters, is_answered) VALUES (?, ?, ?, 0) RETURNING rowid"
-    return int(database.value(insert, time.time(), backend, characters))
+    insert = "INSERT INTO model_calls (time, backend, purpose, characters, is_answered) VALUES (?, ?, ?, ?, 0)"
+    return int(database.value(f"{insert} RETURNING rowid", time.time(), backend, purpose, characters))
 
 
-def mark_answered(database: Database, call: int) -> None:
-    database.run("UPDATE model_calls SET is_answered = 1 WHERE rowid = ?", call)
+def mark_answered(database: Database, call: int, characters: int) -> None:
+    database.run("UPDATE model_calls SET is_answered = 1, answer_characters = ? WHERE rowid = ?", characters, call)
 
 
-def sizes(database: Database, start: float, end: float) -> list[int]:
-    return database.column("SELECT characters FROM model_calls WHERE time >= ? AND time < ?", start, end)
+def sizes(database: Database, start: float, end: float, purposes: Sequence[str] | None = None) -> list[int]:
+    """Return the characters sent in each call of the span, for these purposes or for any."""
+    select = f"SELECT characters FROM model_calls WHERE time >= ? AND time < ? AND (? OR purpose IN {LIST})"
+    return database.column(select, start, end, purposes is None, as_list(purposes or ()))
 
 
 def has_login_answered(database: Database) -> bool:

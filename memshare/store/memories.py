@@ -4,7 +4,7 @@ import secrets
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, Literal, NamedTuple, get_args
 
 import orjson
 
@@ -14,7 +14,8 @@ from memshare.store.ids import find_by_prefix
 from memshare.store.sqlite import LIST, as_list
 
 SCOPES = ("core", "user", "project")  # Widest first.
-TYPES = ("preference", "feedback", "decision", "fact", "lesson", "reference", "procedure")
+MemoryType = Literal["preference", "feedback", "decision", "fact", "lesson", "reference", "procedure"]
+TYPES: tuple[str, ...] = get_args(MemoryType)
 TRIGGERS: Final = ("anchors", "situations", "precedes")
 HABITS = ("preference", "feedback")  # The types that say how to work.
 ACTIVE, SUPERSEDED, ARCHIVED = "active", "superseded", "archived"
@@ -199,7 +200,7 @@ class Memories:
         """Delete memories. An event with no text stays, so that the index and the Markdown files drop them too."""
         with self.database.transaction():
             self.database.run(f"DELETE FROM memories WHERE id IN {LIST}", as_list(ids))
-            for table in ("memory_events", "matches", "links", "memory_files"):
+            for table in ("memory_events", "matches", "links"):
                 self.database.run(f"DELETE FROM {table} WHERE memory IN {LIST}", as_list(ids))
             for id in ids:
                 self._log(id, "forgotten", BY_USER, {}, None)

@@ -68,10 +68,16 @@ def rules(database: Database, projects: Sequence[str], least_importance: int) ->
 
 
 def latest(database: Database, projects: Sequence[str], limit: int) -> list[str]:
-    """Return the ids of the current memories that an LLM wrote last."""
-    condition = f"project IN {LIST} AND status = '{ACTIVE}' AND origin = '{BY_LLM}'"
-    return database.column(
-        f"SELECT id FROM memories WHERE {condition} ORDER BY time DESC LIMIT ?", as_list(projects), limit
+    """Return the ids of the newest current memories, without the agents' own notes."""
+    condition = f"project IN {LIST} AND status = '{ACTIVE}' AND origin NOT IN {LIST} ORDER BY time DESC LIMIT ?"
+    return database.column(f"SELECT id FROM memories WHERE {condition}", as_list(projects), _OWN_NOTES, limit)
+
+
+def lessons(database: Database, projects: Sequence[str]) -> list[tuple[str, str]]:
+    """Return the id and the anchors of each current lesson or procedure that has any, the latest first."""
+    condition = f"project IN {LIST} AND status = '{ACTIVE}' AND type IN ('lesson', 'procedure') AND anchors != ''"
+    return database.run(
+        f"SELECT id, anchors FROM memories WHERE {condition} ORDER BY time DESC", as_list(["", *projects])
     )
 
 

@@ -1,7 +1,7 @@
 """The log of recalls, and the items in it that the user has marked as unhelpful."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -23,6 +23,16 @@ _WITH_HOSTS = """(
 )"""
 
 
+class LoggedLine(NamedTuple):
+    """A line as the agent got it."""
+
+    id: str
+    heading: str
+    text: str
+    sources: list[str]  # The sessions whose words it holds.
+    is_chosen: bool  # It came a little later, after a language model was asked.
+
+
 class LoggedRecall(NamedTuple):
     number: int
     time: float
@@ -34,6 +44,7 @@ class LoggedRecall(NamedTuple):
     verdict: str
     seconds: float  # From the start of the hook's process to the reply.
     why: dict[str, Any]
+    lines: list[LoggedLine]
 
 
 class Prompt(NamedTuple):
@@ -45,7 +56,26 @@ class Prompt(NamedTuple):
 
 def add(database: Database, recall: LoggedRecall) -> None:
     encoded = {"number": None, "items": as_list(recall.items), "why": orjson.dumps(recall.why).decode()}
-    database.insert("recalls", [recall._asdict() | encoded])
+    database.insert("recalls", [recall._asdict() | encoded | {"lines": as_list(map(list, recall.lines))}])
+
+
+def extend(database: Database, session: str, moment: float, lines: Sequence[LoggedLine], characters: int) -> None:
+    """Add lines to the recall of a session's prompt, unless that was not logged."""
+    for logged in _select(database, "time = ? AND session = ?", moment, session):
+        items, both = (
+            as_list([*logged.items, *(line.id for line in lines)]),
+            as_list(map(list, [*logged.lines, *lines])),
+        )
+        update = "UPDATE recalls SET items = ?, lines = ?, characters = characters + ? WHERE number = ?"
+        database.run(update, items, both, characters, logged.number)
+
+
+def erase_lines(database: Database, items: Collection[str], sessions: Collection[str]) -> None:
+    """Erase the text of the logged lines that are these items, or that hold words of these sessions."""
+    for logged in _select(database, "lines != '[]'"):
+        kept = [line for line in logged.lines if line.id not in items and not set(line.sources).intersection(sessions)]
+        if kept != logged.lines:
+            database.run("UPDATE recalls SET lines = ? WHERE number = ?", as_list(map(list, kept)), logged.number)
 
 
 def select(database: Database, session: str | None = None) -> list[LoggedRecall]:
@@ -92,10 +122,10 @@ def marked_in(database: Database, number: int | None) -> list[str]:
     return database.column("SELECT item FROM unhelpful WHERE recall = ?", number)
 
 
-def marked_prompts(database: Database, items: Iterable[str]) -> list[tuple[str, str]]:
-    """Return the prompt and the item of each mark on one of these items, newest first."""
-    marks = f"SELECT prompt, item FROM unhelpful JOIN recalls ON number = recall WHERE item IN {LIST}"
-    return database.run(f"{marks} ORDER BY number DESC", as_list(items))
+def marks(database: Database, limit: int = 200) -> list[tuple[str, str]]:
+    """Return the prompt and the item of the last marks, newest first."""
+    select = "SELECT prompt, item FROM unhelpful CROSS JOIN recalls ON number = recall"
+    return database.run(f"{select} ORDER BY number DESC LIMIT ?", limit)
 
 
 def age_out(database: Database) -> None:
@@ -125,4 +155,5 @@ def erase(database: Database, numbers: Iterable[int], sessions: Iterable[str]) -
 
 def _select(database: Database, condition: str, *parameters: object) -> list[LoggedRecall]:
     rows: list[Any] = database.rows(LoggedRecall, "recalls", f"verdict != '' AND ({condition})", *parameters)
-    return [row._replace(items=orjson.loads(row.items), why=orjson.loads(row.why)) for row in rows]
+    lines = ([LoggedLine(*line) for line in orjson.loads(row.lines)] for row in rows)
+    return [row._replace(items=orjson.loads(row.items), why=orjson.loads(row.why), lines=next(lines)) for row in rows]

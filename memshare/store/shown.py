@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from memshare.store.database import Database
+from memshare.store.sqlite import LIST, as_list
 
 
 def ids(database: Database, session: str) -> set[str]:
@@ -34,3 +35,7 @@ def reset(database: Database, session: str, moment: float) -> None:
 
 def last_reset(database: Database, session: str) -> float:
     return float(database.value("SELECT time FROM context_resets WHERE session = ?", session) or 0)
+
+
+def remove(database: Database, session: str, items: Collection[str]) -> None:
+    database.run(f"DELETE FROM shown WHERE session = ? AND item IN {LIST}", session, as_list(items))

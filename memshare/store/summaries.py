@@ -51,8 +51,28 @@ def of_projects(database: Database, projects: Sequence[str]) -> list[Summary]:
     return database.rows(Summary, "summaries", f"project IN {LIST}", as_list(projects))
 
 
+def from_elsewhere(database: Database, projects: Sequence[str], branch: str | None, limit: int = -1) -> list[Summary]:
+    """Return the summaries of the sessions that only another machine has, on one branch or all, newest first."""
+    is_elsewhere = "NOT EXISTS (SELECT 1 FROM sessions WHERE id = session)"
+    condition = f"project IN {LIST} AND (?2 IS NULL OR branch = ?2) AND {is_elsewhere} ORDER BY time DESC LIMIT ?3"
+    return database.rows(Summary, "summaries", condition, as_list(projects), branch, limit)
+
+
+def last_judged(database: Database, projects: Sequence[str], branch: str, before: float) -> Summary | None:
+    """Return the state that a language model last wrote for a branch, before a time."""
+    condition = f"project IN {LIST} AND branch = ? AND origin = ? AND NOT is_aside AND time <= ? ORDER BY time DESC"
+    return database.row(Summary, "summaries", f"{condition} LIMIT 1", as_list(projects), branch, BY_LLM, before)
+
+
+def branches(database: Database, projects: Sequence[str]) -> dict[str, float]:
+    """Return the time of each branch's last summary."""
+    select = f"SELECT branch, max(time) FROM summaries WHERE project IN {LIST} GROUP BY branch"
+    return dict(database.run(select, as_list(projects)))
+
+
 def last_time(database: Database, projects: Sequence[str], before: float, but_for: str) -> float:
-    select = f"SELECT max(time) FROM summaries WHERE project IN {LIST} AND time < ? AND session != ?"
+    condition = f"project IN {LIST} AND time < ? AND session != ? AND NOT is_aside"
+    select = f"SELECT time FROM summaries WHERE {condition} ORDER BY time DESC LIMIT 1"
     return float(database.value(select, as_list(projects), before, but_for) or 0)
 
 

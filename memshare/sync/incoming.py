@@ -10,7 +10,7 @@ from typing import TypeVar
 from memshare import files
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
-from memshare.distill.queue import Queue
+from memshare.distill import queue
 from memshare.forget import erasure
 from memshare.forget.selection import Coverage
 from memshare.hook import layout, variables
@@ -104,7 +104,7 @@ class Incoming:
         for message in arrived:
             if not self._is_excluded(message.project):
                 by_session[message.agent, layout.file_name(message.session)].append(message)
-        archive, queue = Archive(home, database), Queue(home, database)
+        archive = Archive(home, database)
         for (agent, session), messages in by_session.items():
             agent = sessions.agent_of(database, session) or agent  # A session stays in one file.
             entries = list(map(_entry, messages))
@@ -115,7 +115,7 @@ class Incoming:
             written = archive.write(agent, session, project, entries, are_copies=True)
             with database.transaction():
                 archive.record_seen(session, entries, written)
-                queue.add_read(agent, session, {each.id: each.read_by for each in messages})
+                queue.add_read(home, database, agent, session, {each.id: each.read_by for each in messages})
             self.counts["messages"] += unseen if written else 0
             self.storage.unindexed.append(home.session_file(agent, session))
 

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from memshare.text import cues
 from memshare.text.terms import terms
 
 
@@ -31,3 +32,13 @@ def likeness(one: str, other: str) -> float:
 @lru_cache(maxsize=10_000)
 def term_set(text: str) -> frozenset[str]:
     return frozenset(terms(text))
+
+
+def agree(one: str, other: str) -> bool:
+    """Return whether both texts deny something or neither does. Terms leave out "not"."""
+    return bool(cues.NEGATION.search(one)) == bool(cues.NEGATION.search(other))
+
+
+def says_all_of(text: str, other: str) -> bool:
+    """Return whether the other text would add nothing to this one."""
+    return coverage(text, other) == 1 and agree(text, other)

@@ -1,7 +1,6 @@
 """Recognise a prompt that only steers the running conversation, such as "yes, commit that", and names no subject."""
 
 import re
-from collections.abc import Container
 
 from memshare.text.terms import simplified, terms
 
@@ -30,7 +29,24 @@ _STEERING_ELSEWHERE = re.compile(
 )
 
 
-def only_steers(text: str, besides: Container[str] = ()) -> bool:
-    """The terms in `besides` count as steering too."""
+# "Review the changes in this branch" is like a hundred old requests, and about none of them.
+_CHORES = frozenset(
+    terms(
+        """review branch diff conflict rebase main master onto comment address pull request current state latest local
+        uncommitted staged description short give resolve update again quick thorough sure feedback new meaningful"""
+    )
+)
+
+
+def only_steers(text: str) -> bool:
+    return not _other_terms(text)
+
+
+def names_no_subject(text: str) -> bool:
+    """Return whether a prompt only steers, or asks for a chore that could be about anything."""
+    return not re.search(r"#\d", text) and _CHORES.issuperset(_other_terms(text))
+
+
+def _other_terms(text: str) -> list[str]:
     rest = terms(_STEERING_CHINESE.sub(" ", simplified(_STEERING_ELSEWHERE.sub(" ", text))))
-    return all(term in _STEERING or term in besides or (term.isdigit() and len(term) < 3) for term in rest)
+    return [term for term in rest if term not in _STEERING and not (term.isdigit() and len(term) < 3)]

@@ -11,7 +11,7 @@ SIGNALS = {
     "wordiness": "The length of the prompt, for the same reason",
     "follow-up": "The session is under way, and most follow-ups need nothing",
     "covered": "Whether the session's own turns are nearer than the past is",
-    "paste": "A long prompt brings its own context",
+    "long": "A long prompt brings its own context",
     "spent": "How much the session has been given already",
     "past": "The prompt asks about the past",
     "bias": "The starting point",
@@ -23,7 +23,7 @@ _FOR = {
 _NOT_NEEDED = {
     "follow-up": "the session was under way, and a follow-up needs a very close match",
     "covered": "the session's own turns were closer",
-    "paste": "so long a prompt brings its own context",
+    "long": "so long a prompt brings its own context",
     "spent": "the session had been given much already",
 }
 _BY_OUTCOME = {

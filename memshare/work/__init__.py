@@ -1,1 +1,1 @@
-"""What is known of the work itself, with no LLM: the commands that work, what fixed a failure, and what is open."""
+"""What is known of the work with no language model: git's record, the commands that ran, and each branch's state."""

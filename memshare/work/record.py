@@ -3,209 +3,221 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from datetime import date
 from functools import cache, cached_property
-from itertools import chain, groupby, islice
-from pathlib import PurePath
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
-from memshare.index.steps import Step, Visit
+from memshare.index.turns import Visit
+from memshare.projects.projects import Project
 from memshare.storage import Storage
-from memshare.store import clock, summaries
-from memshare.store.memories import BY_LLM, BY_USER, Memory
+from memshare.store import folders, summaries
 from memshare.store.summaries import Summary
-from memshare.text import statements
-from memshare.work import replies, stints, turns
+from memshare.text import similarity
+from memshare.work import excerpts, git, stints
+from memshare.work.git import Commit, Ref, Repository
 from memshare.work.stints import Stint
 from memshare.work.when import Period
 
-_MOST_SESSIONS_READ = 40
+_SESSIONS_READ = 40
 _STINTS_OF_A_STATE = 4
-SHARED_BRANCHES = ("", "HEAD", "main", "master", "trunk", "develop")  # Their sessions need have nothing in common.
+_TURNS_READ = 50
 _PARALLEL_SECONDS = 1800
+_COMMIT_SLACK_SECONDS = 120
 _MOST_STEPS = 500
+
+Fate = Literal["open", "merged", "deleted"]
 
 
 class Parallel(NamedTuple):
-    session: str
+    stint: Stint
+    files: list[str]  # Those that both sessions have edited.
+
+
+class Movement(NamedTuple):
+    """What has landed on a branch since its last session."""
+
     branch: str
-    time: float  # When it last did something.
-    goal: str
-    files: list[str]  # Those that both have edited.
+    commits: list[Commit]
+    touching: list[Commit]  # Those that changed the files which that work had edited.
+
+
+def is_shared(branch: str) -> bool:
+    """Return whether a branch is for all kinds of work, and not for one task."""
+    return branch in ("", "HEAD", *git.SHARED_BRANCHES)
 
 
 class Record:
-    """For one request. It reads the steps of this machine's sessions, and the summaries of the others'."""
+    """Reads this machine's sessions, the summaries of the others', and git. Use it for one request."""
 
-    def __init__(self, storage: Storage, projects: Sequence[str]) -> None:
-        self._memories, self._database, self._steps = storage.memories, storage.database, storage.catalog.steps
-        self._projects = projects
-        self._turns_of = cache(lambda session: turns.split(self._steps.of_session(session, projects)))
+    def __init__(self, storage: Storage, project: Project) -> None:
+        self.project = project
+        self._database, self._turns, self._ids = storage.database, storage.catalog.turns, project.ids
+        self._own_commits = cache(lambda repository, ref, since: repository.own_commits(ref, since))
 
     def last_activity(self, but_for: str = "", before: float = math.inf) -> float:
-        """Return when work was last done, or 0. The session that asks can be left out."""
+        """Return when work was last done, or 0. A question is no work, and the session that asks can be left out."""
         before = min(before, time.time() + 1)
-        elsewhere = summaries.last_time(self._database, self._projects, before, but_for)
-        return max(self._steps.last_time(self._projects, before, but_for), elsewhere)
+        turns = self._turns.ending_before(self._ids, before, but_for, _TURNS_READ)
+        work = [turn for turn in turns if not turn.via and not excerpts.only_asks(turn)] or turns
+        return max(work[0].end if work else 0, summaries.last_time(self._database, self._ids, before, but_for))
 
-    def state(self, branch: str | None) -> Stint | None:
-        """Return where the work on a branch stands, or on the one that was last worked on."""
-        recent: list[Stint] = []
-        for stint in self._stints(branch):
-            if branch is None and stint.is_work and stint.is_informative:
-                return self.state(stint.branch)
-            recent.append(stint)
-            if sum(each.is_work and each.is_informative for each in recent) == _STINTS_OF_A_STATE:
+    def state(self, branch: str) -> Stint | None:
+        """Return where the work on a branch stands."""
+        work, asides = [], []
+        for stint in self.stints(branch):
+            if stint.kind == "work":
+                work.append(stint)
+            elif stint.kind == "question" and stints.is_full(stint.conclusion):
+                asides.append(stint)
+            if len(work) == _STINTS_OF_A_STATE:
                 break
         # A question may be all that there is, but a script's run is never where the work stands.
-        informative = [stint for stint in recent if stint.is_informative]
-        work = [each for each in informative if each.is_work] or [each for each in informative if each.is_aside][:1]
-        return _merged(list(map(self._without_outdated, work)), recent) if work else None
+        if not (recent := work or asides[:1]):
+            return None
+        state = _merged(recent)
+        repository, ref = self._find(branch)
+        if repository and ref and not is_shared(branch) and (commits := repository.unmerged_commits(ref)):
+            return replace(state, done=[commit.subject for commit in commits])
+        return self._with_commits(state, state.start)
 
-    def recent_work(self, branch: str) -> list[Stint]:
-        """Return the last stints of work on a branch, the latest first."""
-        return list(islice((stint for stint in self._stints(branch) if stint.is_work), _STINTS_OF_A_STATE))
+    def fate(self, state: Stint) -> Fate:
+        """Return what has become of the work on a branch, by git's account."""
+        if is_shared(state.branch) or not any(repository.bases for repository in self._repositories):
+            return "open"
+        repository, ref = self._find(state.branch)
+        if not repository or not ref:  # Another machine's branch may never have been fetched.
+            return "deleted" if state.turns else "open"
+        has_gone_on = bool(state.files) and state.start > ref.time
+        return "merged" if not has_gone_on and repository.is_merged(ref) else "open"
 
-    def is_outdated(self, text: str, said: float) -> bool:
-        """Tell whether a text touches on a memory that was retired after it was said."""
-        retired = (memory.text for memory in self._retired if memory.until > said)
-        return any(statements.touches(statements.subject(text), each) for each in retired)
+    def worktree(self, branch: str) -> str:
+        return ref.worktree if (ref := self._find(branch)[1]) else ""
+
+    def open_work(self, since: float = 0) -> Iterator[Stint]:
+        """Yield the state of each unmerged branch, and of each shared one that has open items, the latest first."""
+        for branch, end in self.branches().items():
+            state = self.state(branch) if end >= since else None
+            is_unfinished = state and state.kind == "work" and (not is_shared(branch) or state.open or state.next)
+            if state and is_unfinished and self.fate(state) == "open":
+                yield state
+
+    def movements(self, state: Stint) -> Iterator[Movement]:
+        """Yield what has landed since the last session: on its own branch, and on those that it will be merged into."""
+        repository, ref = self._find(state.branch)
+        if not repository or not ref:
+            return
+        names = {base: base.name.rpartition("/")[2] for base in repository.bases}
+        files = set(map(self.project.relative, state.files))
+        for name in dict.fromkeys([state.branch, *([] if is_shared(state.branch) else names.values())]):
+            refs = [ref] * (name == state.branch) + [base for base in names if names[base] == name]
+            if name != "HEAD" and (commits := repository.arrivals(refs, state.end)):
+                yield Movement(name, commits, [commit for commit in commits if files.intersection(commit.files)])
+
+    def branches(self) -> dict[str, float]:
+        """Return when each branch was last worked on, the latest first."""
+        ends = summaries.branches(self._database, self._ids)
+        ends |= {name: max(end, ends.get(name, 0)) for name, end in self._turns.branches(self._ids).items()}
+        return dict(sorted(ends.items(), key=lambda each: -each[1]))
 
     def state_of_pull_request(self, number: int) -> Stint | None:
-        linked = [step for step in self._steps.latest(self._projects, "pr", -1) if step.text == str(number)]
-        here = (stint for step in linked[:1] for stint in self._of_session(step.session))
-        others = map(_of_summary, summaries.of_projects(self._database, self._projects))
-        state = self._state_around(stint for stint in chain(here, others) if stint.pull_request == number)
-        return state or self._state_around(each for each in self._stints(None) if each.is_about({str(number)}))
+        for turn in self._turns.with_pull_request(self._ids, number):
+            if stint := self._of_visit(Visit(turn.session, turn.project, turn.branch, turn.start, turn.end)):
+                return self._state_around(stint)
+        linked = (stint for stint in self.stints() if stint.pull_request == number)
+        return self._state_around(next(linked, None)) or self.state_of_subject(str(number))
 
-    def state_of_subject(self, subject: Set[str]) -> Stint | None:
-        return self._state_around(stint for stint in self._stints(None) if stint.is_work and stint.is_about(subject))
+    def state_of_subject(self, subject: str) -> Stint | None:
+        about = (stint for stint in self.stints() if stint.kind == "work" and is_about(stint, subject))
+        return self._state_around(next(about, None))
 
-    def branches(self) -> set[str]:
-        return {visit.branch for visit in self._steps.visits(self._projects)} - {""}
+    def stints(self, branch: str | None = None) -> Iterator[Stint]:
+        """Yield the last stints on a branch, or on all, the latest first."""
+        visits = self._turns.visits(self._ids, branch, _SESSIONS_READ)
+        others = summaries.from_elsewhere(self._database, self._ids, branch, _SESSIONS_READ)
+        found: list[Visit | Summary] = [*visits, *others]
+        found.sort(key=lambda each: each.end if isinstance(each, Visit) else each.time, reverse=True)
+        for each in found[:_SESSIONS_READ]:
+            if stint := self._of_visit(each) if isinstance(each, Visit) else stints.of_summary(each):
+                yield stint
 
-    def activity(self) -> list[tuple[str, str, float]]:
-        """Return the session, branch and time of each start and end of work, here or on another machine."""
-        visits = self._steps.visits(self._projects)
-        here = [(visit.session, visit.branch, moment) for visit in visits for moment in (visit.start, visit.end)]
-        return here + [(summary.session, summary.branch, summary.time) for summary in self._elsewhere(visits)]
+    def of_session(self, session: str) -> list[Stint]:
+        visits = [visit for visit in self._turns.visits_of_session(session) if visit.project in self._ids]
+        return list(filter(None, map(self._of_visit, visits)))
 
     def timeline(self, period: Period, branch: str | None = None) -> list[Stint]:
         """Return a stint for each session, branch and day, oldest first."""
-        visits = self._steps.visits(self._projects)
-        found: list[Stint] = []
-        for session in {visit.session for visit in visits if visit.end >= period.start and visit.start < period.end}:
-            inside = [turn for turn in self._turns_of(session) if any(period.holds(step.time) for step in turn.steps)]
-            for _, of_day in groupby(inside, lambda turn: date.fromtimestamp(turn.end)):
-                found += map(self._with_summary, stints.of_session(list(of_day)))
-        found += [_of_summary(summary) for summary in self._elsewhere(visits) if period.holds(summary.time)]
-        return sorted((stint for stint in found if branch in (None, stint.branch)), key=lambda stint: stint.start)
+        visits = [visit for visit in self._turns.daily_visits(self._ids, *period) if branch in (None, visit.branch)]
+        here = list(filter(None, map(self._of_visit, visits)))
+        since = min((stint.start for stint in here), default=0)
+        others = summaries.from_elsewhere(self._database, self._ids, branch)
+        found = [self._with_commits(stint, since) for stint in here]
+        found += [stints.of_summary(summary) for summary in others if period.holds(summary.time)]
+        return sorted(found, key=lambda stint: stint.start)
 
     def on_same_branch(self, session: str, ended: Collection[str], branch: str) -> list[Parallel]:
         """Return the other sessions that have just been at work on the branch, the latest first."""
-        others = {step.session for step in self._just_now("user")} - {session, *ended}
-        found = [self._of_session(other)[-1] for other in others]
-        return _parallels([(stint, []) for stint in found if stint.branch == branch and stint.is_work])
+        visits = self._turns.visits(self._ids, branch, _STINTS_OF_A_STATE)
+        running = [each for each in visits if each.end > time.time() - _PARALLEL_SECONDS]
+        found = (self._of_visit(visit) for visit in running if visit.session not in (session, *ended))
+        return [Parallel(stint, []) for stint in found if stint and stint.kind == "work"]
 
     def on_same_files(self, session: str, ended: Collection[str]) -> list[Parallel]:
         """Return the other sessions that have just edited files that this one has, the latest first."""
         edited = defaultdict(set)
-        for step in self._just_now("edit"):
-            edited[step.session].add(_tail(step.text))
-        shared = {other: edited[session] & edited[other] for other in edited.keys() - {session, *ended}}
-        return _parallels([(self._of_session(other)[-1], sorted(files)) for other, files in shared.items() if files])
+        for step in self._turns.latest_steps(self._ids, "edit", _MOST_STEPS, time.time() - _PARALLEL_SECONDS):
+            edited[step.session].add(step.text)
+        others = [other for other in edited if other not in (session, *ended)] if session in edited else []
+        names = {id: {self.project.relative(path) or path for path in edited[id]} for id in edited if others}
+        shared = {other: sorted(names[session] & names[other]) for other in others}
+        return [
+            Parallel(stint, files) for other, files in shared.items() if files for stint in self.of_session(other)[-1:]
+        ]
 
-    def _just_now(self, kind: str) -> list[Step]:
-        return self._steps.latest(self._projects, kind, _MOST_STEPS, time.time() - _PARALLEL_SECONDS)
+    def _of_visit(self, visit: Visit) -> Stint | None:
+        return stints.of_visit(self._turns, visit, summaries.get(self._database, visit.session, visit.project))
 
-    def _elsewhere(self, visits: Sequence[Visit]) -> list[Summary]:
-        """Return the summaries of the sessions that made none of these visits, and so are another machine's."""
-        here = {visit.session for visit in visits}
-        return [each for each in summaries.of_projects(self._database, self._projects) if each.session not in here]
-
-    def _state_around(self, found: Iterator[Stint]) -> Stint | None:
-        """Return the state of the first stint's branch or, if that branch is for all kinds of work, the stint."""
-        if not (stint := next(found, None)):
+    def _state_around(self, stint: Stint | None) -> Stint | None:
+        """Return the state of the stint's branch or, if that is for all kinds of work, the stint."""
+        if not stint:
             return None
-        return self._without_outdated(stint) if stint.branch in SHARED_BRANCHES else self.state(stint.branch)
+        return self._with_commits(stint, stint.start) if is_shared(stint.branch) else self.state(stint.branch)
 
-    def _without_outdated(self, stint: Stint) -> Stint:
-        def current(text: str, said: float) -> str:
-            return "" if self.is_outdated(text, said) else text
+    def _with_commits(self, stint: Stint, since: float) -> Stint:
+        """Give a stint the commits that the user made during it, as they are now. It started after `since`."""
+        repository, ref = self._find(stint.branch)
+        commits = self._own_commits(repository, ref, since - 1) if ref and stint.turns else []
+        during = [each.subject for each in commits if stint.start - 1 <= each.time <= stint.end + _COMMIT_SLACK_SECONDS]
+        return replace(stint, done=during or stint.done)
 
-        return replace(
-            stint,
-            goal=current(stint.goal, stint.start),
-            done=[text for text in stint.done if current(text, stint.end)],
-            open=[text for text in stint.open if current(text, stint.end)],
-            next=current(stint.next, stint.end),
-            conclusion=current(stint.conclusion, stint.end),
-        )
+    def _find(self, branch: str) -> tuple[Repository, Ref] | tuple[None, None]:
+        """Return a branch, and the clone that has it."""
+        found = ((repository, ref) for repository in self._repositories if (ref := repository.ref(branch)))
+        return next(found, (None, None))
 
     @cached_property
-    def _retired(self) -> list[Memory]:
-        own = [memory for memory in self._memories.in_view(self._projects) if not memory.is_mirror]
-        edited = self._memories.before_edits([memory for memory in own if memory.origin == BY_USER])
-        return [*(memory for memory in own if memory.until), *edited]
-
-    def _stints(self, branch: str | None) -> Iterator[Stint]:
-        """Yield the stints on a branch, or on all, the latest first."""
-        visits = self._steps.visits(self._projects)
-        others = {summary.session: summary for summary in self._elsewhere(visits)}
-        ends = [(each.end, each.session, each.branch) for each in visits]
-        ends += [(each.time, each.session, each.branch) for each in others.values()]
-        ends.sort(key=lambda each: clock.order(each[0]), reverse=True)
-        for _, session, name in islice((each for each in ends if branch in (None, each[2])), _MOST_SESSIONS_READ):
-            found = [_of_summary(others[session])] if session in others else self._of_session(session)
-            yield from (stint for stint in reversed(found) if stint.branch == name)
-
-    def _of_session(self, session: str) -> list[Stint]:
-        return list(map(self._with_summary, stints.of_session(self._turns_of(session))))
-
-    def _with_summary(self, stint: Stint) -> Stint:
-        """Prefer an LLM's account, if it has read as far as the stint's last prompt."""
-        summary = summaries.get(self._database, stint.session, stint.project)
-        if not summary or summary.origin != BY_LLM or not stint.turns[-1].steps[0].time <= summary.time <= stint.end:
-            return stint
-        told = _of_summary(summary)
-        return replace(
-            stint, goal=told.goal or stint.goal, done=told.done or stint.done, open=told.open, next=told.next
-        )
+    def _repositories(self) -> list[Repository]:
+        roots = [self.project.root, *map(Path, folders.roots(self._database, self.project.id))]
+        return [Repository(root) for root in dict.fromkeys(roots) if git.is_repository(root)]
 
 
-def _of_summary(summary: Summary) -> Stint:
-    stint = Stint(summary.session, summary.project, summary.branch, summary.time, summary.time, summary.goal)
-    stint.pull_request, stint.is_aside = summary.pull_request or None, bool(summary.is_aside)
-    stint.open, stint.next = [summary.open] if summary.open else [], summary.next
-    if summary.origin == BY_LLM:
-        return replace(stint, done=[summary.done] if summary.done else [])
-    return replace(stint, conclusion=summary.done)
+def is_about(stint: Stint, subject: str) -> bool:
+    return similarity.coverage(stint.text, subject) > 0.5
 
 
-def _merged(work: Sequence[Stint], everything: Sequence[Stint]) -> Stint:
-    """Add to the latest stint what the earlier ones on its branch did and left open. Both lists are latest first."""
-    state = replace(work[0], open=[])
-    is_one_task = state.branch not in SHARED_BRANCHES
-    for stint in work:
-        later = [each for each in everything if each.end > stint.end]
-        for item in stint.open:
-            is_known = any(replies.covers(known, item) for known in state.open if known not in stint.open)
-            if not is_known and not any(each.finishes(item) for each in later):
-                state.open.append(item)
-        if stint is not work[0] and (is_one_task or not state.goal):
-            state.goal = stint.goal or state.goal
+def _merged(work: Sequence[Stint]) -> Stint:
+    """Add to the latest stint, which is first, what the earlier ones on its branch did and called open."""
+    state = replace(work[0], open=dict(work[0].open))
+    for stint in work[1:]:
+        if not state.is_judged:  # A model that wrote a later state has read this one, and kept what still holds.
+            known = set(map(similarity.key, state.open))
+            state.open |= {item: said for item, said in stint.open.items() if similarity.key(item) not in known}
+        if not is_shared(state.branch) or not state.goal:
+            state.goal = state.goal if work[0].is_judged else stint.goal or state.goal
             state.done = list(dict.fromkeys([*stint.done, *state.done]))
+            state.files = list(dict.fromkeys([*stint.files, *state.files]))
             state.pull_request = state.pull_request or stint.pull_request
+        if stint.is_judged:
+            break
     return state
-
-
-def _parallels(found: Sequence[tuple[Stint, list[str]]]) -> list[Parallel]:
-    parallels = [Parallel(stint.session, stint.branch, stint.end, stint.goal, files) for stint, files in found]
-    return sorted(parallels, key=lambda each: -each.time)
-
-
-def _tail(path: str) -> str:
-    """Return a file's folder and name, which are the same in every worktree."""
-    return "/".join(PurePath(path).parts[-2:])

@@ -1,4 +1,4 @@
-"""Read a command line well enough to compare it with another. Nothing here runs one."""
+"""Read a command line well enough to compare it with another. What this makes of a line must never be shown."""
 
 import re
 from functools import lru_cache
@@ -7,7 +7,7 @@ from functools import lru_cache
 _QUOTED_OR_OPERATOR = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(&&|\|\||[;\n|])""", re.DOTALL)
 _REDIRECTION = re.compile(r"\s+(?:2>&1|[12&]?>\s*/dev/null)")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_PAGERS = ("tail", "head", "grep", "rg", "cat", "less", "wc", "tee", "sort", "uniq")
+_PAGERS = ("tail", "head", "grep", "rg", "cat", "less", "wc", "sort", "uniq")
 _LOOKS = re.compile(
     r"(?:ls|cat|head|tail|grep|rg|find|fd|pwd|echo|printf|which|type|wc|tree|stat|file|sleep|cd|env$|true|test|diff|jq"
     r"|awk|sed|ps|lsof|date|man|git (?:status|diff|log|show|branch|blame|grep|rev-parse|ls-files|remote -v)"
@@ -17,31 +17,26 @@ _CHANGES_FILES = re.compile(
     r"\b(?:sed|perl) (?:-\w+ )*-\w*i|\b(?:cat|echo|printf|tee)\b[^|;&]*>\s*[^\s&]|\bpatch\b|<<"
     r"|\bgit (?:stash|checkout|restore|reset|revert|apply|switch)\b"
 )
-_COMMIT = re.compile(
-    r"""\bgit (?:-C \S+ )?commit\b[^\n]*? -\w*m ?(?:"\$\(cat <<-?'?\w+'?\s*([^\n]+)|"([^"\n]+)|'([^'\n]+))"""
-)
 
 
 @lru_cache(maxsize=8192)
 def parts(command: str) -> tuple[str, ...]:
-    """Split a line into the commands that it runs in turn, without the redirections and pipes that only trim output."""
+    """Split a line into its simple commands, without the redirections and pipes that only trim output."""
     found: list[str] = []
     start, is_piped = 0, False
     command = command.replace("\\\n", " ")
     for match in [*(each for each in _QUOTED_OR_OPERATOR.finditer(command) if each[1]), None]:
         text = " ".join(_REDIRECTION.sub("", command[start : match.start() if match else None]).split())
-        if is_piped and found:
-            found[-1] += "" if program(text) in _PAGERS else f" | {text}"
-        elif text:
+        if text and not (is_piped and program(text) in _PAGERS):
             found.append(text)
         if match:
             start, is_piped = match.end(), match[1] == "|"
     return tuple(found)
 
 
-def essence(command: str) -> str:
-    """Return the line as `parts` reads it, so that two spellings of the same command are equal."""
-    return " && ".join(parts(command))
+def key(command: str) -> str:
+    """Return a key that is equal for two spellings of one command."""
+    return " ; ".join(parts(command))
 
 
 def program(command: str) -> str:
@@ -54,10 +49,5 @@ def only_looks(command: str) -> bool:
 
 
 def changes_files(command: str) -> bool:
-    """Tell whether it does what an edit would."""
+    """Return whether it does what an edit would."""
     return bool(_CHANGES_FILES.search(_REDIRECTION.sub("", command)))
-
-
-def commit_subject(command: str) -> str:
-    match = _COMMIT.search(command)
-    return (match[1] or match[2] or match[3]).strip() if match else ""

@@ -1,20 +1,22 @@
-"""Sum up what one session did on one branch: its goal, what is done and open, and its last conclusion."""
+"""Sum up what one session did on one branch, in its own words."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from typing import Literal
 
 from memshare.display import shortened
-from memshare.index.steps import Step
-from memshare.text import statements
-from memshare.work import replies
-from memshare.work.turns import Turn, without_side_questions
+from memshare.index.turns import Step, Turn, Turns, Visit
+from memshare.store.memories import BY_LLM
+from memshare.store.summaries import Summary
+from memshare.text import similarity
+from memshare.work import excerpts, questions
 
-_SHORTEST_CONCLUSION_BYTES = 80
-_ACKNOWLEDGEMENT_BYTES = 24
-_REPLIES_OF_A_CONCLUSION = 3
-_TURNS_THAT_COUNT = 4  # What a reply called open further back has most often been dealt with in other words.
+_TURNS_AT_EACH_END = 12
+_TURNS_WITH_OPEN_ITEMS = 4  # What a reply called open further back has most often been dealt with.
+_TURNS_WITH_A_CONCLUSION = 3
+_FULL_REPLY_BYTES = 80
+_ON_TOPIC = 0.5
 _TASK = re.compile(r"\[([ x-])\] (#\S+)? ?(.*)")
 
 
@@ -25,109 +27,125 @@ class Stint:
     branch: str
     start: float
     end: float
+    kind: Literal["work", "question", "script"] = "work"
     goal: str = ""
-    pull_request: int | None = None
+    pull_request: int = 0
     done: list[str] = field(default_factory=list)
-    open: list[str] = field(default_factory=list)
+    open: dict[str, float] = field(default_factory=dict)  # Each item, with when it was last called open.
     next: str = ""
     conclusion: str = ""
     files: list[str] = field(default_factory=list)
-    is_scripted: bool = False
-    is_aside: bool = False  # It only asked a question or two.
-    turns: Sequence[Turn] = ()  # None are known of a session on another machine.
+    is_judged: bool = False  # A language model has read it to its end, and wrote what is open.
+    turns: Sequence[Turn] = ()  # The first and last of its work. None are known of a session on another machine.
 
     @property
-    def is_work(self) -> bool:
-        return not (self.is_scripted or self.is_aside)
-
-    @property
-    def is_informative(self) -> bool:
-        """Tell whether it says more than a prompt and "Done" do. An answer to a question must be a full one."""
-        shortest = _SHORTEST_CONCLUSION_BYTES if self.is_aside else _ACKNOWLEDGEMENT_BYTES
-        return bool(self.done or self.files or self.open or self.next) or len(self.conclusion.encode()) >= shortest
-
-    @property
-    def full_replies(self) -> list[Step]:
-        """The replies of its work that say more than "Done" or "Committed", oldest first."""
-        counted = without_side_questions(self.turns) or self.turns
-        found = [step for turn in counted if (step := turn.last_reply) and not replies.only_reports_a_commit(step.text)]
-        return [step for step in found if len(step.text.encode()) >= _SHORTEST_CONCLUSION_BYTES]
-
-    def is_about(self, subject: Set[str]) -> bool:
-        described = " ".join([re.sub(r"\W", " ", self.branch), self.goal, *self.done, *self.open, self.conclusion])
-        return 2 * len(subject & statements.subject(described)) > len(subject)
-
-    def finishes(self, item: str) -> bool:
-        """Tell whether this stint did what an earlier one had left open."""
-        return any(_finishes(turn, item) for turn in self.turns) or any(
-            replies.covers(done, item) for done in self.done
-        )
+    def text(self) -> str:
+        return " ".join([self.branch.replace("/", " "), self.goal, *self.done, *self.open, self.conclusion])
 
 
-def of_session(turns: Sequence[Turn]) -> list[Stint]:
-    """Return a session's stints, oldest first."""
-    found: list[Stint] = []
-    for _, on_branch in groupby(turns, lambda turn: turn.branch):
-        stint = summarise(list(on_branch))
-        # Work is often begun on one branch, and then committed to a new one.
-        if found and found[-1].is_work and not any(turn.of_kind("edit") for turn in stint.turns[:1]):
-            stint.goal = found[-1].goal if stint.turns[0].commits or not stint.goal else stint.goal
-        found.append(stint)
-    return found
-
-
-def summarise(turns: Sequence[Turn]) -> Stint:
-    first, last = turns[0].steps[0], turns[-1]
-    by_hand = [turn for turn in turns if not turn.is_scripted]
-    work = without_side_questions(by_hand)
-    stint = Stint(first.session, first.project, last.branch, first.time, last.end, turns=turns)
-    stint.is_scripted, stint.is_aside = not by_hand, bool(by_hand) and not work
-    counted = work or by_hand or turns
-    goals = [turn.goal for turn in reversed(counted) if turn.of_kind("plan")] + [turn.goal for turn in counted]
-    stint.goal = next(filter(None, goals), "")
-    stint.pull_request = next((int(step.text) for turn in turns[::-1] for step in turn.of_kind("pr")), None)
-    stint.files = _unique(step.text for turn in turns for step in turn.of_kind("edit"))
-    finished, unfinished = _tasks(counted)
-    stint.done = _unique(subject for turn in counted for subject in turn.commits) or finished
-    stint.open = _still_open(counted, unfinished)
-    latest = [turn.reply for turn in counted if turn.reply][-_REPLIES_OF_A_CONCLUSION:]
-    full = [step.text for step in stint.full_replies if step.text in latest]
-    stint.conclusion = replies.conclusion((full or latest)[-1]) if latest else ""
+def of_visit(turns: Turns, visit: Visit, summary: Summary | None = None) -> Stint | None:
+    """Sum up a visit. A language model's summary is preferred, if that has read as far as the last prompt."""
+    if not (read := turns.of_visit(visit, _TURNS_AT_EACH_END)):
+        return None
+    by_hand = [turn for turn in read if not turn.via]
+    work = _without_side_questions(by_hand)
+    counted, last = work or by_hand or read, read[-1]
+    steps = {kind: turns.steps(visit.session, kind, read[0].number, last.number) for kind in ("edit", "tasks")}
+    finished, unfinished = _tasks(steps["tasks"])
+    stint = Stint(
+        *visit[:3],
+        start=read[0].start,
+        end=last.end,
+        kind="work" if work else "question" if by_hand else "script",
+        goal=_goal(turns, counted),
+        pull_request=last.pull_request,
+        done=finished,
+        open=_called_open(counted) | unfinished,
+        next=" ".join(excerpts.notes_for_next_session(counted[-1].prompt)),
+        conclusion=_conclusion(counted),
+        files=list(dict.fromkeys(step.text for step in steps["edit"] if step.project == visit.project)),
+        turns=counted,
+    )
+    if summary and summary.origin == BY_LLM and counted[-1].start <= summary.time <= last.end:
+        told = of_summary(summary)
+        stint.goal, stint.done = told.goal or stint.goal, told.done or stint.done
+        stint.open, stint.next, stint.is_judged = told.open, told.next, True
     return stint
 
 
-def _tasks(turns: Sequence[Turn]) -> tuple[list[str], dict[str, int]]:
-    """Follow the agent's own list. Return the finished tasks, and the others with the turn that last listed each."""
-    tasks: dict[str, tuple[str, str, int]] = {}
-    for number, turn in enumerate(turns):
-        for step in turn.of_kind("tasks"):
-            lines = _TASK.findall(step.text)
-            if not any(id for _, id, _ in lines):  # A whole list, which replaces the one before it.
-                tasks = {key: task for key, task in tasks.items() if task[0] == "x"}
-            for mark, id, text in lines:
-                tasks[id or text] = mark, text or tasks.get(id, ("", ""))[1], number
-    named = [(mark, shortened(text, replies.LONGEST_ITEM), number) for mark, text, number in tasks.values() if text]
-    return [text for mark, text, _ in named if mark == "x"], {text: n for mark, text, n in named if mark == " "}
+def of_summary(summary: Summary) -> Stint:
+    is_judged = summary.origin == BY_LLM
+    return Stint(
+        summary.session,
+        summary.project,
+        summary.branch,
+        start=summary.time,
+        end=summary.time,
+        kind="question" if summary.is_aside else "work",
+        goal=summary.goal,
+        pull_request=summary.pull_request,
+        done=[summary.done] if is_judged and summary.done else [],
+        open={summary.open: summary.time} if summary.open else {},
+        next=summary.next,
+        conclusion="" if is_judged else summary.done,
+        is_judged=is_judged,
+    )
 
 
-def _still_open(turns: Sequence[Turn], tasks: dict[str, int]) -> list[str]:
-    items = dict(tasks)
-    for number in range(max(0, len(turns) - _TURNS_THAT_COUNT), len(turns)):
-        for item in replies.open_items(turns[number].reply):
-            items = {known: since for known, since in items.items() if not replies.covers(item, known)} | {item: number}
-    found = [item for item, since in items.items() if not any(_finishes(turn, item) for turn in turns[since + 1 :])]
-    # Agents often sum up without ticking off the last task.
-    found = [item for item in found if item not in tasks or not _finishes(turns[tasks[item]], item)]
-    if len(turns) > 1 and len(turns[-1].steps) == 1 and turns[-1].goal and not turns[-1].only_asks:
-        found.append(turns[-1].goal)  # It was asked, and never answered.
+def is_full(reply: str) -> bool:
+    """Return whether a reply says more than "Done" or "Committed" does."""
+    return len(reply.encode()) >= _FULL_REPLY_BYTES
+
+
+def _without_side_questions(turns: Sequence[Turn]) -> list[Turn]:
+    """Leave out the turns that only ask, about something that the work before them has not touched."""
+    kept: list[Turn] = []
+    for turn in turns:
+        if excerpts.only_asks(turn):
+            earlier = " ".join(f"{each.prompt[:500]} {each.reply}" for each in kept[-3:])
+            has_subject = bool(similarity.term_set(turn.prompt[:500]))
+            is_aside = has_subject and similarity.coverage(earlier, turn.prompt[:500]) < _ON_TOPIC
+            opens_a_discussion = turn is turns[0] and len(turns) > 2
+            # The reply to a question about the work only repeats the record.
+            if questions.parse(turn.prompt) or (is_aside and not opens_a_discussion):
+                continue
+        kept.append(turn)
+    return kept if len(kept) > 2 or not all(map(excerpts.only_asks, kept)) else []
+
+
+def _goal(turns: Turns, counted: Sequence[Turn]) -> str:
+    """Return the last plan's title, or else the first request. Work is often begun before its branch is made."""
+    plans = [turn for turn in reversed(counted) if turn.plan]
+    earlier = [turn for turn in turns.following(counted[0].session, 0, 3) if turn.number < counted[0].number]
+    own = (turn for turn in earlier if turn.project == counted[0].project and not turn.via)
+    return next(filter(None, map(excerpts.goal, [*plans, *counted, *own])), "")
+
+
+def _conclusion(turns: Sequence[Turn]) -> str:
+    """Return the start of the last reply. One that only acknowledges gives way to a report of work just before it."""
+    answered = [turn for turn in turns if turn.reply][-_TURNS_WITH_A_CONCLUSION:]
+    reports = [turn for turn in answered if is_full(turn.reply) and (turn.has_changes or turn is answered[-1])]
+    return excerpts.conclusion((reports or answered)[-1].reply) if answered else ""
+
+
+def _called_open(turns: Sequence[Turn]) -> dict[str, float]:
+    """Return what the last replies called open, the latest first, and a last request that got no answer."""
+    last = turns[-1]
+    is_unanswered = len(turns) > 1 and last.start == last.end and not excerpts.only_asks(last)
+    found = {goal: last.end} if is_unanswered and (goal := excerpts.goal(last)) else {}
+    for turn in reversed(turns[-_TURNS_WITH_OPEN_ITEMS:]):
+        found |= {item: turn.end for item in excerpts.open_items(turn.reply) if item not in found}
     return found
 
 
-def _finishes(turn: Turn, item: str) -> bool:
-    is_merged = any("gh pr merge" in step.text and step.outcome == "ok" for step in turn.of_kind("command"))
-    is_committed = any(replies.covers(subject, item) for subject in turn.commits)
-    return is_merged or is_committed or replies.finishes(turn.reply, item)
-
-
-def _unique(texts: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(texts))
+def _tasks(steps: Sequence[Step]) -> tuple[list[str], dict[str, float]]:
+    """Follow the agent's own list. Return the ticked tasks, and the others with when each was last listed."""
+    tasks: dict[str, tuple[str, str, float]] = {}
+    for step in steps:
+        lines = _TASK.findall(step.text)
+        if not any(id for _, id, _ in lines):  # A whole list, which replaces the one before it.
+            tasks = {key: task for key, task in tasks.items() if task[0] == "x"}
+        for mark, id, text in lines:
+            tasks[id or text] = mark, text or tasks.get(id, ("", ""))[1], step.time
+    named = [(mark, shortened(text, excerpts.LONGEST_ITEM), time) for mark, text, time in tasks.values() if text]
+    return [text for mark, text, _ in named if mark == "x"], {text: time for mark, text, time in named if mark == " "}

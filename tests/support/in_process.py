@@ -74,7 +74,9 @@ class InProcess:
 
     def hook(self, kind, project, session, **fields):
         event = {"session_id": session or str(uuid.uuid4()), "cwd": self.folder(project), **fields}
-        reply = self.dispatcher.answer_hook(_request(kind, event, DEFAULT.name)).decode()
+        sent = []
+        self.dispatcher.answer_hook(_request(kind, event, DEFAULT.name), sent.append)
+        reply = sent[0].decode()
         self.writer.submit(lambda: None).result()  # The recall is logged after the reply.
         return reply
 

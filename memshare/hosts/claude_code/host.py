@@ -28,6 +28,7 @@ _TAKE_PLAIN_TEXT = ("start", "prompt")
 
 class ClaudeCode(DefaultHost):
     name, title, mcp_client = transcript_lines.AGENT, "Claude Code", "claude-code"
+    resumes = "claude --resume"
     mirrors = MappingProxyType({BY_AUTO_MEMORY: "Change that with /memory."})
 
     def parse(self, request: Request, home: Home) -> Event:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class Codex(Host):
     name, title, mcp_client = AGENT, "Codex", "codex-mcp-client"
+    resumes = "codex resume"
     most_bytes = 10_000  # Of a longer text, the model gets the two ends and the path of a file.
 
     def parse(self, request: Request, home: Home) -> Event:

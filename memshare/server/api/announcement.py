@@ -4,7 +4,7 @@ from functools import partial
 
 from memshare.display import count, printable, shortened
 from memshare.projects.projects import Project
-from memshare.recall.briefing import Briefing
+from memshare.recall.pack import Block
 from memshare.server.api.context import Context
 from memshare.store import memory_queries
 
@@ -12,21 +12,21 @@ _LONGEST_QUOTE = 70
 _ANNOUNCED = "announced:"  # With a project's id, the key of the memories' revision at its last session's start.
 
 
-def announce(context: Context, project: Project, briefing: Briefing, is_resumed: bool) -> str:
+def announce(context: Context, project: Project, briefing: Block, is_resumed: bool) -> str:
     """Return the line, and note how far the user has now been told. A resumed session with no news gets none."""
     database, revision = context.state.database, context.state.memories.revision()
     told = [last for id in project.ids if isinstance(last := database.get(_ANNOUNCED + id), int)]
     learnt = memory_queries.added_between(database, project.ids, max(told), revision) if told else []
     context.writer.submit(partial(database.put, _ANNOUNCED + project.id, revision))
-    if is_resumed and not briefing.block and not learnt:
+    if is_resumed and not briefing.text and not learnt:
         return ""
     return f"memshare: {_loaded(context, briefing, is_resumed)}.{_learnt(learnt)}"
 
 
-def _loaded(context: Context, briefing: Briefing, is_resumed: bool) -> str:
-    memories = len(context.state.memories.get(briefing.items))
+def _loaded(context: Context, briefing: Block, is_resumed: bool) -> str:
+    memories = len(context.state.memories.get(briefing.ids))
     parts = [count(memories, "memory", "memories")] if memories else []
-    if len(briefing.items) > memories:
+    if any(line.sources for line in briefing.lines):
         parts.append("notes on recent work")
     if parts:
         return f"loaded {' and '.join(parts)}"

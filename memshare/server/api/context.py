@@ -1,22 +1,19 @@
 """The first argument of every operation: the server's state, its writer, and who is asking."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 from memshare.errors import MemshareError
 from memshare.hosts import registry
 from memshare.hosts.base import Host, Writer
-from memshare.index import partitions
 from memshare.privacy.policy import Policy
 from memshare.projects import projects
 from memshare.projects.projects import Project
+from memshare.recall import echoes
 from memshare.settings import Settings
 
 if TYPE_CHECKING:  # Commands import the operations for their types, and must not pay for NumPy.
-    from memshare.recall.choice import Recall
-    from memshare.recall.recall import Recaller
     from memshare.recall.situation import Situation
     from memshare.server.api.state import State
 
@@ -55,10 +52,7 @@ class Context:
         return self.project_named(id).ids if id else ()
 
     def all_projects(self) -> list[str]:
-        return list(partitions.all_projects(self.state.catalog))
-
-    def recaller(self, project: Project) -> "Recaller":
-        return self.state.recaller(self.policy.in_view(project), project)
+        return list(self.state.catalog.all_projects())
 
     def readable(self, here: Project, ids: Sequence[str]) -> Sequence[str]:
         """Return those of the projects that the caller may read. An agent gets an error where memshare is off."""
@@ -67,25 +61,24 @@ class Context:
         self.require_on(here)
         return [id for id in ids if not self.policy.excludes(id)]
 
-    def situation(self, project: Project, session: str) -> "Situation":
-        from memshare.recall.situation import Situation
+    def situation(self, project: Project, session: str = "") -> "Situation":
+        from memshare.recall.situation import Listener, Situation
 
-        ended = frozenset(self.state.ended_sessions)
-        host = self.host or registry.DEFAULT
-        asker = partial(registry.title_for, host), host.most_bytes, bool(host.mirrors)
-        uses_commands = self.policy.may_keep_commands()
-        return Situation(self.state, project, session, uses_commands, ended, self.policy.excludes, *asker)
+        host, state = self.host or registry.of_project(project.id), self.state
+        names = (name for each in registry.HOSTS.values() for name in (each.name, *each.mirrors))
+        titles = {name: registry.title_for(host, name) for name in names}
+        listener = Listener(titles, host.mirrors, host.most_bytes, host.keeps_blocks)
+        return Situation(state, self.policy, project, state.model, listener, session, frozenset(state.ended_sessions))
 
-    def simulate_recall(self, prompt: str, project: Project, recaller: "Recaller") -> "Recall":
-        """Return what the first prompt of a new session would get, and leave no trace."""
-        from memshare.recall.choice import Recall
-        from memshare.recall.recall import RecallRequest
+    def note_given(self, ids: Iterable[str], session: str = "") -> None:
+        """Note what a host with a project of its own was given, so that its repetitions are not stored again."""
+        if self.host and self.host.project:
+            echoes.record_given(self.state.database, session, self.state.catalog.by_ids(ids))
 
-        if refusal := self.policy.refusal(project):
-            return Recall(refusal.rstrip("."))
-        host = registry.of_project(project.id)
-        situation = None if host.project else self.situation(project, "")
-        return recaller.recall(RecallRequest(host.searched_text(prompt), self.settings.max_chars, situation=situation))
+    def read_commits(self, project: Project, seconds: float = 5) -> None:
+        """Have the project's new commits read, and wait a little for that."""
+        self.state.projects_in_use[project.id] = project
+        self.writer.read_commits(seconds)
 
     def require_on(self, project: Project | None) -> None:
         """Raise if memshare is paused or switched off, or the project is excluded."""

@@ -1,12 +1,9 @@
 """Distil new conversation, when the user asks and on the schedule."""
 
 import time
-from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, TypedDict
 
 from memshare.client import operation
-from memshare.hosts import registry
 from memshare.llm import spend
 from memshare.privacy.policy import Withheld
 from memshare.server.api.context import Context
@@ -70,7 +67,9 @@ def describe_backend(context: Context) -> str:
         return "paused until `memshare resume`"
     if isinstance(destination := policy.usual_destination(), Withheld):
         return f"by the rules, since this shell's sessions are {destination.reason}" if destination.reason else _NO_LLM
-    return registry.backend(context.state.database, destination, lambda: False).describe()
+    from memshare.llm.ask import backend_for  # Pydantic is slow to import, and commands import this module.
+
+    return backend_for(context.state.database, destination).describe()
 
 
 def run(context: Context, history: bool = False, dry_run: bool = False) -> "Report":
@@ -78,11 +77,7 @@ def run(context: Context, history: bool = False, dry_run: bool = False) -> "Repo
 
     state = context.state
 
-    def nearest(projects: Sequence[str], text: str) -> list[str]:
-        return state.recaller(projects).nearest_memories(text)
-
-    backend_for = partial(registry.backend, state.database)
-    job = Job(state, context.policy, backend_for, nearest, context.writer.write, history, dry_run)
+    job = Job(state, state.model, context.policy, context.writer.write, history, dry_run)
     job.on_progress = lambda left: context.report({"distill": left})
     with state.running["distill"]:
         if dry_run:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
@@ -58,9 +57,8 @@ def job_of(context: Context) -> Iterator["Job"]:
     try:
         personas = (host.persona(state.home) for host in registry.HOSTS.values())
         persona = Path(os.path.expanduser(settings.persona)) if settings.persona else next(filter(None, personas), None)
-        backend_for = partial(registry.backend, state.database)
         give_way = state.foreground.yield_to_prompts
-        yield Job(state.home, state.memories, context.policy, backend_for, commit, give_way, persona)
+        yield Job(state.home, state.memories, context.policy, commit, give_way, persona)
     finally:
         state.running["dream"].release()
 

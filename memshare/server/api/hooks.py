@@ -1,175 +1,245 @@
 """Answer the hooks that expect a reply. All take one path: parse, ask the policy, recall, reply, log."""
 
 import logging
+import math
 import time
+from collections.abc import Callable
 from concurrent.futures import wait
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 from memshare.display import count
 from memshare.errors import MemshareError
-from memshare.hook import transport
+from memshare.hook import layout, transport
 from memshare.hosts.base import Event, Host, Reader
 from memshare.hosts.registry import HOSTS
 from memshare.llm import spend
 from memshare.memories import unread
 from memshare.projects.projects import Project
-from memshare.recall import briefing, echoes, hints, history, render
-from memshare.recall.choice import Recall
-from memshare.recall.recall import RecallRequest
+from memshare.recall import briefing, hints, history, pack, recall, search
+from memshare.recall.pack import Block
+from memshare.recall.situation import Situation
 from memshare.server.api.announcement import announce
+from memshare.server.api.choices import Choice
 from memshare.server.api.context import Context
 from memshare.store import dreams, injected, recovery, shown
 from memshare.store.database import FAILURE
 
-KINDS = ("start", "prompt", "failure", "subagent", "choose", "tool")
 LONGEST_PROMPT = 2_000_000
 # The hook gives a running server 0.9 s. This is the most of it that may go to waiting for a busy writer.
 _WAIT_SECONDS = 0.45
-_OPENING_SECONDS = 2  # Past this, the search tables are being written again, and a scan is quicker.
+_START_WAIT_SECONDS = 1.5
+_CHOICE_SECONDS = 50
 
 _log = logging.getLogger(__name__)
 
 
-def answer(context: Context, request: transport.Request) -> bytes:
-    """Return what the hook prints. A failure is reported only at the start of a session."""
-    host, home = HOSTS[request.host], context.state.home
+@dataclass
+class Reply:
+    """What a hook prints. Its lines count as shown at once, since the next hook may be on its way."""
+
+    blocks: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    if_delivered: list[Callable[[], object]] = field(default_factory=list)
+    if_lost: list[Callable[[], object]] = field(default_factory=list)
+    at_last: list[Callable[[], object]] = field(default_factory=list)  # In either case, once the hook is free to go.
+
+    def add(self, context: Context, listener: str, block: Block, counted_as: str = "") -> None:
+        """Add a block for a session, or for one of its subagents."""
+        database = context.state.database
+        if not block.lines:
+            return
+        self.blocks.append(block.text)
+        context.note_given(block.ids, listener)
+        if listener and context.host and context.host.keeps_blocks:
+            shown.add(database, listener, block.ids, len(block.text))
+            self.if_lost.append(partial(shown.remove, database, listener, block.ids))
+        if counted_as:
+            self.if_delivered.append(partial(injected.add, database, counted_as, len(block.text)))
+
+
+def answer(context: Context, request: transport.Request, send: Callable[[bytes], None]) -> None:
+    """Send what the hook prints. A failure is reported only at the start of a session."""
+    host, home, reply = HOSTS[request.host], context.state.home, Reply()
+    event = Event(request.name, "")
     try:
         event = host.parse(request, home)
         if event.session == transport.PROBE_SESSION:
-            context.state.recaller(context.all_projects()).recall(RecallRequest(event.text, context.settings.max_chars))
-            return event.session.encode()
+            everything = dict.fromkeys(context.all_projects(), math.inf)
+            search.explicit(context.situation(context.project_named("")), event.text, everything, 1)
+            send(event.session.encode())
+            return
         context = replace(context, host=host, policy=context.policy.for_session(event.session))
         context.state.ended_sessions.discard(event.session)
-        try:
-            context.writer.readers[host.name].admit(event)
-            if event.kind in ("choose", "tool"):
-                return b""
-            if event.kind == "start":
-                block, notices = _on_start(context, host, event)
-                return host.reply(
-                    event, _counted(context, injected.BRIEFINGS, block), [*notices, *host.notices(home, event)]
-                )
-            if event.kind == "failure":
-                return host.reply(event, _counted(context, injected.HINTS, _on_failure(context, event)), [])
-            if event.kind == "subagent":
-                return host.reply(event, _counted(context, injected.BRIEFINGS, _on_subagent(context, event)), [])
-            return host.reply(event, *_on_prompt(context, host, event, request.started))
-        finally:  # Last, so that the writer does not compete with the recall.
-            context.writer.submit(partial(context.writer.readers[host.name].notice, event))
-    except MemshareError as error:
-        notice = f"memshare is not working: {error}"
+        context.writer.readers[host.name].admit(event)
+        _HANDLERS[event.kind](context, host, event, reply, request.started)
     except Exception as error:
-        _log.exception("The %s hook failed", request.name)
-        context.state.record_error(error)
-        notice = home.disk_full_notice() and f"memshare: {home.disk_full_notice()}"
-    return host.reply(Event("start", ""), "", [notice]) if notice and request.name == "start" else b""
+        if not isinstance(error, MemshareError):
+            _log.exception("The %s hook failed", request.name)
+            context.state.record_error(error)
+        problem = f"memshare is not working: {error}" if isinstance(error, MemshareError) else ""
+        problem = problem or (home.disk_full_notice() and f"memshare: {home.disk_full_notice()}")
+        reply = Reply(notices=[problem] if problem and event.kind == "start" else [])
+
+    try:
+        send(host.reply(event, "\n".join(reply.blocks), reply.notices))
+    except ConnectionError:  # The hook has given up.
+        for undo in reply.if_lost:
+            undo()
+    else:
+        for task in reply.if_delivered:
+            context.writer.submit(task)
+    for task in reply.at_last:
+        task()
+    if event.session or event.transcript:  # Last, so that the writer does not compete with the recall.
+        context.writer.submit(partial(context.writer.readers[host.name].notice, event))
 
 
-def _counted(context: Context, kind: str, block: str) -> str:
-    """Add the block to the day's cost, and return it."""
-    if block:
-        context.writer.submit(partial(injected.add, context.state.database, kind, len(block)))
-    return block
-
-
-def _on_prompt(context: Context, host: Host, event: Event, started: float) -> tuple[str, list[str]]:
-    if not event.is_owner or len(event.text) > LONGEST_PROMPT or (host.project and not event.text):
-        return "", []
+def _on_prompt(context: Context, host: Host, event: Event, reply: Reply, started: float) -> None:
+    if not _may_answer(host, event):
+        return
     writer, reader, deadline = context.writer, context.writer.readers[host.name], time.monotonic() + _WAIT_SECONDS
-    catch_up = partial(_catch_up, context, reader, event)
     writer.take_in_edits(_WAIT_SECONDS)
     if seconds := reader.seconds_to_wait(event):
-        wait([writer.submit(partial(catch_up, True))], min(seconds, deadline - time.monotonic()))
+        wait(
+            [writer.submit(partial(_catch_up, context, reader, event, True))], min(seconds, deadline - time.monotonic())
+        )
     if not (project := _allowed_project(context, event)):
-        return "", []
-    recaller = context.recaller(project)
-    if recaller.index.is_slow_to_scan(recaller.projects):
-        writer.open_index(_OPENING_SECONDS)
-    asked = history.Asked(time.time(), event.session, project.id, event.text, host.name)
-    with context.state.foreground.answering():
-        recall = recaller.recall(_recall_request(context, host, event, project))
-    _record_given(context, host, event, recall)
+        return
+
+    state, searched = context.state, host.searched_text(event.text)
+    if event.session and (owed := Path(layout.owed_file(str(state.home.root), event.session))).exists():
+        _brief(context, project, replace(event, source="compact"), reply)
+        owed.unlink(missing_ok=True)
+        reply.if_lost.append(owed.touch)
+    _deliver(context, event, state.choices.take_ready(event.session), reply)
+
+    situation, asked = (
+        _situation(context, project, event, reply),
+        history.Asked(time.time(), event.session, project.id, event.text, host.name),
+    )
+    chooser = state.choices.destination(situation) if searched else None
+    with state.foreground.answering():
+        result = recall.for_prompt(situation, searched, event.loaded, only_sure=bool(chooser))
+    reply.add(context, event.session, result.block)
+    if result.block.lines and context.settings.notify:
+        reply.notices.append(f"memshare: recalled {count(len(result.block.lines), 'note')}")
     seconds = time.monotonic() - started
 
     def log() -> None:
-        catch_up(False)
+        _catch_up(context, reader, event, False)
         if reader.may_log(event):
-            history.log(context.state.memories, asked, seconds, recall)
+            history.log(state.memories, asked, seconds, result)
 
-    writer.submit(log)
-    notice = f"memshare: recalled {count(len(recall.packing.injected) or 1, 'note')}"
-    return recall.packing.block, [notice] if recall.packing.block and context.settings.notify else []
+    def go_on() -> None:
+        state.choices.begin(context.situation(project, event.session), asked, searched, chooser)
+        state.projects_in_use[project.id] = project
+
+    reply.if_delivered.append(log)
+    reply.at_last.append(go_on)
+
+
+def _on_choose(context: Context, host: Host, event: Event, reply: Reply, _started: float) -> None:
+    is_on = context.settings.llm != "none" and context.settings.daily_choices
+    if is_on and _may_answer(host, event) and _allowed_project(context, event):
+        _deliver(context, event, context.state.choices.wait_for(event.session, event.text, _CHOICE_SECONDS), reply)
+
+
+def _on_tool(context: Context, _host: Host, event: Event, reply: Reply, _started: float) -> None:
+    if event.is_owner and not event.subagent:
+        _deliver(context, event, context.state.choices.take_ready(event.session), reply)
+
+
+def _deliver(context: Context, event: Event, choice: Choice | None, reply: Reply) -> None:
+    """Add the lines that a language model chose, unless they may no longer be said."""
+    if not choice or choice.is_stale() or not (project := _allowed_project(context, event)):
+        return
+    situation = _situation(context, project, event, reply)
+    most_bytes = situation.listener.most_bytes
+    block = pack.pack(choice.lines.result(), pack.RECALL, context.settings.max_chars, most_bytes, situation.shown)
+    if block.lines:
+        reply.add(context, event.session, block)
+        reply.if_delivered.append(partial(history.log_choice, context.state.memories, choice.asked, block))
+
+
+def _on_failure(context: Context, host: Host, event: Event, reply: Reply, started: float) -> None:
+    _on_tool(context, host, event, reply, started)
+    if (
+        event.is_owner
+        and event.command
+        and context.policy.may_keep_commands()
+        and (project := _allowed_project(context, event))
+    ):
+        listener = event.session + event.subagent  # A subagent has its own context.
+        known = shown.ids(context.state.database, listener)
+        block = hints.for_failure(_situation(context, project, event, reply), event.command, event.text, known)
+        reply.add(context, listener, block, injected.HINTS)
+
+
+def _on_subagent(context: Context, _host: Host, event: Event, reply: Reply, _started: float) -> None:
+    context.writer.take_in_edits(_WAIT_SECONDS)
+    if event.is_owner and (project := _allowed_project(context, event)):
+        reply.add(context, "", briefing.for_subagent(context.situation(project, event.session)), injected.BRIEFINGS)
+
+
+def _on_start(context: Context, host: Host, event: Event, reply: Reply, _started: float) -> None:
+    state = context.state
+    if cause := context.writer.stuck_notice():  # It may hold the lock that the rest of this would wait for.
+        reply.notices.append(f"memshare is not working: {cause}")
+        return
+    context.writer.take_in_edits(_START_WAIT_SECONDS)
+    if event.source in ("compact", "clear"):
+        reader = context.writer.readers[host.name]
+        wait([context.writer.submit(partial(_catch_up, context, reader, event, True))], _START_WAIT_SECONDS)
+        history.empty_context(state, event.session)
+    if event.source == "fork" and (event.parent or event.folder):
+        last_response = time.time() - event.idle_seconds
+        parent = event.parent or history.parent_at(state, context.project(event.folder).ids, last_response)
+        if parent:
+            history.inherit(state, event.session, parent)
+
+    reply.notices += _notices(context)
+    if event.is_owner and (project := _allowed_project(context, event)):
+        state.projects_in_use[project.id] = project
+        given = _brief(context, project, event, reply)
+        # A problem takes the place of the usual line, so that it stands out. A compaction is no start to the user.
+        if not reply.notices and context.settings.announce and event.source != "compact":
+            reply.notices += filter(None, [announce(context, project, given, event.source in ("resume", "fork"))])
+    reply.notices += host.notices(state.home, event)
+
+
+def _brief(context: Context, project: Project, event: Event, reply: Reply) -> Block:
+    block = briefing.compose(context.situation(project, event.session), event.source)
+    reply.add(context, event.session, block, injected.BRIEFINGS)
+    return block
+
+
+_HANDLERS = {
+    "start": _on_start,
+    "prompt": _on_prompt,
+    "choose": _on_choose,
+    "tool": _on_tool,
+    "failure": _on_failure,
+    "subagent": _on_subagent,
+}
+KINDS = tuple(_HANDLERS)
+
+
+def _may_answer(host: Host, event: Event) -> bool:
+    return event.is_owner and len(event.text) <= LONGEST_PROMPT and bool(event.text or not host.project)
+
+
+def _situation(context: Context, project: Project, event: Event, reply: Reply) -> Situation:
+    """Return the situation for one more block in a reply, which shares the host's limit with the others."""
+    situation = context.situation(project, event.session)
+    most_bytes = situation.listener.most_bytes - sum(len(block.encode()) + 1 for block in reply.blocks)
+    return replace(situation, listener=replace(situation.listener, most_bytes=most_bytes))
 
 
 def _catch_up(context: Context, reader: Reader, event: Event, is_urgent: bool) -> None:
     reader.notice(event)
     context.writer.catch_up([reader], is_urgent)
-
-
-def _recall_request(context: Context, host: Host, event: Event, project: Project) -> RecallRequest:
-    database = context.state.database
-    return RecallRequest(
-        host.searched_text(event.text),
-        min(context.settings.max_chars, host.most_bytes // 3),  # A character, as they are counted, takes up to three.
-        hidden=history.own_passages(database, context.state.catalog, event.session),
-        shown=shown.ids(database, event.session) if host.keeps_blocks else (),
-        spent=shown.characters(database, event.session),
-        loaded=event.loaded,
-        situation=None if host.project else context.situation(project, event.session),
-    )
-
-
-def _record_given(context: Context, host: Host, event: Event, recall: Recall) -> None:
-    """Record what the session was given. This bypasses the writer, which may be busy until after the next prompt."""
-    if host.project:
-        echoes.record_given(context.state.database, event.session, recall.packing.rows)
-    if host.keeps_blocks and event.session and (items := [*recall.packing.injected, *recall.hinted]):
-        shown.add(context.state.database, event.session, items, len(recall.packing.block))
-
-
-def _on_failure(context: Context, event: Event) -> str:
-    if not event.command or not context.policy.may_keep_commands() or not (project := _allowed_project(context, event)):
-        return ""
-    database, listener = context.state.database, event.session + event.subagent  # A subagent has its own context.
-    situation = context.situation(project, event.session)
-    found = hints.for_failure(situation, event.command, event.text, shown.ids(database, listener))
-    if block := render.block([hint.line for hint in found]):
-        shown.add(database, listener, [hint.item for hint in found], len(block))
-    return block
-
-
-def _on_subagent(context: Context, event: Event) -> str:
-    context.writer.take_in_edits(_WAIT_SECONDS)
-    project = _allowed_project(context, event)
-    return briefing.for_subagent(context.situation(project, event.session)) if project else ""
-
-
-def _on_start(context: Context, host: Host, event: Event) -> tuple[str, list[str]]:
-    state, database = context.state, context.state.database
-    if cause := context.writer.stuck_notice():  # It may hold the lock that the rest of this would wait for.
-        return "", [f"memshare is not working: {cause}"]
-    context.writer.take_in_edits(_WAIT_SECONDS)
-    if event.source in ("compact", "clear"):
-        reader = context.writer.readers[host.name]
-        wait([context.writer.submit(partial(_catch_up, context, reader, event, True))], _WAIT_SECONDS / 2)
-        history.empty_context(database, state.catalog, event.session)
-    if event.parent and event.source == "fork":
-        history.inherit_from(database, state.catalog, event.session, event.parent)
-    elif event.folder and event.source == "fork":
-        ids = context.project(event.folder).ids
-        history.inherit(database, state.catalog, event.session, ids, time.time() - event.idle_seconds)
-    if not (project := _allowed_project(context, event)):
-        return "", _notices(context)
-    is_resumed = event.source in ("resume", "fork")
-    known = shown.ids(database, event.session) if is_resumed else set()
-    given = briefing.compose(context.situation(project, event.session), known, is_resumed)
-    shown.add(database, event.session, given.items, len(given.block))
-    notices = _notices(context)
-    # A problem takes the place of the usual line, so that it stands out. A compaction is no start to the user.
-    if not notices and context.settings.announce and event.source in ("startup", "clear", "resume", "fork"):
-        notices = [line] if (line := announce(context, project, given, is_resumed)) else []
-    return given.block, notices
 
 
 def _allowed_project(context: Context, event: Event) -> Project | None:

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from memshare.client import operation
 from memshare.hook import variables
-from memshare.index import partitions
+from memshare.index import memory_rows
 from memshare.server.api.context import Context
 from memshare.store import consents, cursors
 from memshare.system import waiting
@@ -52,7 +52,7 @@ def reindex(context: Context) -> int:
 @operation
 def catch_up_with_backup(context: Context) -> None:
     """Bring the index in line with a restored memory.db. What was forgotten since is erased when the server starts."""
-    context.writer.write(lambda: partitions.invalidate(context.state.catalog))
+    context.writer.write(lambda: memory_rows.invalidate(context.state.catalog))
     wait_until_searchable(context)
 
 

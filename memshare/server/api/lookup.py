@@ -1,43 +1,46 @@
 """Search, show and list memories and passages."""
 
+import math
 from typing import TYPE_CHECKING, NotRequired, cast
 
-from memshare.capture import roles
 from memshare.capture.session_files import iso_time
 from memshare.client import operation
 from memshare.errors import MemshareError
+from memshare.hosts import registry
 from memshare.projects import projects
 from memshare.projects.projects import Project
-from memshare.recall import cautions, echoes, render
+from memshare.recall import cautions, render
 from memshare.recall.situation import Situation
-from memshare.server.api import views
+from memshare.server.api import finding, views
 from memshare.server.api.context import Context
 from memshare.server.api.views import Item, Json, Surroundings
 from memshare.storage import Storage
-from memshare.store import dreams, sessions
+from memshare.store import dreams, sessions, summaries
 from memshare.store.ids import is_memory_id
-from memshare.store.memories import ACTIVE, CHAT, SCOPES
-from memshare.text import statements
+from memshare.store.memories import ACTIVE, SCOPES
+from memshare.text import similarity
 from memshare.work import when
-from memshare.work.record import Record
 
 if TYPE_CHECKING:
     from memshare.recall.rank import Ranked
+    from memshare.recall.recall import Recall
 
 _SHORTEST_START = 200
+_NEAR, _ENOUGH_WORDS = 1.0, 0.5
 
 
 class Found(Item):
     agent: str | None
     score: float
-    caution: str | None
+    is_weak: bool  # It has few of the words, and is not near in meaning.
     signals: NotRequired[dict[str, float]]
     injected: NotRequired[bool]
     reason: NotRequired[str]
     gate: NotRequired[Json]
 
 
-class Shown(Item, Surroundings):
+class Shown(Surroundings):
+    resume: NotRequired[str | None]
     concepts: NotRequired[list[str]]
     related: NotRequired[list[Item]]
     history: NotRequired[list[Json]]
@@ -55,53 +58,79 @@ def search(
     since: str | None = None,
     until: str | None = None,
 ) -> list[Found]:
-    state, here = context.state, context.project(folder)
-    view = context.policy.in_view(here)
-    ids = context.readable(here, context.all_projects() if all_projects else list(view))
-    period = None
+    from memshare.recall import search as searching
+
+    here = context.project(folder)
+    view = dict.fromkeys(context.all_projects(), math.inf) if all_projects else context.policy.in_view(here)
+    view = {id: view[id] for id in context.readable(here, list(view))}
+    context.read_commits(here)
+    situation, period = context.situation(here, context.policy.session if context.host else ""), None
     if since or until:
         if explain:
             raise MemshareError("--explain treats the query as a prompt, which has no --since or --until.")
-        record = Record(state, ids if all_projects else here.ids)
-        period = when.period(since, until, record.last_activity(context.policy.session))
-    recaller = state.recaller(ids) if all_projects else state.recaller(view, here)
-    with state.foreground.answering():
-        if not explain:
-            found = recaller.search(query, 2 * limit if context.host else limit, here.ids, period)
-            ranking = _for_agent(context, query, found)[:limit] if context.host else found
-            if here.id == CHAT:
-                echoes.record_given(state.database, "", (ranked.candidate.passage for ranked in ranking))
-            return [_result(context, here, ranked) for ranked in ranking]
-        recall = context.simulate_recall(query, here, recaller)
-        ranking = [*recall.set_aside, *recall.ranking][:limit] or recaller.search(query, limit, here.ids)
+        period = when.period(since, until, situation.record.last_activity(context.policy.session))
+    with context.state.foreground.answering():
+        recall = simulate_recall(context, query, here) if explain else None
+        ranking = (recall and recall.ranking[:limit]) or searching.explicit(situation, query, view, limit, period)
+    results = [_result(context, situation, ranked, query) for ranked in ranking]
+    if not recall:
+        context.note_given(ranked.row.id for ranked in ranking)
+        return results
+
     verdict = recall.verdict
     gate = {"outcome": recall.outcome, "score": verdict and verdict.score, "signals": verdict and verdict.signals}
-    return [
-        {
-            **_result(context, here, ranked),
+    gate["block"] = recall.block.text
+    for result, ranked in zip(results, ranking, strict=True):
+        fate = recall.fate_of(ranked.row.id)
+        result |= {
             "signals": ranked.signals,
-            "injected": ranked.candidate.passage.id in recall.packing.injected,
-            "reason": recall.fate_of(ranked),
+            "injected": ranked.row.id in recall.block.ids,
+            "reason": fate,
             "gate": gate,
         }
-        for ranked in ranking
-    ]
+    return results
+
+
+def simulate_recall(context: Context, prompt: str, project: Project) -> "Recall":
+    """Return what the first prompt of a new session would get at once with no language model, and leave no trace."""
+    from memshare.recall import recall
+
+    if refusal := context.policy.refusal(project):
+        return recall.Recall(refusal.rstrip("."))
+    return recall.for_prompt(context.situation(project), registry.of_project(project.id).searched_text(prompt))
 
 
 @operation
-def show(context: Context, id: str) -> Shown:
-    state = context.state
+def show(context: Context, id: str, folder: str = "") -> Shown:
+    """Return a memory, a passage, a commit or a session, with the discussion behind it.
+
+    An agent is shown only what the project in its `folder` recalls from.
+    """
+    state, uses_commands = context.state, context.policy.may_keep_commands()
     if is_memory_id(id):
-        item = _show_memory(state, id)
+        item = _show_memory(state, id, uses_commands)
+    elif id.lstrip("[ ").lower().startswith(("p", "g")):
+        row = state.catalog.find(id)
+        item = cast(Shown, views.surroundings(state, row.session, row, uses_commands) | dict(views.of_row(state, row)))
     else:
-        passage = state.catalog.find(id)
-        around = views.surroundings(state, passage.session, passage.message)
-        item = cast(Shown, {**views.of_passage(state, passage), **around})
+        item = _show_session(context, id.strip(), uses_commands)
     if context.host:
-        context.require_on(None)
-        if context.policy.excludes(item["project"] or ""):
-            raise MemshareError(f"{id} belongs to an excluded project.")
+        require_in_view(context, item["project"] or "", folder, id)
     return item
+
+
+def require_in_view(context: Context, project: str, folder: str, id: str) -> None:
+    """Raise unless an agent at work in the folder may see the project. With no folder, the user has approved that."""
+    context.require_on(context.project(folder) if folder else None)
+    if context.policy.excludes(project):
+        raise MemshareError(f"{id} belongs to an excluded project.")
+    if folder and project and project not in context.policy.in_view(context.project(folder)):
+        raise MemshareError(f"{id} belongs to another project. `search_all_projects` opens it, if the user agrees.")
+
+
+@operation
+def project_ids(context: Context, folder: str) -> list[str]:
+    return list(context.project(folder).ids)
 
 
 @operation
@@ -109,18 +138,18 @@ def has_text(context: Context, id: str, text: str) -> bool:
     """Tell whether the text is the memory's or passage's, as an agent is shown it. Of a long one, the start will do."""
     item = context.state.memories.find(id) if is_memory_id(id) else context.state.catalog.find(id)
     # A key drops an ellipsis at the end, such as that of a line which was cut.
-    given, *wordings = (statements.key(each) for each in (text, item.text, render.escape(item.text)))
+    given, *wordings = (similarity.key(each) for each in (text, item.text, render.escape(item.text)))
     return any(given == each or (len(given) >= _SHORTEST_START and each.startswith(given)) for each in wordings)
 
 
 @operation
 def list_memories(context: Context, folder: str, every_status: bool) -> list[Item]:
-    """List a project's memories. The notes that are mirrored from a chat can be thousands, and are left to `search`."""
+    """List a project's memories. The mirrored notes of linked projects can be thousands, and are left to `search`."""
     state, project = context.state, context.project(folder)
     overriders = state.memories.overriders(project.ids)
     view = context.policy.in_view(project)
     seen = [memory for memory in project.memories(state.memories, True) if memory.project in ("", *view)]
-    memories = [memory for memory in seen if not (memory.is_mirror and memory.project == CHAT)]
+    memories = [memory for memory in seen if not memory.is_mirror or memory.project in project.ids]
     if not every_status:
         memories = [memory for memory in memories if memory.status == ACTIVE and memory.id not in overriders]
     memories.sort(key=lambda memory: (SCOPES.index(memory.scope), memory.time))
@@ -128,22 +157,11 @@ def list_memories(context: Context, folder: str, every_status: bool) -> list[Ite
     return [{**views.of_memory(state, memory), "overridden_by": hidden_by.get(memory.id)} for memory in memories]
 
 
-def _for_agent(context: Context, query: str, found: list["Ranked"]) -> list["Ranked"]:
-    """Put last what cannot answer: the asker's own prompts, the query itself, and other requests and denials."""
-
-    def place(ranked: "Ranked") -> int:
-        row = ranked.candidate.passage
-        is_own = row.session == context.policy.session or statements.key(row.text) == statements.key(query)
-        return 2 if row.kind == "user" and is_own else int(row.role in (roles.REQUEST, roles.DENIAL))
-
-    return sorted(found, key=place)
-
-
-def _show_memory(state: Storage, id: str) -> Shown:
+def _show_memory(state: Storage, id: str, uses_commands: bool) -> Shown:
     memory = state.memories.find(id)
     events = sorted(state.memories.history([memory.id]), key=lambda event: event.order)
     sources = list({event.source.message: event.source for event in events if event.source}.values())
-    session, message = (sources[0].session, sources[0].message) if sources else ("", "")
+    said = next(iter(state.catalog.of_messages(source.message for source in sources[:1])), None)
     links = dreams.links(state.database, memory.id).get(memory.id, dreams.Links([], []))
     # Either memory may have been retired or moved to another project since they were linked.
     related = [
@@ -151,7 +169,7 @@ def _show_memory(state: Storage, id: str) -> Shown:
         for other in state.memories.get(links.related).values()
         if other.status == ACTIVE and other.project in ("", *projects.named(state.database, memory.project).ids)
     ]
-    return {
+    details = {
         **views.of_memory(state, memory),
         "concepts": links.concepts,
         "related": [views.of_memory(state, other) for other in related],
@@ -161,17 +179,38 @@ def _show_memory(state: Storage, id: str) -> Shown:
             {"session": source.session, "speaker": source.speaker, "time": iso_time(source.said), "quote": source.quote}
             for source in sources
         ],
-        **views.surroundings(state, session, message),
     }
+    return cast(Shown, details | views.surroundings(state, said.session if said else "", said, uses_commands))
 
 
-def _result(context: Context, here: Project, ranked: "Ranked") -> Found:
-    state, row, caution = context.state, ranked.candidate.passage, ""
+def _show_session(context: Context, prefix: str, uses_commands: bool) -> Shown:
+    state = context.state
+    found = sessions.starting_with(state.database, prefix) if len(prefix) >= 4 else []
+    if prefix not in found and len(found) != 1:
+        problem = f"Several sessions start with {prefix!r}." if found else f"Nothing has the id {prefix!r}."
+        raise MemshareError(f"{problem} `memshare search`, `list` and `sessions` show ids.")
+    session, summary = found[0], summaries.last_of_session(state.database, found[0])
+    first = state.catalog.turns.following(session, 0)
+    if not first and not summary:
+        raise MemshareError(f"Nothing that session {session} said is stored.")
+    project = context.project_named(first[0].project if first else summary.project if summary else "")
+    described = finding.describe_session(context, project, session)
+    told = " ".join(f"{name}: {text}" for name, text in summary.parts.items()) if summary else ""
+    item = {"id": session, "kind": "session", "project": project.id, "session": session}
+    item["text"] = told or (described["goal"] if described else "")
+    item["time"] = iso_time(first[0].start if first else summary.time if summary else 0)
+    details = {"resume": described and described["resume"], "branch": first[0].branch if first else ""}
+    return cast(Shown, views.surroundings(state, session, None, uses_commands) | item | details)
+
+
+def _result(context: Context, situation: Situation, ranked: "Ranked", query: str) -> Found:
+    state, row, caution = context.state, ranked.row, ""
     if row.is_memory:
         item = views.of_memory(state, memory := state.memories.find(row.id))
-        owner = here if memory.project in ("", *here.ids) else context.project_named(memory.project)
-        caution = cautions.of_memory(state, memory, Situation(state, owner).top)
-        agent = sessions.agent_of_memory(state.database, memory.id)
+        caution, agent = cautions.of_memory(situation, memory), sessions.agent_of_memory(state.database, memory.id)
     else:
-        item, agent = views.of_passage(state, row), sessions.agent_of(state.database, row.session)
-    return cast(Found, {**item, "agent": agent or None, "score": round(ranked.score, 3), "caution": caution or None})
+        item, agent = views.of_row(state, row), sessions.agent_of(state.database, row.session)
+    has_words = similarity.coverage(row.titled_text, query) >= _ENOUGH_WORDS
+    is_weak = not has_words and (ranked.candidate.margin or 0) < _NEAR
+    details = {"agent": agent or None, "score": round(ranked.score, 3), "caution": caution or None, "is_weak": is_weak}
+    return cast(Found, {**item, **details})

@@ -17,7 +17,7 @@ from memshare.server.api.context import Context
 from memshare.server.api.views import Item
 from memshare.store import memories
 from memshare.store.memories import ACTIVE, BY_TEAM, BY_USER, CHAT, LONGEST_TEXT, Memories, Memory
-from memshare.text import statements
+from memshare.text import similarity
 
 _MOST_SIMILAR = 3
 
@@ -93,11 +93,9 @@ def set_pin(store: Memories, memory: Memory, pinned: bool) -> Memory:
 
 
 def _similar(store: Memories, memory: Memory, project: Project) -> list[Memory]:
-    subject = statements.subject(memory.text)
     others = [each for each in store.in_view(project.ids) if each.status == ACTIVE and not each.is_mirror]
-    shared = {each: len(subject & statements.subject(each.text)) for each in others if each.id != memory.id}
-    alike = [each for each, terms in shared.items() if 2 * terms >= len(subject) > 0]
-    return sorted(alike, key=lambda each: -shared[each])[:_MOST_SIMILAR]
+    shared = {each: similarity.coverage(each.text, memory.text) for each in others if each.id != memory.id}
+    return sorted((each for each in shared if shared[each] >= 0.5), key=lambda each: -shared[each])[:_MOST_SIMILAR]
 
 
 def statement(text: str) -> str:

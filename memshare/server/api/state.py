@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from memshare.home import Home
@@ -13,7 +13,7 @@ from memshare.privacy.policy import Policy
 from memshare.projects.projects import Project
 from memshare.recall.embedder_loader import ModelLoader
 from memshare.recall.model import Model
-from memshare.recall.recall import Recaller
+from memshare.server.api.choices import Choices
 from memshare.settings import Settings
 from memshare.storage import Storage
 from memshare.store import recovery
@@ -53,6 +53,8 @@ class State(Storage):
         self.running = {job: threading.Lock() for job in ("distill", "dream", "sync")}  # One run of each at a time.
         self.last_sync: tuple[float, object] = 0, None  # When it was, and the version that it sent.
         self.ended_sessions: set[str] = set()  # Since the server started. These are not at work in parallel.
+        self.projects_in_use: dict[str, Project] = {}  # Their repositories are to be looked at for new commits.
+        self.choices = Choices(home.root)
         self._keys: dict[str, str] = {}
         self.keep_keys(variables.of(dict(os.environ)))
 
@@ -73,11 +75,6 @@ class State(Storage):
         if type(error) is sqlite3.DatabaseError:
             self.must_restart = recovery.is_damaged(self.home.database)
             self.index.is_damaged |= not self.must_restart
-
-    def recaller(self, projects: Sequence[str] | dict[str, float], asker: Project | None = None) -> Recaller:
-        """Return a recaller over these projects, or over a view as `projects.in_view` gives it."""
-        until = projects if isinstance(projects, dict) else {}
-        return Recaller(self.index, self.model, self.memories, list(projects), asker, until)
 
     @property
     def own_settings(self) -> Settings:

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict, cast
 
-from memshare.capture import authors
 from memshare.capture.archive import Archive
 from memshare.capture.entry import SPOKEN, Entry
 from memshare.capture.session_files import iso_time
-from memshare.index.catalog import Passage
+from memshare.index.catalog import COMMIT, Passage
+from memshare.recall import discussion
 from memshare.storage import Storage
 from memshare.store import sessions
 from memshare.store.memories import ACTIVE, Event, Memory
+from memshare.work import history
 
 _NEIGHBOURS = 2
-_TURNS_BEFORE, _TURNS_AFTER = 1, 5
 _TIMES, _IDS = ("time", "until"), ("superseded_by", "overrides")
 _LISTS = ("anchors", "situations")
 _FLAGS = ("pinned", "promoted", "stale")
@@ -22,7 +22,7 @@ Json = dict[str, Any]  # For what only the viewer's templates read.
 
 
 class Item(TypedDict):
-    """A passage or a memory. docs/reference.md says which has which keys."""
+    """A passage, a memory or a commit. docs/reference.md says which has which keys."""
 
     id: str
     kind: str
@@ -32,6 +32,10 @@ class Item(TypedDict):
     speaker: NotRequired[str]
     via: NotRequired[str | None]
     session: NotRequired[str]
+    hash: NotRequired[str]
+    author: NotRequired[str]
+    files: NotRequired[list[str]]
+    caution: NotRequired[str | None]
     scope: NotRequired[str]
     type: NotRequired[str]
     origin: NotRequired[str]
@@ -48,26 +52,28 @@ class Item(TypedDict):
     supersedes: NotRequired[list["Item"]]
 
 
-class Surroundings(TypedDict):
+class Surroundings(Item):
     agent: str | None
     branch: str
-    files: list[str]
-    conversation: list[dict[str, str]]
-    discussion: list[dict[str, str]]
+    conversation: list[Json]
+    discussion: list[Json]
+    commands: list[Json]
     continues_at: str | None  # The id of a passage that opens the next turn.
 
 
-def of_passage(state: Storage, passage: Passage) -> Item:
-    return {
-        "id": state.catalog.short_id(passage.id),
-        "kind": "passage",
-        "text": passage.text,
-        "speaker": passage.kind,
-        "via": authors.judged(state.catalog, passage).via or None,
-        "time": iso_time(passage.time),
-        "project": passage.project,
-        "session": passage.session,
+def of_row(state: Storage, row: Passage) -> Item:
+    """Describe a passage or a commit."""
+    item: Item = {
+        "id": state.catalog.short_id(row.id),
+        "kind": row.kind,
+        "text": row.text,
+        "time": iso_time(row.time),
+        "project": row.project,
     }
+    if row.kind == COMMIT:
+        hash = history.hash_of(row)
+        return item | {"hash": hash, "author": row.speaker, "files": state.catalog.commits.files(row.project, hash)}
+    return item | {"speaker": row.speaker, "via": row.via or None, "session": row.session}
 
 
 def of_memory(state: Storage, memory: Memory) -> Item:
@@ -80,13 +86,13 @@ def of_memory(state: Storage, memory: Memory) -> Item:
 def of_ids(state: Storage, ids: Sequence[str]) -> dict[str, Item]:
     """Describe the memories and passages with these ids, in that order, leaving out those that are gone."""
     rows = state.catalog.by_ids(ids)
-    items = {row.id: of_passage(state, row) for row in rows if not row.is_memory}
+    items = {row.id: of_row(state, row) for row in rows if not row.is_memory}
     items |= {id: of_memory(state, memory) for id, memory in state.memories.get(ids).items()}
     return {id: items[id] for id in ids if id in items}
 
 
-def of_entry(entry: Entry) -> dict[str, str]:
-    return {"speaker": entry.kind, "time": iso_time(entry.time), "text": entry.text}
+def of_entry(entry: Entry) -> Json:
+    return {"speaker": entry.kind, "via": entry.via or None, "time": iso_time(entry.time), "text": entry.text}
 
 
 def of_event(state: Storage, event: Event) -> Json:
@@ -105,31 +111,20 @@ def messages_of(state: Storage, session: str) -> list[Entry]:
     return [entry for entry in entries if entry.text.strip() and entry.kind in (*SPOKEN, "edit")]
 
 
-def surroundings(state: Storage, session: str, message: str) -> Surroundings:
-    """Return the messages around one message, the discussion that it is in, and its turn's branch and edited files."""
-    agent = sessions.agent_of(state.database, session) or None
-    turns: list[list[Entry]] = [[]]
-    for entry in messages_of(state, session):
-        if entry.kind == "user" and turns[-1]:
-            turns.append([])
-        turns[-1].append(entry)
-    said = [entry for turn in turns for entry in turn if entry.kind != "edit"]
-    place = next((number for number, entry in enumerate(said) if entry.id == message), None)
-    if place is None:
-        return {"agent": agent, "branch": "", "files": [], "conversation": [], "discussion": [], "continues_at": None}
-    at = next(number for number, turn in enumerate(turns) if said[place] in turn)
-    discussion, end = [], at + 1 + _TURNS_AFTER
-    for turn in turns[max(0, at - _TURNS_BEFORE) : end]:
-        # A turn's other replies only lead up to its last.
-        last = next((entry for entry in reversed(turn) if entry.kind == "assistant"), None)
-        discussion += [entry for entry in turn if entry.kind in ("user", "plan") or entry in (last, said[place])]
-    later = state.catalog.of_messages(turn[0].id for turn in turns[end : end + 1])
+def surroundings(state: Storage, session: str, row: Passage | None, uses_commands: bool) -> Json:
+    """Return the discussion that a passage is in or, with none, the one that opens the session."""
+    first = next((turn.number for turn in state.catalog.turns.following(session, 0)), 0)
+    found = discussion.around(state, session, row.turn if row else first, row.message if row else "")
+    place = next((number for number, entry in enumerate(found.around) if row and entry.id == row.message), 0)
+    later = state.catalog.of_messages([found.continues_at])
+    ran = [{"command": step.text, "folder": step.folder or None} for step in found.commands if uses_commands]
     return {
-        "agent": agent,
-        "branch": said[place].branch,
-        "files": list(dict.fromkeys(entry.text for entry in turns[at] if entry.kind == "edit")),
-        "conversation": list(map(of_entry, said[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS + 1])),
-        "discussion": list(map(of_entry, discussion)),
+        "agent": sessions.agent_of(state.database, session) or None,
+        "branch": row.branch if row else "",
+        "files": found.files,
+        "conversation": list(map(of_entry, found.around[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS + 1])),
+        "discussion": list(map(of_entry, found.messages)),
+        "commands": ran,
         "continues_at": state.catalog.short_id(later[0].id) if later else None,
     }
 

@@ -1,14 +1,15 @@
 """Show the record of work, and the briefing that is made from it."""
 
-from pathlib import PurePath
+from collections.abc import Iterator
 from typing import Literal, TypedDict
 
 from memshare.capture.session_files import iso_time
 from memshare.client import operation
-from memshare.recall import briefing, echoes, work_lines
+from memshare.errors import MemshareError
+from memshare.projects.projects import Project
+from memshare.recall import briefing
 from memshare.server.api.context import Context
 from memshare.store import sessions
-from memshare.store.memories import CHAT
 from memshare.work import when
 from memshare.work.record import Record
 from memshare.work.stints import Stint
@@ -21,6 +22,7 @@ class TimelineEntry(TypedDict):
     agent: str | None
     project: str
     branch: str | None
+    worktree: str | None
     pull_request: int | None
     start: str
     end: str
@@ -34,18 +36,30 @@ class TimelineEntry(TypedDict):
 
 @operation
 def timeline(
-    context: Context, folder: str, since: str | None, until: str | None, branch: str | None, all_projects: bool
+    context: Context,
+    folder: str,
+    since: str | None,
+    until: str | None,
+    branch: str | None,
+    all_projects: bool,
+    only_open: bool = False,
 ) -> list[TimelineEntry]:
-    """Return what each session did on each branch and day, oldest first. With no filter, that is the last week."""
-    state, here = context.state, context.project(folder)
-    record = Record(state, context.readable(here, context.all_projects() if all_projects else here.ids))
-    if not (since or until or branch):
-        since = _USUAL_SPAN
-    stints = record.timeline(when.period(since, until, record.last_activity(context.policy.session)), branch)
-    for stint in stints if here.id == CHAT else ():
-        told = work_lines.passages_told(state.catalog, stint.session, [stint.goal, stint.conclusion, *stint.open])
-        echoes.record_given(state.database, "", told)
-    return [timeline_entry(context, stint) for stint in stints]
+    """Return what each session did on each branch and day, oldest first. With no filter, that is the last week.
+
+    With `only_open`, return the state of each branch that has open work instead.
+    """
+    if only_open and (since or until):
+        raise MemshareError("--open lists the work that is open now, so it takes no --since or --until.")
+    records = [Record(context.state, project) for project in projects_asked(context, folder, all_projects)]
+    last_activity = max((record.last_activity(context.policy.session) for record in records), default=0)
+    period = when.period(since if since or until or branch else _USUAL_SPAN, until, last_activity)
+    entries = [
+        timeline_entry(context, record, stint)
+        for record in records
+        for stint in (record.open_work() if only_open else record.timeline(period, branch))
+        if branch in (None, stint.branch)
+    ]
+    return sorted(entries, key=lambda entry: entry["start"])
 
 
 @operation
@@ -53,23 +67,32 @@ def preview_briefing(context: Context, folder: str) -> str:
     """Return what a new session in the folder would be given, and leave no trace."""
     project = context.project(folder)
     context.require_on(project)
-    return briefing.compose(context.situation(project, "")).block
+    context.read_commits(project)
+    return briefing.compose(context.situation(project)).text
 
 
-def timeline_entry(context: Context, stint: Stint) -> TimelineEntry:
-    project = context.project_named(stint.project)
+def projects_asked(context: Context, folder: str, all_projects: bool) -> Iterator[Project]:
+    """Yield the folder's project, or each project that the caller may read."""
+    here = context.project(folder)
+    ids = context.readable(here, context.all_projects() if all_projects else [here.id])
+    named = (here if id in here.ids else context.project_named(id) for id in ids)
+    return iter({project.id: project for project in named}.values())
+
+
+def timeline_entry(context: Context, record: Record, stint: Stint) -> TimelineEntry:
     return {
         "session": stint.session,
         "agent": sessions.agent_of(context.state.database, stint.session) or None,
-        "project": project.id,
+        "project": record.project.id,
         "branch": stint.branch or None,
-        "pull_request": stint.pull_request,
+        "worktree": record.worktree(stint.branch) or None,
+        "pull_request": stint.pull_request or None,
         "start": iso_time(stint.start),
         "end": iso_time(stint.end),
-        "kind": "script" if stint.is_scripted else "question" if stint.is_aside else "work",
+        "kind": stint.kind,
         "goal": stint.goal,
         "done": stint.done,
-        "open": [*stint.open, stint.next] if stint.next else stint.open,
+        "open": [*stint.open, stint.next] if stint.next else list(stint.open),
         "conclusion": stint.conclusion,
-        "files": [project.relative(path) or str(PurePath(path)) for path in stint.files],
+        "files": list(dict.fromkeys(record.project.relative(path) or path for path in stint.files)),
     }

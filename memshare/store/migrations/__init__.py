@@ -17,6 +17,7 @@ MIGRATIONS = [
     "m005_mirrors",
     "m006_ledger",
     "m007_consents",
+    "m008_choices",
 ]
 
 

@@ -1,5 +1,6 @@
 """Pages of memories, found by their words and filters."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -7,7 +8,8 @@ from memshare.client import operation
 from memshare.hosts.base import Host
 from memshare.hosts.registry import DEFAULT, HOSTS
 from memshare.index import words
-from memshare.index.catalog import Passage
+from memshare.index.catalog import COMMIT, Passage
+from memshare.recall import search
 from memshare.server.api import views
 from memshare.server.api.context import Context
 from memshare.server.api.views import Json
@@ -87,11 +89,13 @@ def _passage_fits(context: Context, row: Passage, scope: str, type: str, status:
 def _near(context: Context, query: str, ids: Sequence[str], fits: Callable[[Passage], bool]) -> list[views.Item]:
     """Return the passages and memories that are related to the query."""
     state = context.state
+    view = dict.fromkeys(ids or context.all_projects(), math.inf)
     with state.foreground.answering():
-        ranking = state.recaller(ids or context.all_projects()).search(query, _SEARCHED, ids)
-    hits = [ranked.candidate for ranked in ranking if fits(ranked.candidate.passage)]
+        ranking = search.explicit(
+            context.situation(context.project_named(ids[0] if ids else "")), query, view, _SEARCHED
+        )
+    hits = [ranked.candidate for ranked in ranking if fits(ranked.row)]
     # The answer to a question that matches is near too, whatever its own words.
-    matched = [hit.passage for hit in hits if hit.bm25 or (hit.margin or 0) > _NEAR_MARGIN]
-    exchanges = {(row.session, row.exchange) for row in matched}
-    rows = [hit.passage for hit in hits if (hit.passage.session, hit.passage.exchange) in exchanges]
+    turns = {(hit.row.session, hit.row.turn) for hit in hits if hit.bm25 or (hit.margin or 0) > _NEAR_MARGIN}
+    rows = [hit.row for hit in hits if (hit.row.session, hit.row.turn) in turns and hit.row.kind != COMMIT]
     return list(views.of_ids(state, [row.id for row in rows[:_NEAREST]]).values())

@@ -4,10 +4,10 @@ from memshare.capture.session_files import iso_time
 from memshare.client import operation
 from memshare.hosts import registry
 from memshare.index import words
-from memshare.index.steps import Step
+from memshare.index.turns import Turn
 from memshare.recall import history
 from memshare.recall.pack import INJECTED
-from memshare.server.api import views
+from memshare.server.api import lookup, views
 from memshare.server.api.context import Context
 from memshare.server.api.views import Json
 from memshare.storage import Storage
@@ -38,8 +38,8 @@ def try_prompt(context: Context, prompt: str, project: str) -> Json:
     """Return what a prompt would recall in the project, and why."""
     state, here = context.state, context.project_named(project)
     with state.foreground.answering():
-        recall = context.simulate_recall(prompt, here, context.recaller(here))
-    block = recall.packing.block
+        recall = lookup.simulate_recall(context, prompt, here)
+    block = recall.block.text
     trial = {"prompt": prompt, "project": project, "outcome": recall.outcome, "block": block, "characters": len(block)}
     return {**trial, **_explained(state, history.why(recall), None)}
 
@@ -50,9 +50,9 @@ def try_again(context: Context, number: int) -> Json:
     state = context.state
     logged = recall_log.get(state.database, number)
     prompt = logged.prompt
-    if history.OMISSION in prompt and (step := _asking_step(state, logged)):
-        entries = views.messages_of(state, step.session)
-        prompt = next((entry.text for entry in entries if entry.id == step.message), prompt)
+    if history.OMISSION in prompt and (turn := _asking_turn(state, logged)):
+        entries = views.messages_of(state, turn.session)
+        prompt = next((entry.text for entry in entries if entry.id == turn.message), prompt)
     return try_prompt(context, prompt, context.project_named(logged.project).id)
 
 
@@ -60,8 +60,8 @@ def try_again(context: Context, number: int) -> Json:
 def where_asked(context: Context, number: int) -> tuple[str, str | None]:
     """Return the session that a logged prompt is from, and the id of its message if that is stored."""
     logged = recall_log.get(context.state.database, number)
-    if step := _asking_step(context.state, logged):
-        return step.session, step.message
+    if turn := _asking_turn(context.state, logged):
+        return turn.session, turn.message
     return logged.session, None
 
 
@@ -78,11 +78,11 @@ def _described(state: Storage, logged: LoggedRecall) -> Json:
     return {**logged._asdict(), **described, **_explained(state, logged.why, logged)}
 
 
-def _asking_step(state: Storage, logged: LoggedRecall) -> Step | None:
+def _asking_turn(state: Storage, logged: LoggedRecall) -> Turn | None:
     """Find the prompt in its session: the nearest in time of those that open with the same words."""
-    steps = state.catalog.steps.of_session(logged.session)
-    same = [step for step in steps if step.kind == "user" and logged.prompt[:_OPENING_CHARACTERS] in step.text]
-    return min(same, key=lambda step: abs(step.time - logged.time), default=None)
+    turns = state.catalog.turns.up_to(logged.session, limit=-1)
+    same = [turn for turn in turns if logged.prompt[:_OPENING_CHARACTERS] in turn.prompt]
+    return min(same, key=lambda turn: abs(turn.start - logged.time), default=None)
 
 
 def _explained(state: Storage, why: Json, logged: LoggedRecall | None) -> Json:
@@ -100,7 +100,7 @@ def _explained(state: Storage, why: Json, logged: LoggedRecall | None) -> Json:
         "gate": why["gate"],
         "injected": [each for each in candidates if each["reason"] == INJECTED],
         "left_out": [each for each in candidates if each["reason"] != INJECTED],
-        "gone": sum(reason == INJECTED and id not in items for id, reason, _ in why["candidates"]),
+        "gone": sum(reason == INJECTED and id not in items for id, reason, _ in why["candidates"] if " " not in id),
     }
 
 

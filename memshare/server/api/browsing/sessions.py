@@ -29,7 +29,7 @@ def list_sessions(context: Context, query: str, project: str, agent: str, start:
     summarised = [summary for summary in summaries.select(database) if not ids or summary.project in ids]
     times = {} if agent else {summary.session: summary.time for summary in summarised}
     times |= {last.session: last.time for row in stored for last in state.catalog.last_of_session(row.id)}
-    found = words.first_by_session(state.catalog, query, ids) if wanted else {}
+    found = words.sessions_with(state.catalog, query, ids) if wanted else {}
     if wanted:
         in_summary = {each.session for each in summarised if words.are_in(" ".join(each.parts.values()), wanted)}
         times = {id: time for id, time in times.items() if id in found or id in in_summary or id == query.strip()}
@@ -37,7 +37,7 @@ def list_sessions(context: Context, query: str, project: str, agent: str, start:
         {
             **_outline(state, id),
             "time": iso_time(times[id]),
-            "found": id in found and views.of_passage(state, found[id]),
+            "found": (row := found.get(id)) and views.of_row(state, row),
         }
         for id in sorted(times, key=times.__getitem__, reverse=True)[start : start + limit]
     ]
