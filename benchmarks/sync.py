@@ -45,7 +45,7 @@ class _Pair:
         notes = "".join(f"- {' '.join(self._generator.sample(self._words, 14))}\n" for _ in range(changes))
         if notes:
             (one.root / "notes.md").write_text(notes)
-            one.run("import", one.root / "notes.md", cwd=self._project)
+            one.run("import", one.root / "notes.md", "--yes", cwd=self._project)
         before, seconds = self._s3.size("s3://hub"), []
         for box in self._boxes:
             started = time.perf_counter()

@@ -5,16 +5,19 @@ from pathlib import Path
 import click
 
 from memshare import files
-from memshare.cli.output import json_option, say, say_dim, say_json, say_result, warn
+from memshare.cli.forget import ask, say_items
+from memshare.cli.output import json_option, say, say_dim, say_json, say_lines, say_result, warn
 from memshare.cli.progress import run_with_progress
-from memshare.display import count
+from memshare.display import count, shortened
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.privacy.policy import Policy
-from memshare.server.api import server, syncing, teams
+from memshare.server.api import importing, server, syncing, teams
 from memshare.store.database import Database
 from memshare.store.memories import SCOPES
 from memshare.sync import address
+
+_MANY, _VERY_MANY = 50, 200  # Memories in one import.
 
 
 @click.command()
@@ -87,7 +90,10 @@ def team(action: str | None, ids: tuple[str, ...], as_json: bool) -> None:
 @click.command()
 @click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
 def export(file: Path | None) -> None:
-    """Write the memories, their history and the conversations as JSON Lines, to FILE or to standard output."""
+    """Write the memories, their history and the conversations as JSON Lines, to FILE or to standard output.
+
+    An excluded project is left out, and named as excluded.
+    """
     from memshare.sync import exports  # Pydantic is slow to import.
 
     home = Home.from_environment()
@@ -102,14 +108,77 @@ def export(file: Path | None) -> None:
 
 
 @click.command("import")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, resolve_path=True))
+@click.argument("file", required=False, type=click.Path(exists=True, resolve_path=True))
 @click.option("--scope", type=click.Choice(SCOPES), help="For notes (default: project) and the plugin's rows (user).")
+@click.option("--dry-run", is_flag=True, help="List what would be added and erased, and change nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask first, even if the file's forgets erase something.")
+@click.option("--undo", is_flag=True, help="Take back the last import.")
 @json_option
-def import_file(file: str, scope: str | None, as_json: bool) -> None:
-    """Take in an export of memshare or of memory-lancedb-pro, or Markdown notes. Safe to repeat."""
+def import_file(file: str | None, scope: str | None, dry_run: bool, yes: bool, undo: bool, as_json: bool) -> None:
+    """Take in an export of memshare or of memory-lancedb-pro, Markdown notes, or a folder of notes. Safe to repeat.
+
+    You are asked before a large import, and before an export's forgets erase anything here.
+
+    Example: memshare import docs/decisions --dry-run
+    """
+    if undo == bool(file) or (undo and (dry_run or scope)):
+        raise click.UsageError("Give a file or a folder, or --undo alone.")
+    if not file:
+        _undo_import(as_json)
+        return
     files.require_utf8(file)
-    result = run_with_progress(syncing.import_file, path=file, folder=os.getcwd(), scope=scope)
+    preview = run_with_progress(importing.preview_import, file, os.getcwd(), scope)
+    if dry_run:
+        _say_preview(preview, as_json)
+        return
+    if not yes:
+        _confirm_size(preview)
+    shown = preview["id"] if preview["erased"] and _may_erase(preview, yes) else ""
+    result = run_with_progress(importing.import_file, file, os.getcwd(), scope, shown)
     say_result(result, f"Imported {_counted(result)}.", as_json)
+    for exclusion in preview["exclusions"]:
+        say(f"{exclusion} is now excluded here too. `memshare exclude --remove` takes it off the list.", err=as_json)
+    if preview["erased"] and not shown:
+        warn("The file's forgets were not imported, and nothing was erased. With --yes they would be.")
+    if result["memories"] > _MANY:
+        say("`memshare import --undo` takes this back.", err=as_json)
+
+
+def _say_preview(preview: importing.Preview, as_json: bool) -> None:
+    if as_json:
+        lists = {"new": preview["memories"], "erased": preview["erased"], "excluded": preview["exclusions"]}
+        say_json({**preview["counts"], **lists})
+        return
+    say_lines(f"  {' '.join(text.split())}" for text in preview["memories"])
+    say(f"Would import {_counted(preview['counts'] | {'forgotten': 0})}.")
+    say_lines(f"Would exclude {exclusion}." for exclusion in preview["exclusions"])
+    if preview["erased"]:
+        say("The file's forgets would erase:")
+        say_items(preview["erased"], to_stderr=False)
+
+
+def _confirm_size(preview: importing.Preview) -> None:
+    """Ask about many memories on a terminal, and about very many notes anywhere. A script may restore an export."""
+    number = preview["counts"]["memories"]
+    if (number > _MANY and sys.stdin.isatty()) or (number > _VERY_MANY and not preview["is_export"]):
+        for text in preview["memories"][:: number // 5][:5]:
+            say(f"  {shortened(' '.join(text.split()), 110)}", err=True)
+        if not ask(f"Add {count(number, 'memory', 'memories')} like these?"):
+            raise MemshareError("Nothing was imported. --dry-run lists them all, and --yes goes ahead unasked.")
+
+
+def _may_erase(preview: importing.Preview, yes: bool) -> bool:
+    say("The file says that this was forgotten:", err=True)
+    say_items(preview["erased"], to_stderr=True)
+    return yes or ask("Erase it here too, for good?")
+
+
+def _undo_import(as_json: bool) -> None:
+    result = run_with_progress(importing.undo_import)
+    counted = _counted(result | {"forgotten": 0}).replace("nothing new", "nothing")
+    say_result(result, f"Took back {counted}.", as_json)
+    if result["synced"]:
+        warn("The import had been synced, so its memories are archived, and any conversations and summaries stay.")
 
 
 def _counted(counts: dict[str, int]) -> str:

@@ -3,6 +3,7 @@
 import configparser
 import os
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import orjson
@@ -47,7 +48,7 @@ class Address:
                 "a profile that has them, and give `memshare sync` the URI again."
             )
         region = variable("AWS_REGION") or variable("AWS_DEFAULT_REGION") or profile.get("region") or "us-east-1"
-        endpoints = [*map(variable, _VARIABLES[-3:]), profile.get("endpoint_url")]
+        endpoints = [*map(variable, _VARIABLES[-3:]), profile.get("s3_endpoint_url"), profile.get("endpoint_url")]
         options = {**keys, "aws_region": region, **_TIMEOUTS}
         if endpoint := next(filter(None, endpoints), None):
             options |= {"aws_endpoint": endpoint, "allow_http": str(endpoint.startswith("http://")).lower()}
@@ -69,7 +70,17 @@ class Address:
             except (configparser.Error, UnicodeDecodeError) as error:  # Its message would quote a line of the file.
                 raise MemshareError(f"{path} cannot be read ({type(error).__name__}). Correct it.") from None
             profile |= dict(parser[section]) if section in parser else {}
+            if services := profile.pop("services", None):
+                profile["s3_endpoint_url"] = _s3_endpoint(parser, services, path)
         return profile
+
+
+def _s3_endpoint(parser: configparser.RawConfigParser, services: str, path: Path) -> str:
+    """Return the endpoint in a `services` section. To the parser, the settings indented under `s3` are one value."""
+    if f"services {services}" not in parser:  # Going on would send the memories to Amazon instead.
+        raise MemshareError(f"{path} has no section [services {services}], which the profile names. Correct it.")
+    settings = (line.partition("=") for line in parser[f"services {services}"].get("s3", "").splitlines())
+    return next((value.strip() for name, _, value in settings if name.strip() == "endpoint_url"), "")
 
 
 def from_shell(uri: str | None, known: Address | None) -> Address:

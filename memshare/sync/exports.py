@@ -2,16 +2,20 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 import orjson
 
 from memshare.errors import MemshareError
+from memshare.forget.selection import Coverage
 from memshare.lenient_json import object_in
+from memshare.privacy import ledger
 from memshare.privacy.clean import clean, one_line, with_lines
 from memshare.privacy.forgotten import Forgotten
 from memshare.privacy.policy import Policy
-from memshare.store.memories import TRIGGERS, Memories
+from memshare.store import sessions, summaries
+from memshare.store.memories import TRIGGERS, Memories, by_memory, replay
 from memshare.sync import old_formats, records
 from memshare.sync.outgoing import Outgoing
 from memshare.sync.records import FORMAT, Record
@@ -46,6 +50,30 @@ def parse(text: str, forgotten: Forgotten) -> list[Record]:
             cause = error if fields else "it is no JSON object"
             raise MemshareError(f"has a bad line {number} ({cause}). Correct or remove it.") from None
     return parsed
+
+
+def unknown(policy: Policy, arrived: Sequence[Record]) -> tuple[list[str], dict[str, int]]:
+    """Return the text of each memory that the records would add or change, and count the new summaries and messages."""
+    database, forgotten = policy.database, ledger.read(policy.home.forgotten).forgotten.without_phrases
+    is_excluded, coverage = cache(policy.excludes), Coverage(database, forgotten, {})
+    histories = by_memory(each.as_stored() for each in arrived if isinstance(each, records.Event))
+    known = {event.id for event in Memories(database).history(histories)}
+    texts = [
+        memory.text
+        for id, history in histories.items()
+        if not known.issuperset(event.id for event in history) and (memory := replay(history).get(id))
+        if not (is_excluded(memory.project) or coverage.has_memory(memory, history))
+    ]
+    counts = {"summaries": 0, "messages": 0}
+    for record in (each for each in arrived if isinstance(each, records.Summary | records.Message)):
+        if is_excluded(record.project):
+            continue
+        if isinstance(record, records.Message):
+            counts["messages"] += not sessions.has_seen(database, record.id)
+        else:
+            stored = summaries.get(database, record.session, record.project)
+            counts["summaries"] += not stored or stored.time < record.time
+    return texts, counts
 
 
 def _version(version: object) -> int:

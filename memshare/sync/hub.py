@@ -27,7 +27,8 @@ _CAUSES = {
     "InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|AccessDenied|40[13] (?:Un|For)": "it refused the keys",
     "NoSuchBucket": "there is no such bucket",
     "redirect|301 Moved|AuthorizationHeaderMalformed": "the bucket is in another region than AWS_REGION",
-    "error sending request|onnection refused|timed out|dns error": "it cannot be reached",
+    "status(?: code)?: (?:5\\d\\d|408|429)": "it is failing or busy just now",
+    "error sending request|response body|onnection refused|timed out|dns error": "it cannot be reached",
     "ermission denied|Read-only": "permission was denied",
     "No space left": "it is full",
 }
@@ -59,7 +60,7 @@ class Hub:
         """Return the generations of each writer's table, newest first."""
         by_writer = defaultdict(list)
         with self._using():
-            names = table_folder.names_in(self._folder) if self._folder else self._connection.list_tables().tables
+            names = table_folder.names_in(self._folder) if self._folder else list(self._connection.list_tables())
         for match in filter(None, map(_NAME.fullmatch, names)):
             if int(match[2]) > FORMAT:
                 raise MemshareError(f"A newer memshare has written to the hub {self._uri}. Upgrade memshare.")

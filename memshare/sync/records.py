@@ -9,6 +9,7 @@ from typing_extensions import TypedDict  # Pydantic needs this one before Python
 from memshare.capture.entry import ACTIONS, SPOKEN
 from memshare.errors import MemshareError
 from memshare.privacy.forgotten import Part, Wording
+from memshare.store import memories
 from memshare.store.memories import LONGEST_TEXT
 
 # Of exports and hub tables. Raise it for any change that an older release would misread, or refuse as damage.
@@ -69,6 +70,11 @@ class Event(BaseModel):
         if self.action == "added" and missing:
             raise ValueError(f"a new memory needs its {min(missing)}")
         return self
+
+    def as_stored(self) -> memories.Event:
+        fields = {name: value for name, value in self if name in memories.Event._fields}
+        fields["source"] = self.source and memories.Source(**dict(self.source))
+        return memories.Event(number=0, **fields)
 
 
 class Summary(BaseModel):

@@ -224,4 +224,4 @@ def test_an_odd_importance_in_a_plugins_export_is_brought_into_range(value, impo
 @pytest.mark.parametrize("value", ["high", "NaN", "inf", [1]])
 def test_what_is_no_number_in_a_plugins_export_is_named(name, value):
     with pytest.raises(MemshareError, match=f"number 1 in its list: its {name} is not"):
-        list(table.statements_in_export(json.dumps([{"text": "a", name: value}])))
+        list(table.statements_in_export(json.dumps([{"text": "a", "scope": "global", name: value}])))

@@ -31,7 +31,9 @@ class Machine(InProcess):
         return path
 
     def take(self, path):
-        return self.call("import_file", path=str(path), folder=self.shop, scope=None)
+        """Import it, and agree to what its forgets erase."""
+        arguments = {"path": str(path), "folder": self.shop, "scope": None}
+        return self.call("import_file", **arguments, shown=self.call("preview_import", **arguments)["id"])
 
     def said(self, session):
         """What is stored of a session, on one line."""
@@ -84,7 +86,7 @@ def settle(*machines):
 def text_in(hub, names=None, **options):
     """Of every version of every table. The files themselves are compressed."""
     connection, bodies = lancedb.connect(str(hub), **options), []
-    for table in map(connection.open_table, names or connection.list_tables().tables):
+    for table in map(connection.open_table, names or list(connection.list_tables())):
         for version in table.list_versions():
             table.checkout(version["version"])
             bodies += table.to_arrow()["body"].to_pylist()

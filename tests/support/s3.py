@@ -3,9 +3,12 @@
 import json
 import socket
 import subprocess
+import threading
 import urllib.error
 import urllib.request
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pyarrow import fs
 
@@ -82,6 +85,42 @@ class S3:
             except urllib.error.HTTPError as refusal:
                 return refusal.code == 403
         return False
+
+
+class Flaky(ThreadingHTTPServer):
+    """Passes requests on to an S3 server, but answers those whose path has `failing` in it with `status`."""
+
+    def __init__(self, s3):
+        super().__init__(("127.0.0.1", 0), _Relay)
+        self.target, self.failing, self.status = s3.endpoint.removeprefix("http://"), None, 503
+        self.variables = s3.variables | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.server_port}"}
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Relay(BaseHTTPRequestHandler):
+    def relay(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.server.failing and self.server.failing in self.path:
+            self.send_error(self.server.status)
+            return
+        with closing(HTTPConnection(self.server.target)) as connection:
+            connection.request(self.command, self.path, body, dict(self.headers))
+            reply = connection.getresponse()
+            self.send_response_only(reply.status)
+            for name, value in reply.getheaders():
+                if name.lower() != "transfer-encoding":
+                    self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(reply.read())
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+    def log_message(self, *_):
+        pass
 
 
 def _free_ports(count):

@@ -6,8 +6,9 @@ from memshare.errors import MemshareError
 from memshare.store import summaries
 from memshare.sync import exports
 from tests.support import openclaw_stores
-from tests.support.machine import Machine
+from tests.support.machine import Machine, settle
 from tests.support.sandbox import Sandbox
+from tests.support.work import Session
 
 PORT = "The walrus gateway listens on port 7311."
 NOTHING = {"memories": 0, "summaries": 0, "messages": 0, "forgotten": 0}
@@ -39,6 +40,12 @@ def exported(machine):
 def take(machine, content, name="export.jsonl", scope=None):
     (machine.root / name).write_bytes(content)
     return machine.call("import_file", path=str(machine.root / name), folder=machine.shop, scope=scope)
+
+
+def say_yesterday(machine):
+    with Session(machine, days_ago=1) as session:
+        session.turn("An older question.")
+    return session.id
 
 
 def test_an_export_restores_everything_and_a_second_time_changes_nothing(used, empty):
@@ -156,6 +163,128 @@ def test_the_commands(installed):
         assert "The provider retries." in other.found(shop, "provider retries")
         other.run("ingest", installed.transcript(shop, paused))
         assert other.files_holding("painting") == []
+
+
+def test_an_export_leaves_out_an_excluded_project_and_keeps_it_excluded(used, empty):
+    used.converse("shop", "From now on, always be brief about the okapi.")
+    used.distill()
+    [habit] = used.memories.select("instr(text, 'okapi')")
+    used.call("edit", id=habit.id, changes={"text": "Be brief.", "scope": "user", "project": "", "type": "fact"})
+    used.configure(exclude=[used.shop])
+    content = used.export().read_bytes()
+    assert [word for word in (b"trunk", b"linter", b"twice", b'"quote":"From') if word in content] == []
+    take(empty, content)
+    assert empty.active() == ["Be brief.", PORT, "请用中文回答。"]
+    assert empty.said(empty.converse("shop", "The layoffs start in April.")) == ""
+
+
+def test_forgets_that_would_erase_something_need_the_list_to_be_agreed_to(used, empty):
+    empty.forget(empty.shop, how="project")
+    empty.remember("Invoices are numbered by year.")
+    arguments = {"path": str(empty.export()), "folder": used.shop, "scope": None}
+    preview = used.call("preview_import", **arguments)
+    assert "Why twice?" in [item["text"] for item in preview["erased"]]
+    assert used.call("import_file", **arguments) == NOTHING | {"memories": 1}
+    say_yesterday(used)
+    assert (used.holds("Why twice?"), used.holds("An older question.")) == (True, True)
+    with pytest.raises(MemshareError, match="has changed"):
+        used.call("import_file", **arguments, shown=preview["id"])
+    assert used.take(arguments["path"])["forgotten"]
+    assert not used.holds("Why twice?")
+
+
+def test_forgets_that_erase_nothing_here_keep_text_out_and_reach_no_other_machine(laptop, desktop, empty):
+    session = desktop.converse("shop", "Why do callbacks arrive twice?")
+    empty.forget(empty.shop, how="project")
+    laptop.call("import_file", path=str(empty.export()), folder=laptop.shop, scope=None)
+    settle(laptop, desktop)
+    assert desktop.said(session)
+    assert laptop.said(say_yesterday(laptop)) == ""
+
+
+def test_a_preview_changes_nothing_and_counts_what_the_import_adds(used, empty):
+    arguments = {"path": str(used.export()), "folder": empty.shop, "scope": None}
+    preview = empty.call("preview_import", **arguments)
+    assert (PORT in preview["memories"], len(exported(empty))) == (True, 2)
+    assert preview["counts"] == empty.call("import_file", **arguments)
+    assert empty.call("preview_import", **arguments)["counts"] == NOTHING
+
+
+def test_an_export_is_undone_and_can_be_imported_again(used, empty):
+    session, path = empty.converse("shop", "The logo is teal."), used.export()
+    empty.remember("Invoices are numbered by year.")
+    added = empty.take(path)
+    empty.take(path)
+    assert empty.call("undo_import") == {"memories": 5, "summaries": 1, "messages": 3, "synced": False}
+    assert (empty.active(), empty.said(session)) == (["Invoices are numbered by year."], "The logo is teal.")
+    assert empty.state.catalog.containing("Why twice") + summaries.select(empty.state.database) == []
+    with pytest.raises(MemshareError, match="no import to undo"):
+        empty.call("undo_import")
+    assert empty.take(path) == added
+    assert empty.state.catalog.containing("Why twice")
+
+
+@pytest.mark.parametrize("is_synced", [False, True])
+def test_notes_are_undone_on_every_machine_but_for_one_that_was_edited(laptop, desktop, is_synced):
+    take(laptop, notes := b"- Ants are small.\n- Bees fly.\n", "notes.md")
+    laptop.edit("small", "tiny")
+    if is_synced:
+        settle(laptop, desktop)
+    assert laptop.call("undo_import")["memories"] == 1
+    settle(laptop, desktop)
+    assert laptop.active() == desktop.active() == ["Ants are tiny."]
+    take(laptop, notes, "notes.md")
+    settle(laptop, desktop)
+    assert laptop.active() == desktop.active() == ["Ants are tiny.", "Bees fly."]
+
+
+def test_a_folder_gives_its_markdown_notes_or_nothing(empty):
+    names = ["a.md", "deep/b.MARKDOWN", ".git/c.md", "node_modules/x/d.md", "requirements.txt", "empty.md", "bad.md"]
+    for name in names:
+        (path := empty.root / "notes" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes({"empty.md": b"\n", "bad.md": b"\xff"}.get(name, f"- From {path.stem}.".encode()))
+    (empty.root / "notes" / "loop").symlink_to(empty.root / "notes")
+    with pytest.raises(MemshareError, match=r"bad\.md is not UTF-8"):
+        empty.take(empty.root / "notes")
+    path.unlink()
+    empty.take(empty.root / "notes")
+    assert empty.active() == ["From a.", "From b."]
+    with pytest.raises(MemshareError, match="no Markdown notes"):
+        empty.take(empty.folder("bare"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'[{"uuid": "c1", "chat_messages": [{"sender": "human", "text": "Hello"}]}]',
+        b'[{"type": "message", "text": "Hello", "ts": "1"}]',
+        b'{"memories": [{"memory": "Likes tea"}]}',
+        b'{"role": "user"}\n{"role": "assistant"}\n',
+        b"PK\x03\x04\xff\xfe",
+        b"<html></html>",
+    ],
+)
+def test_another_programs_export_is_not_called_damaged(empty, content):
+    with pytest.raises(MemshareError, match="not a kind of file that memshare reads"):
+        take(empty, content, "conversations.json")
+
+
+def test_the_command_asks_before_a_large_import_and_before_it_erases(installed, empty):
+    shop = installed.project("shop", "https://github.com/acme/shop")
+    (notes := installed.root / "CHANGELOG.md").write_text("".join(f"- Fixed bug {n}.\n" for n in range(201)))
+    assert installed.report("import", notes, "--dry-run", cwd=shop)["memories"] == 201
+    refused = installed.run("import", notes, cwd=shop, check=False)
+    assert ("Add 201 memories" in refused.stderr, refused.returncode, installed.listed(shop)) == (True, 1, [])
+    assert "--undo" in installed.run("import", notes, cwd=shop, stdin="y\n").stdout
+    assert installed.run("import", "--undo").stdout == "Took back 201 memories.\n"
+
+    installed.converse(shop, PORT)
+    empty.forget(empty.shop, how="project")
+    unanswered = installed.run("import", path := empty.export())
+    assert (PORT in unanswered.stderr, "not imported" in unanswered.stderr) == (True, True)
+    assert installed.files_holding("7311")
+    installed.run("import", path, stdin="y\n")
+    assert installed.files_holding("7311") == []
 
 
 def test_a_private_part_that_spans_several_notes_is_left_out_whole(empty):

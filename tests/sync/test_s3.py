@@ -12,7 +12,9 @@ from subprocess import DEVNULL
 
 import pytest
 
+from memshare.errors import MemshareError
 from memshare.sync.address import Address
+from memshare.sync.hub import Hub, Row, Unreadable
 from tests.conftest import require
 from tests.support import s3 as seaweed
 from tests.support.machine import text_in
@@ -138,6 +140,38 @@ def test_bad_keys_and_buckets_are_named_and_replace_no_working_hub(s3, uri, home
     assert box.report("sync")["hub"] == uri
     assert box.files_holding(seaweed.SECRET) == ["hub.json"]
     assert seaweed.SECRET not in box.run("status", "--json").stdout + box.run("doctor").stdout
+
+
+def test_a_hub_has_any_number_of_tables(s3, uri, tmp_path):
+    hub = Hub(Address(uri, s3.variables), tmp_path)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: hub.create(f"memshare2-{number:x}", 1, []), range(101)))
+    assert len(hub.generations()) == 101
+
+
+@pytest.mark.parametrize(("status", "failing"), [(500, "a-1.lance%2F_versions"), (503, "/data/")])
+def test_a_failing_server_is_not_taken_for_a_damaged_table(s3, uri, tmp_path, status, failing):
+    with seaweed.Flaky(s3) as flaky:
+        hub = Hub(Address(uri, flaky.variables), tmp_path)
+        hub.create("memshare2-a", 1, rows := [Row(1, "key", "body")])
+        hub, flaky.status, flaky.failing = Hub(Address(uri, flaky.variables), tmp_path), status, failing
+        with pytest.raises(MemshareError, match="failing or busy") as error:
+            hub.read("memshare2-a", 1, 0)
+        assert not isinstance(error.value, Unreadable)
+        flaky.failing = None
+        assert hub.read("memshare2-a", 1, 0) == rows
+
+
+def test_a_profiles_services_section_gives_the_endpoint(tmp_path):
+    profile = "[default]\naws_access_key_id=a\naws_secret_access_key=b\nendpoint_url=http://127.0.0.1:1\nservices=own\n"
+    section = "[services own]\nsqs =\n  endpoint_url = http://127.0.0.1:2\ns3 =\n  endpoint_url = http://127.0.0.1:3\n"
+    address = Address("s3://hub", {"AWS_CONFIG_FILE": str(config := tmp_path / "config")})
+    for services, port in ((section, "3"), (section.replace("s3", "sns"), "1")):
+        config.write_text(profile + services)
+        assert address.storage_options()["aws_endpoint"] == f"http://127.0.0.1:{port}"
+    config.write_text(profile)
+    with pytest.raises(MemshareError, match="no section"):
+        address.storage_options()
 
 
 def test_with_a_profile_no_key_is_kept(s3, uri, installed):

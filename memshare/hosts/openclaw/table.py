@@ -21,7 +21,7 @@ from memshare.lenient_json import dig, object_in
 from memshare.memories.mirror import Note
 from memshare.privacy.clean import one_line
 from memshare.store.memories import BY_IMPORT, CHAT, LONGEST_TEXT
-from memshare.sync.imports import Statement
+from memshare.sync.imports import UNKNOWN_KIND, Statement
 
 PLUGIN = "memory-lancedb-pro"
 NAME = "memories"
@@ -177,11 +177,12 @@ def statements_in_export(text: str) -> Iterator[Statement]:
     try:
         content = orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        problem = f"is no export, and not valid JSON at line {error.lineno}. Notes must end in .md."
-        raise MemshareError(problem) from None
+        if text.lstrip().startswith("{") and '"memories"' in text[:1000]:
+            raise MemshareError(f"is not valid JSON at line {error.lineno}. Export it again.") from None
+        raise MemshareError(UNKNOWN_KIND) from None
     entries = content.get("memories") if isinstance(content, dict) else content
-    if not isinstance(entries, list):
-        raise MemshareError(f"is not an export of memshare or of {PLUGIN}.")
+    if not isinstance(entries, list) or (entries and not any(map(_is_row, entries))):
+        raise MemshareError(UNKNOWN_KIND)
     for number, entry in enumerate(entries, 1):
         try:
             yield from _exported_row(entry)
@@ -191,6 +192,11 @@ def statements_in_export(text: str) -> Iterator[Statement]:
             ) from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise MemshareError(f"has a bad memory, number {number} in its list. Correct or remove it.") from None
+
+
+def _is_row(entry: object) -> bool:
+    """A chat app's message may have a text too, but none of the plugin's other columns."""
+    return isinstance(entry, dict) and "text" in entry and bool(entry.keys() & {"category", "importance", "scope"})
 
 
 def _exported_row(entry: dict[str, Any]) -> Iterator[Statement]:

@@ -1,20 +1,18 @@
-"""Exchange memories with other machines: sync through a hub, on request and on the schedule, or import a file."""
+"""Sync with other machines through a hub, on request and on the schedule."""
 
 import time
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
 from memshare import files
 from memshare.client import operation
 from memshare.errors import Cancelled, MemshareError
-from memshare.hosts.registry import HOSTS
 from memshare.privacy import ledger
 from memshare.server.api.context import Context
 from memshare.server.api.ingesting import wait_until_searchable
 from memshare.storage import Storage
 from memshare.store.database import LAST_SYNC, SYNC_FAILURE
-from memshare.sync import address, imports
+from memshare.sync import address
 from memshare.sync.address import Address
 
 if TYPE_CHECKING:
@@ -98,26 +96,3 @@ def _run(context: Context, hub: Address) -> Synced:
     state.database.put(SYNC_FAILURE, None)
     received = incoming.counts
     return Synced(hub=hub.uri, machines=report.machines, sent=report.sent, received=received, waiting=report.waiting)
-
-
-@operation
-def import_file(context: Context, path: str, folder: str, scope: str | None) -> dict[str, int]:
-    """Import an export or notes. Count the new memories, summaries and messages, and the items forgotten."""
-    from memshare.sync.incoming import Incoming  # Pydantic is slow to import.
-
-    state, project = context.state, context.project(folder)
-    content = imports.read(
-        Path(path), ledger.read(state.home.forgotten).forgotten, [host.parse_export for host in HOSTS.values()]
-    )
-    scope = scope or content.scope
-    context.require_on(project if content.statements and scope == "project" else None)
-    incoming = Incoming(state, context.policy)
-
-    def write() -> None:
-        incoming.take(content.records)
-        forgotten = ledger.read(state.home.forgotten).forgotten
-        incoming.counts["memories"] += imports.add(state.memories, forgotten, content.statements, scope, project.ids)
-
-    context.writer.write(write)
-    wait_until_searchable(context)
-    return incoming.counts
