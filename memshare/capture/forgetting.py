@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from memshare.capture.entry import Entry
 from memshare.privacy.forgotten import Forgotten, Spans, blank
@@ -12,12 +13,16 @@ def cut(entry: Entry, forgotten: Forgotten, places: Collection[str], also: Spans
     if entry.kind == "rewind":  # It has only ids. Without them, the turns that it took back would return.
         return entry, []
     spans = _merged([*forgotten.spans(entry.id, entry.text, places, entry.time), *(also or ())], entry.text)
-    if spans and entry.kind in ("command", "edit", "pr"):  # What is left would be another command, file or number.
+    # What is left would be another command, file or number. So would a command without its folder.
+    is_in_folder = entry.kind == "command" and entry.text.strip() and forgotten.is_in(entry.folder, places, entry.time)
+    if is_in_folder or (spans and entry.kind in ("command", "edit", "pr")):
         spans = [(0, len(entry.text))]
     text = blank(entry.text, spans)
-    if entry.branch and (not text.strip() or forgotten.is_in(entry.branch, places, entry.time)):
-        return replace(entry, text=text, branch=""), spans
-    return replace(entry, text=text) if spans else entry, spans
+    names = {name: getattr(entry, name) for name in ("branch", "folder") if getattr(entry, name)}
+    lost: dict[str, Any] = {
+        name: "" for name, value in names.items() if not text.strip() or forgotten.is_in(value, places, entry.time)
+    }
+    return replace(entry, text=text, **lost) if spans or lost else entry, spans
 
 
 def _merged(spans: Spans, text: str) -> Spans:

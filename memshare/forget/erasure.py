@@ -77,16 +77,21 @@ def erase(storage: Storage, found: Selection) -> None:
     had_backups = backups.drop_all(home)
     for page in (home.promoted, *home.dream_pages()):
         page.unlink(missing_ok=True)
+    summarised = [summary.session for summary in found.summaries]
     with database.transaction():
-        summarised = [summary.session for summary in found.summaries]
         summaries.erase(database, summarised)
         recall_log.erase(database, [prompt.number for prompt in found.prompts], found.sessions)
         dreams.erase(database, found.diary_notes)
         memories.erase_quotes(event.number for event in found.quotes)
         memories.erase(list(found.memories))
-        recall_log.erase_lines(
-            database, found.memories, {*summarised, *found.sessions, *(cut.path.stem for cut in found.cuts)}
-        )
+        items = {*found.memories, *(commit.id for commit in found.commits)}
+        recall_log.erase_lines(database, items, {*summarised, *found.sessions, *(cut.path.stem for cut in found.cuts)})
+    with storage.catalog.transaction():
+        storage.catalog.remove(found.commits)
+        for commit in found.commits:  # It stays among those that were read, without its files.
+            hash = commit.message.partition(":")[2]
+            storage.catalog.commits.remove(commit.project, [hash])
+            storage.catalog.commits.add(commit.project, hash, commit.time, {})
     # The session files go last: after a crash, their text is needed to find the rest again.
     lines = defaultdict(list)
     for cut in found.cuts:
@@ -105,8 +110,8 @@ def finish(storage: Storage) -> None:
     for draft in [*files.drafts_in(home.memories), *files.drafts_in(home.dreams)]:
         files.remove(draft)
     memory_rows.update(index.catalog, storage.memories)
-    if changed := database.get_json(UNFINISHED_FORGET, []):  # Memories alone are in none of LanceDB's tables.
-        indexing.index_again(index.catalog, [home.root / name for name in changed])
+    indexing.index_again(index.catalog, [home.root / name for name in database.get_json(UNFINISHED_FORGET, [])])
+    index.catalog.start_generation()
     index.refresh()
     if busy := [file.path for file in (index.catalog, database) if not file.scrub()]:
         raise MemshareError(

@@ -8,6 +8,7 @@ from pathlib import Path
 from memshare.capture import forgetting, session_files
 from memshare.capture.entry import Entry
 from memshare.capture.session_files import Line
+from memshare.index.catalog import COMMIT, Passage
 from memshare.privacy.forgotten import Forgotten, Item, Spans, bullet_name, hash_of, quote_name, summary_name
 from memshare.projects import projects
 from memshare.storage import Storage
@@ -42,6 +43,7 @@ class Selection:
     cuts: list[Cut] = field(default_factory=list)
     memories: dict[str, Memory] = field(default_factory=dict)
     wordings: dict[str, set[str]] = field(default_factory=dict)  # Every text that each of those memories has had.
+    commits: list[Passage] = field(default_factory=list)  # Only their rows in the index.
     quotes: list[Event] = field(default_factory=list)  # Of memories that stay.
     summaries: list[Summary] = field(default_factory=list)
     prompts: list[LoggedRecall] = field(default_factory=list)
@@ -50,7 +52,8 @@ class Selection:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.cuts or self.memories or self.quotes or self.summaries or self.prompts or self.diary_notes)
+        texts = self.cuts, self.memories, self.commits, self.quotes, self.summaries, self.prompts, self.diary_notes
+        return not any(texts)
 
     def items(self, known: Forgotten, moment: float) -> Iterator[Item]:
         """Name the memories, quotes and summaries that `known` only implies, so that each machine takes the same."""
@@ -59,7 +62,7 @@ class Selection:
                 yield Item(hash_of(id), moment, is_local=memory.is_mirror)
             bullets = [bullet_name(id, text) for text in self.wordings[id]]
             yield from (Item(hash_of(name), moment, is_local=True) for name in bullets if not known.has(name))
-        for name in (quote_name(event.id) for event in self.quotes):
+        for name in (*(quote_name(event.id) for event in self.quotes), *(commit.message for commit in self.commits)):
             if not known.has(name):
                 yield Item(hash_of(name), moment)
         for summary in self.summaries:
@@ -153,6 +156,9 @@ def find(storage: Storage, forgotten: Forgotten, cuts: list[Cut] | None = None) 
             found.wordings[memory.id] = {event.changes["text"] for event in history if "text" in event.changes}
         else:
             found.quotes += (event for event in history if coverage.has_quote(event, memory))
+    for row in storage.catalog.select("kind = ?", COMMIT):
+        if forgotten.spans(row.message, row.titled_text, coverage.names(row.project), row.time):
+            found.commits.append(row)
     for session in sessions.select(database):
         if any(map(forgotten.has, (session.id, *coverage.names(session.project)))):
             found.sessions.append(session.id)
@@ -166,7 +172,7 @@ def find(storage: Storage, forgotten: Forgotten, cuts: list[Cut] | None = None) 
     recalled = set()
     if forgotten.has_wordings:
         passages = storage.catalog.of_messages(cut.after.id for cut in found.cuts if cut.spans)
-        recalled = {*found.memories, *(passage.id for passage in passages)}
+        recalled = {*found.memories, *(passage.id for passage in (*passages, *found.commits))}
     for recall in recall_log.select(database):
         places = recall.session, *coverage.names(recall.project)
         is_related = recall.session in touched or recalled.intersection(recall.items)

@@ -185,10 +185,6 @@ class Forgotten:
             spans.append((start, closing.end() if closing else end))
         return spans + _with_passages(list(self._find("phrase", text, places, said)), text)
 
-    def remainder(self, id: str, text: str, places: Collection[str], said: float) -> str:
-        """Return a text that is not kept in a session file, such as a commit's message, with spaces for what goes."""
-        return blank(text, self.spans(id, text, places, said))
-
     def refuses(self, text: str, places: Collection[str], said: float) -> bool:
         """Is a memory with this text forgotten?"""
         copies = self._find("copy", text, places, said)

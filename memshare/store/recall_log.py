@@ -147,7 +147,7 @@ def erase(database: Database, numbers: Iterable[int], sessions: Iterable[str]) -
 
     Each prompt leaves a row with no verdict, which holds only its time and its costs.
     """
-    emptied = "session = '', project = '', prompt = '', items = '[]', verdict = '', why = '{}'"
+    emptied = "session = '', project = '', prompt = '', items = '[]', verdict = '', why = '{}', lines = '[]'"
     database.run(f"UPDATE recalls SET {emptied} WHERE number IN {LIST}", as_list(numbers))
     database.run("DELETE FROM unhelpful WHERE recall IN (SELECT number FROM recalls WHERE verdict = '')")
     database.run(f"DELETE FROM matches WHERE session IN {LIST}", as_list(sessions))

@@ -20,7 +20,7 @@ from memshare.privacy.policy import Policy
 from memshare.projects import projects
 from memshare.storage import Storage
 from memshare.store import aliases, matches, sessions, summaries
-from memshare.store.memories import Event, Source, by_memory, replay
+from memshare.store.memories import Event, by_memory, replay
 from memshare.sync import records, repairs
 from memshare.sync.records import Record
 
@@ -74,7 +74,10 @@ class Incoming:
         return {entry.id: entry.text for session in quoted for entry in archive.entries(session)}
 
     def _take_events(self, arrived: Sequence[records.Event], forgotten: Forgotten, coverage: Coverage) -> None:
-        memories, events = self.storage.memories, [_event(each) for each in arrived if not forgotten.has(each.memory)]
+        memories, events = (
+            self.storage.memories,
+            [each.as_stored() for each in arrived if not forgotten.has(each.memory)],
+        )
         stored, histories = memories.get(event.memory for event in events), by_memory(events)
         said_again = {each.memory for each in arrived if each.is_said_again}
         replayed = replay(events)
@@ -145,8 +148,3 @@ def _without_forgotten_quote(event: Event, coverage: Coverage) -> Event:
 
 def _entry(message: records.Message) -> Entry:
     return Entry(**{name: getattr(message, name) for name in records.ENTRY_FIELDS})
-
-
-def _event(record: records.Event) -> Event:
-    fields = {name: value for name, value in record if name in Event._fields}
-    return Event(number=0, **{**fields, "source": Source(**dict(record.source)) if record.source else None})

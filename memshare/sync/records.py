@@ -115,6 +115,7 @@ class Message(BaseModel):
     via: str = ""
     outcome: str = ""
     signature: str = ""
+    folder: str = ""
     read_by: Literal[0, 1, 2] = 0  # As in distill.queue.
     variables: _Restrictions = Field(default_factory=dict)  # In an export: what its session's variables forbid.
 
@@ -172,7 +173,7 @@ class Exclusion(BaseModel):
 
 
 # What a message has of its entry.
-ENTRY_FIELDS = ("id", "kind", "text", "time", "project", "branch", "via", "outcome", "signature")
+ENTRY_FIELDS = ("id", "kind", "text", "time", "project", "branch", "via", "outcome", "signature", "folder")
 Synced = Event | Summary | Match | Message | Alias | Restriction | Forgotten
 Record = Synced | Pause | Disabled | Exclusion  # The last three are in exports only.
 _ANY: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from memshare.memories import judge
 from memshare.projects import projects
 from memshare.store import memory_queries
 from memshare.store.memories import ACTIVE, BY_SYNC, BY_USER, SUPERSEDED, Event, Memories, Memory
-from memshare.text import similarity
 
 
 def run(memories: Memories, arrived: Sequence[Event]) -> None:
@@ -38,14 +38,14 @@ def _merge_duplicates(memories: Memories, added: Sequence[Event]) -> None:
 
 
 def _same_wording(memories: Memories, new: Sequence[Memory]) -> Iterable[list[Memory]]:
-    wordings = {similarity.key(memory.text) for memory in new}
+    wordings = {judge.wording(memory.text) for memory in new} - {()}
     groups = defaultdict(list)
     for project in {memory.project for memory in new}:
         ids = projects.named(memories.database, project).ids if project else [""]
         rows = memory_queries.labels(memories.database, ids)
-        for memory in memories.get(row.id for row in rows if similarity.key(row.text) in wordings).values():
+        for memory in memories.get(row.id for row in rows if judge.wording(row.text) in wordings).values():
             if memory.status == ACTIVE and not memory.is_mirror:
-                groups[project, memory.scope, similarity.key(memory.text)].append(memory)
+                groups[project, memory.scope, judge.wording(memory.text)].append(memory)
     return groups.values()
 
 

@@ -1,8 +1,10 @@
 """What a forget takes, and what it leaves."""
 
 import shutil
+import subprocess
 import time
 import uuid
+from pathlib import Path
 
 import pytest
 import time_machine
@@ -10,9 +12,10 @@ import time_machine
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
 from memshare.forget import erasure
-from memshare.privacy import ledger
 from tests.support import transcript
 from tests.support.machine import REMOTE, settle, text_in
+from tests.support.sandbox import eventually
+from tests.support.work import Session
 
 RULE = "From now on, always run the linter before you commit."
 PARTS = [f"The {name} migration " + f"moves the {name} tables in batches. " * 9 for name in ("ant", "bee", "cat")]
@@ -239,12 +242,39 @@ def test_a_rewind_outlives_a_word_in_its_ids(laptop):
     assert laptop.holds(rewind.text)
 
 
-def test_a_text_that_is_only_in_the_index_can_ask_what_is_forgotten(laptop):
-    laptop.converse("shop", "Okapi is the client.")
+@pytest.mark.parametrize("how", ["matching", "ids"])
+def test_a_commits_message_leaves_the_index_and_is_not_read_again(laptop, how):
+    Path(laptop.shop, "okapi.txt").touch()
+    for message in ("Ship the first order to Okapi", "Paint the logo teal"):
+        identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
+        for arguments in (["add", "."], [*identity, "commit", "--allow-empty", "-m", message]):
+            subprocess.run(["git", *arguments], cwd=laptop.shop, check=True, capture_output=True)
+
+    def read():
+        laptop.briefing("shop")
+        laptop.call("ingest", paths=[], wait=True)
+        assert eventually(lambda: laptop.state.catalog.containing("logo teal"))
+
+    read()
+    values = [laptop.shop, "okapi"] if how == "matching" else [laptop.passage("to Okapi")]
+    assert [item["kind"] for item in laptop.forget(*values, how=how)["items"]] == ["commit message"]
+    assert not laptop.holds("kapi")
+    laptop.call("reindex")
+    read()
+    assert not laptop.holds("kapi")
+
+
+def test_a_command_goes_with_the_name_of_its_folder_and_a_memory_with_its_logged_line(laptop):
+    with Session(laptop) as session:
+        session.turn("Build both.")
+        session.run("make all")
+        session.folder += "/okapi"
+        session.run("make clean")
+    laptop.remember("The okapi gateway listens on port 7311.")
+    assert "7311" in laptop.recall("shop", "which port does the gateway listen on?")
     laptop.forget(laptop.shop, "okapi", how="matching")
-    forgotten, message = ledger.read(laptop.home.forgotten).forgotten, "Ship it to Okapi"
-    left = [forgotten.remainder("commit:1", message, [place], 1e9).strip() for place in (REMOTE, "other")]
-    assert left == ["", message]
+    assert (laptop.said(session.id), laptop.holds("7311")) == ("Build both. make all", False)
+    assert b"okapi" not in laptop.home.session_file("claude-code", session.id).read_bytes()
 
 
 def test_it_says_where_the_words_stay_in_the_users_own_heading_or_a_folders_name(laptop):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from memshare.privacy import ledger
-from memshare.privacy.forgotten import hash_of
+from memshare.privacy.forgotten import blank, hash_of
 from tests.support import transcript
 from tests.support.machine import REMOTE, Machine
 
@@ -78,6 +78,6 @@ def test_a_wording_of_the_second_release_is_found_within_a_sentence(tmp_path, is
         with Machine(tmp_path, None):
             pass
     forgotten = ledger.read(tmp_path / ".memshare" / "forgotten.jsonl").forgotten
-    left = forgotten.remainder("new", "I said the vault is behind the **painting** once.", [REMOTE], 1e9)
-    assert left.split() == ["I", "said", "once."]
+    text = "I said the vault is behind the **painting** once."
+    assert blank(text, forgotten.spans("new", text, [REMOTE], 1e9)).split() == ["I", "said", "once."]
     assert forgotten.refuses("The vault is behind the painting.", [REMOTE], 1e9)

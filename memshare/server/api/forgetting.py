@@ -68,7 +68,7 @@ def forget(context: Context, how: How, values: list[str], preview: bool, shown: 
         is_done = not preview and (shown in (None, id) or is_named)
         if is_done and (how != "matching" or not found.is_empty):  # A project's unread history is forgotten too.
             erasure.carry_out(state, plan)
-        memories, pieces = len(found.memories), sum(len(cut.spans) for cut in found.cuts)
+        memories, pieces = len(found.memories), sum(len(cut.spans) for cut in found.cuts) + len(found.commits)
         return Forgetting(
             count=memories + pieces, memories=memories, items=items, left=left, id=id, is_done=is_done, unpublished=None
         )
@@ -91,6 +91,7 @@ def listed(context: Context, found: Selection) -> tuple[list[Listed], str]:
     rows = [
         *(("memory", short_id(memory.id), memory.project, memory.text) for memory in found.memories.values()),
         *(("conversation", None, cut.after.project, text) for cut in found.cuts for text in cut.texts),
+        *(("commit message", short_id(row.id), row.project, row.text) for row in found.commits),
         *(("branch name", None, project, name) for project, name in branches),
         *(("quote", short_id(id), project_of(*source[:2]), source.quote) for id, source in quotes),
         *(("summary", None, summary.project, " ".join(summary.parts.values())) for summary in found.summaries),
@@ -132,7 +133,11 @@ def _out_of_reach(context: Context, plan: Plan, how: How, values: list[str]) -> 
     """Yield a warning for each place where the text stays, or may stay."""
     state, found = context.state, plan.found
     home, database = state.home, state.database
-    erased = {*found.memories, *(cut.line.entry.id for cut in found.cuts if cut.spans)}
+    erased = {
+        *found.memories,
+        *(row.message for row in found.commits),
+        *(cut.line.entry.id for cut in found.cuts if cut.spans),
+    }
     holding = [row for text in plan.texts for row in state.catalog.containing(text)]
     if others := {row.id for row in holding if row.message not in erased}:
         yield (
@@ -152,6 +157,8 @@ def _out_of_reach(context: Context, plan: Plan, how: How, values: list[str]) -> 
         yield f"The path {folder} stays, since memshare finds that folder's sessions by it."
     if found.is_empty:
         return
+    if found.commits:
+        yield "Git keeps the commits' messages. memshare will not read them again."
     if any(memory.is_mirror for memory in found.memories.values()):
         yield "Some of it mirrors an agent's own notes or the team's file. Those are not memshare's to change."
     for path in team.files_sharing(database, found.memories):
