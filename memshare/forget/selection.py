@@ -156,9 +156,9 @@ def find(storage: Storage, forgotten: Forgotten, cuts: list[Cut] | None = None) 
             found.wordings[memory.id] = {event.changes["text"] for event in history if "text" in event.changes}
         else:
             found.quotes += (event for event in history if coverage.has_quote(event, memory))
-    for row in storage.catalog.select("kind = ?", COMMIT):
-        if forgotten.spans(row.message, row.titled_text, coverage.names(row.project), row.time):
-            found.commits.append(row)
+    for commit in storage.catalog.select("kind = ?", COMMIT):
+        if forgotten.spans(commit.message, commit.titled_text, coverage.names(commit.project), commit.time):
+            found.commits.append(commit)
     for session in sessions.select(database):
         if any(map(forgotten.has, (session.id, *coverage.names(session.project)))):
             found.sessions.append(session.id)

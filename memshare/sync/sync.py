@@ -77,7 +77,7 @@ class Sync:
 
     def _require_consent(self) -> None:
         if self._has_policy_changed() or not self._policy.may_send():
-            raise Cancelled("The sync stopped, since memshare was paused or its settings changed. Run it again.")
+            raise Cancelled("The sync stopped, because of a pause, a forget or a change of settings. Run it again.")
 
     def _resume(self, writers: Iterable[str]) -> _Progress:
         stored = self._database.get_json(SYNC_PROGRESS, {})
@@ -159,6 +159,7 @@ class Sync:
         return list(replaced)
 
     def _gather(self, readable: Collection[str]) -> tuple[list[str], bool, list[Row]]:
+        self._has_policy_changed = self._policy.watch()  # The forgets that were just taken in are no reason to stop.
         progress, forgets = self._progress, f"{_digest(self._uri)} {ledger.read(self._home.forgotten).shared_mark}"
         if progress.forgets != forgets:
             progress.forgets, progress.is_whole = forgets, False

@@ -8,7 +8,7 @@ from memshare.store.database import Database
 
 def log(database, prompt, days_ago):
     moment = time.time() - days_ago * 86400
-    recall_log.add(database, recall_log.LoggedRecall(0, moment, "s", "p", prompt, ["m1"], 40, "recalled", 0.1, {}))
+    recall_log.add(database, recall_log.LoggedRecall(0, moment, "s", "p", prompt, ["m1"], 40, "recalled", 0.1, {}, []))
 
 
 def test_a_prompt_leaves_the_backups_when_it_leaves_the_log(home):
