@@ -10,11 +10,14 @@ SPOKEN = ("user", "assistant", "plan")
 #   pr       the number of a pull request
 #   rewind   the ids of the messages that the user took back
 ACTIONS = ("edit", "command", "tasks", "pr", "rewind")
-# "skip" and "forget" have no text. They mark a look-up and a request to forget, whose turns are not stored.
+# "skip" and "forget" have no text. They mark a look-up in memory and the agent's call of `forget`. See turns.py.
 Kind = Literal["user", "assistant", "plan", "edit", "command", "tasks", "pr", "rewind", "skip", "forget"]
+Opening = Literal["prompt", "command"] | None  # How an entry opens a turn. What is typed during one opens none.
 
-# How a message arrived, unless it was typed into the host or is the assistant's own. See authors.py.
-SDK, PIPE, PROGRAM, SUBAGENT = "sdk", "pipe", "program", "subagent"
+# Who wrote a message, if it was neither a person nor the session's own assistant: a program or a timer, a subagent, or
+# another agent. A prompt that the transcript does not prove to be a person's counts as a program's.
+PROGRAM, SUBAGENT, AGENT = "program", "subagent", "agent"
+SDK, PIPE = "sdk", "pipe"  # Only in session files of release 0.2.0.
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +31,7 @@ class Entry:
     folder: str = ""
     branch: str = ""
     session: str = ""
-    opens_turn: Literal["prompt", "command"] | None = None  # What the user adds in the middle of a turn opens none.
+    opens_turn: Opening = None
     via: str = ""
     senders: tuple[str, ...] = ()  # Of a prompt that was relayed from a chat app. They are not stored.
     outcome: str = ""  # Of a command, as is the signature. See commands.py.

@@ -1,58 +1,48 @@
-"""Take in what is said to any agent: ask the policy, follow the turns, and write what may be kept."""
+"""Decide what is kept of what is said to any agent: ask the policy, and follow the turns."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+from memshare.capture import turns
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
-from memshare.capture.turns import Turn
 from memshare.privacy.policy import Policy
 from memshare.projects import checkouts, projects
 from memshare.projects.projects import Project
+from memshare.store.cursors import Turn
 from memshare.store.database import CLOSED_UNTIL
-from memshare.store.sessions import Session
 
 
-@dataclass
-class Intake:
-    """Stores one batch of a session's entries. The host keeps `turn` and `turn_start` with its cursor."""
+def sift(
+    policy: Policy, project: Project, entries: Sequence[Entry], turn: Turn, paused_ids: Collection[str] = ()
+) -> tuple[list[Entry], list[tuple[float, float]]]:
+    """Return the entries to keep, each with its project, and the times between which a request to forget was stored.
 
-    policy: Policy  # The session's own.
-    agent: str
-    project: Project
-    turn: Turn
-    turn_start: float = 0
-    remove_echoes: Callable[[str], str] = str  # Takes out of a reply what only repeats another agent's memory.
-    retract: Callable[[float, float], None] = lambda _start, _end: None  # Erases what is stored of a turn.
-    paused_ids: Collection[str] = ()  # The entries that were written during a pause, whatever their times say.
-
-    def take(self, entries: Sequence[Entry]) -> tuple[list[Entry], list[Session]]:
-        """Return the entries that were allowed, and what was written. The host records that with its cursor."""
-        policy, project, archive = self.policy, self.project, Archive(self.policy.home, self.policy.database)
-        project_of, has_exclusions = cache(partial(projects.resolve, policy.database)), bool(policy.settings.exclude)
-        keeps_commands = policy.may_keep_commands()
-        closed_until = policy.database.get_json(CLOSED_UNTIL, {}).get(policy.session, 0)
-        kept: list[Entry] = []
-        for entry in entries:
-            # The shell's `cd` can take a session into an excluded project.
-            places = {project, project_of(entry.folder)} if has_exclusions and entry.folder else {project}
-            # A transcript is read again when a release keeps more of it. A turn that was left out then stays out.
-            was_left_out = entry.opens_turn and archive.was_left_out(entry)
-            is_allowed = policy.may_store(entry.time, *places) and not (was_left_out or entry.id in self.paused_ids)
-            if entry.opens_turn:
-                self.turn_start = entry.time
-            elif entry.kind == "forget" and self.turn == Turn.UNDECIDED:
-                kept = [earlier for earlier in kept if earlier.time < self.turn_start]
-                self.retract(self.turn_start, entry.time)
-            self.turn = self.turn.after(entry, is_allowed)
-            if entry.kind == "command" and not keeps_commands:
-                continue
-            if is_allowed and ((self.turn.is_stored and entry.time >= closed_until) or entry.kind == "rewind"):
-                is_new_reply = entry.kind == "assistant" and not archive.has_seen(entry)
-                kept.append(replace(entry, text=self.remove_echoes(entry.text)) if is_new_reply else entry)
-        return kept, archive.write(self.agent, policy.session, project.id, _with_projects(policy, project, kept))
+    The policy is the session's own. `turn` is moved past the entries. Those in `paused_ids` were written during a
+    pause, whatever their times say.
+    """
+    archive, keeps_commands = Archive(policy.home, policy.database), policy.may_keep_commands()
+    project_of, has_exclusions = cache(partial(projects.resolve, policy.database)), bool(policy.settings.exclude)
+    closed_until = policy.database.get_json(CLOSED_UNTIL, {}).get(policy.session, 0)
+    kept: list[Entry] = []
+    taken_back, before_request = [], 0
+    for entry in entries:
+        # The shell's `cd` can take a session into an excluded project.
+        places = {project, project_of(entry.folder)} if has_exclusions and entry.folder else {project}
+        # A transcript is read again when a release keeps more of it. A turn that was left out then stays out.
+        was_left_out = entry.opens_turn and archive.was_left_out(entry)
+        is_allowed = policy.may_store(entry.time, *places) and not (was_left_out or entry.id in paused_ids)
+        if entry.opens_turn and not turns.is_answer(turn, entry):
+            before_request = len(kept)
+        if since := turns.follow(turn, entry, is_allowed):
+            kept[before_request:] = [each for each in kept[before_request:] if each.kind == "rewind"]
+            taken_back.append((since, entry.time))
+        is_wanted = not turn.muted and entry.time >= closed_until and (keeps_commands or entry.kind != "command")
+        if is_allowed and (is_wanted or entry.kind == "rewind"):
+            kept.append(entry)
+    return list(_with_projects(policy, project, kept)), taken_back
 
 
 def _with_projects(policy: Policy, start: Project, entries: Sequence[Entry]) -> Iterator[Entry]:

@@ -1,39 +1,32 @@
-"""Follow a conversation turn by turn, to know which turns must not be stored."""
+"""Follow a conversation turn by turn, to know what must not be stored.
 
-import re
-from enum import IntEnum
+A request to forget repeats what is to go. Only the agent's call of `forget` shows that there was one, so until then it
+is stored like any turn. The call takes back the prompt that led to it, with the answers to the agent's questions.
+"""
 
 from memshare.capture.entry import Entry
+from memshare.store.cursors import Turn
+from memshare.text import cues
 
-_QUESTION = re.compile("[?？]")
+
+def follow(turn: Turn, entry: Entry, is_allowed: bool) -> float:
+    """Move the state past an entry, given the policy's verdict on it. Return from when it takes text back, or 0."""
+    if entry.opens_turn:
+        turn.muted = False
+        if not is_answer(turn, entry):
+            may_be_request = entry.opens_turn == "command" or cues.FORGET.search(entry.text[:2000])
+            turn.request_start = entry.time if may_be_request else 0
+        turn.has_asked = False
+    if entry.kind in ("skip", "forget") or (not is_allowed and (entry.opens_turn or entry.kind == "user")):
+        turn.muted = True  # The rest would give away what was left out, or repeat what was looked up.
+    if entry.kind == "assistant":
+        turn.has_asked = "?" in entry.text or "？" in entry.text
+    taken_back = turn.request_start if entry.kind == "forget" else 0
+    if entry.kind in ("forget", "edit", "command"):  # A turn in which the agent has worked is never taken back.
+        turn.request_start = 0
+    return taken_back
 
 
-class Turn(IntEnum):
-    """The state of the turn at a reader's cursor. The numbers are stored."""
-
-    OPEN = 0
-    MUTED = 1  # The rest of it would give away a prompt that was left out, or repeat what was looked up.
-    FORGETTING = 2  # It asks for something to be forgotten.
-    ASKED_BACK = 3  # Like FORGETTING, and the assistant's last words were a question.
-    ANSWERING = 4  # It answers that question.
-    UNDECIDED = 5  # It is stored, but may yet turn out to be a request to forget, such as a renamed /forget.
-
-    @property
-    def is_stored(self) -> bool:
-        return self in (Turn.OPEN, Turn.UNDECIDED)
-
-    def after(self, entry: Entry, is_allowed: bool) -> "Turn":
-        """Return the state once the entry has been read. `is_allowed` is the policy's verdict on it."""
-        if entry.kind == "forget":
-            return Turn.MUTED if self in (Turn.OPEN, Turn.MUTED) and not entry.opens_turn else Turn.FORGETTING
-        if entry.opens_turn:
-            if self == Turn.ASKED_BACK and entry.opens_turn == "prompt":
-                return Turn.ANSWERING
-            if entry.kind == "skip" or not is_allowed:
-                return Turn.MUTED
-            return Turn.UNDECIDED if entry.opens_turn == "command" or self == Turn.ANSWERING else Turn.OPEN
-        if entry.kind == "skip":
-            return Turn.MUTED
-        if entry.kind == "assistant" and self in (Turn.FORGETTING, Turn.ASKED_BACK):
-            return Turn.ASKED_BACK if _QUESTION.search(entry.text) else Turn.FORGETTING
-        return Turn.MUTED if entry.kind == "user" and not is_allowed and self.is_stored else self
+def is_answer(turn: Turn, entry: Entry) -> bool:
+    """Tell whether the entry answers the agent's question about a request that is still open."""
+    return bool(turn.request_start and turn.has_asked) and entry.opens_turn == "prompt"

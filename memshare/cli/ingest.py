@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -12,7 +13,7 @@ from memshare.hosts.registry import DEFAULT, HOSTS, OTHERS
 from memshare.llm import claude as backend
 from memshare.server.api import ingesting, server
 from memshare.settings import Settings
-from memshare.store import recovery
+from memshare.store import cursors, recovery
 from memshare.store.database import Database
 
 
@@ -36,7 +37,7 @@ def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
     backend.record_client(Database(home))
     ensure_model(Settings.current(home).model)
     result = run_with_progress(ingesting.ingest, paths=transcripts, wait=True)
-    for problem in (problem for host in HOSTS.values() for problem in host.problems(home)):
+    for problem in chain(cursors.problems(Database(home)), *(host.problems(home) for host in HOSTS.values())):
         warn(problem)
     if as_json:
         say_json(result)

@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-LONGEST_LINE = 32 << 20  # In a transcript, in bytes.
-
 # Returns the policy under these variables or, given None, the one for scheduled work.
 PolicyMaker = Callable[[Mapping[str, str] | None], Policy]
 
@@ -50,7 +48,7 @@ class Event:
     source: str = ""  # Why a session starts: "startup", "resume", "fork", "compact" or "clear".
     parent: str = ""  # The session that a fork came from, if the host says.
     idle_seconds: float = 0  # Since the last response, for a session that is resumed or forked.
-    is_saved: bool = True  # False if the user has told the host to keep no record of the session.
+    is_saved: bool = True  # False for a prompt that must not be logged: a /forget, or one that the host does not save.
     is_owner: bool = True  # Nothing is recalled for anyone else.
     loaded: Sequence[str] = ()  # Statements that the agent has in its context anyway.
 
@@ -82,7 +80,7 @@ class Reader(Protocol):
         return
 
     def may_log(self, event: Event) -> bool:
-        return True
+        return event.is_saved
 
     def mirror_notes(self) -> None:
         """Copy the host's own notes to the memories, unless the reader does that all the time."""

@@ -1,67 +1,69 @@
-"""Follow a host's transcripts in the server, if they are files of lines.
+"""Follow a host's transcripts in the server.
 
 The Stop hook is not enough: the transcript can lag it, and an interrupted or killed session never sends it. So any hook
 puts a transcript under watch for a while, and all known transcripts are checked now and then.
 """
 
+import logging
 import os
+import sqlite3
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from memshare import files
-from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
-from memshare.capture.intake import Intake
-from memshare.capture.turns import Turn
-from memshare.forget import erasure
-from memshare.hosts import pauses, prompts, registry, transcripts
-from memshare.hosts.base import Event, PolicyMaker, Reader
-from memshare.hosts.transcripts import Batch
-from memshare.memories import reconcile
-from memshare.privacy.policy import Policy
+from memshare.errors import MemshareError
+from memshare.hosts import lines, pauses, registry, storing
+from memshare.hosts.base import Event, Host, PolicyMaker, Reader
+from memshare.hosts.transcripts import Parser, Reading
 from memshare.projects import projects
-from memshare.recall import echoes
 from memshare.storage import Storage
 from memshare.store import cursors, sessions
 from memshare.store.cursors import FileCursor
-from memshare.store.sessions import Session
 
 _FORK_WAIT_SECONDS = 0.25
 _WATCH_SECONDS = 1800
 _SWEEP_SECONDS = 60
 _SWEPT_PER_SECOND = 20  # With thousands of transcripts, the sweeps are further apart.
 _MOST_WATCHED = 64
+_MOST_OPEN = 16
+
+_log = logging.getLogger(__name__)
+
+
+class Batch(NamedTuple):
+    cursor: FileCursor  # To be saved once the entries are stored.
+    entries: list[tuple[Entry, int]]  # Each with its position in the transcript.
 
 
 class Follower(Reader):
-    """Decides which transcript to read next, and stores what it says. Each host's subclass parses its own."""
+    """Decides which transcript to read next, and stores what it says.
 
-    agent: str
+    A transcript is known by a path. If a host keeps its sessions in a database, that is a name which the host makes
+    up, and `_version` says when the session has changed.
+    """
 
-    def __init__(self, storage: Storage, policy: PolicyMaker) -> None:
+    def __init__(self, host: Host, storage: Storage, policy: PolicyMaker) -> None:
+        self._host = host
         self._storage = storage
         self._policy = policy
         self._database = storage.database
         self._watched: dict[Path, float] = {}  # When each watch ends.
         self._backlog: list[Path] = []  # Newest last.
+        self._asked_for: set[Path] = set()  # By a command, which can have them read once without a connection.
+        self._failed: dict[Path, object] = {}  # The version of each that could not be read.
         self._next_sweep = 0.0
 
-    def _owns(self, path: Path) -> bool:
-        return registry.owner_of(path).name == self.agent
-
     @abstractmethod
-    def _read(self, path: Path) -> Batch:
-        """Parse the next few megabytes."""
+    def _read(self, path: Path, cursor: FileCursor) -> Batch:
+        """Parse the next few megabytes. After the last, the cursor's `inode` and `size` are the version read."""
 
-    def _our_command(self, prompt: str) -> str | None:
-        """Return the plain name of memshare's command, if the prompt is one."""
-        return prompts.our_command(prompt)
-
-    def _may_read(self, path: Path) -> bool:
-        return True
+    def _version(self, path: Path) -> tuple[int, int] | None:
+        """Return two numbers that change when the transcript does, or None if there is no such transcript."""
+        return version[:2] if (version := files.version(path)) and path.is_file() else None
 
     def _session_of(self, path: Path) -> str:
         """Return the session that a transcript's name stands for."""
@@ -70,10 +72,6 @@ class Follower(Reader):
     def _unreported_beside(self, transcript: Path) -> list[Path]:
         """Register and return the other transcripts to watch, now that a hook has reported this one."""
         return []
-
-    def _credited(self, entries: Sequence[Entry], path: Path, policy: Policy) -> Sequence[Entry]:
-        """Return the entries with their authors corrected, where that depends on the settings."""
-        return entries
 
     def count_waiting(self) -> int:
         self._next_in_backlog()
@@ -86,7 +84,10 @@ class Follower(Reader):
         return self.read_batch(path) if (path := self._next_in_backlog()) else []
 
     def rescan(self, paths: Sequence[Path] = ()) -> None:
-        cursors.register(self._database, list(filter(self._owns, paths)))
+        cursors.register(self._database, own := list(filter(self._owns, paths)))
+        self._asked_for.update(path for path in own if not self._may_read(path))
+        for path in own:
+            self._failed.pop(path, None)
         self._next_sweep = 0
 
     def seconds_to_wait(self, event: Event) -> float:
@@ -98,41 +99,52 @@ class Follower(Reader):
         if event.transcript:
             self._watch(Path(event.transcript))
 
-    def may_log(self, event: Event) -> bool:
-        """Refuse to log a /forget. Only the transcript reveals a renamed one, or the answer to a question about it."""
-        if not event.is_saved or self._our_command(event.text) not in (None, "remember"):
-            return False
-        path = files.real(event.transcript)
-        cursor = cursors.get(self._database, FileCursor, str(path)) if files.is_utf8(path) else None
-        turn = Turn(cursor.muted) if cursor else Turn.OPEN
-        is_command = event.text.startswith("/")
-        return turn not in (Turn.ASKED_BACK, Turn.ANSWERING) and not (turn == Turn.FORGETTING and is_command)
+    def has_unread(self, path: Path) -> bool:
+        cursor, version = cursors.get(self._database, FileCursor, str(path)), self._version(path)
+        return version not in (None, self._failed.get(path), cursor and (cursor.inode, cursor.size))
 
     def read_batch(self, path: Path) -> list[Path]:
-        """Read the next few megabytes, so that one huge file holds up nothing else. Return the session files."""
-        storage, database = self._storage, self._database
-        cursor, entries, offsets = self._read(path)
-        written: list[Session] = []
-        if entries:
-            policy = self._policy({}).for_session(cursor.session)
-            project = projects.resolve(database, cursor.folder or str(path.parent))
-            intake = Intake(policy, self.agent, project, Turn(cursor.muted), cursor.turn_start)
-            paused = pauses.bytes_of(storage.home, database, path)
-            placed = zip(entries, offsets, strict=True)
-            intake.paused_ids = {entry.id for entry, offset in placed if any(offset in span for span in paused)}
-            chat_texts = echoes.from_chat(database, storage.catalog, cursor.session)
-            intake.remove_echoes = partial(echoes.without_repeats, others=chat_texts)
-            intake.retract = partial(erasure.retract_turn, storage, cursor.session)
-            kept, written = intake.take(self._credited(entries, path, policy))
-            if written and (rewound := [id for each in kept if each.kind == "rewind" for id in each.text.split()]):
-                reconcile.take_back(storage.memories, rewound)
-            cursor.muted, cursor.turn_start = intake.turn, intake.turn_start
-        with database.transaction():
-            Archive(storage.home, database).record_seen(cursor.session, entries, written)
-            cursors.save(database, cursor)
-        return [storage.home.session_file(self.agent, cursor.session)]
+        """Read and store the next batch, and return the session file. A fault in one transcript stops no other."""
+        cursors.register(self._database, [path])
+        cursor = cursors.get(self._database, FileCursor, str(path)) or FileCursor(str(path))
+        version, is_storing = self._version(path), False
+        try:
+            cursor, entries = self._read(path, cursor)
+            is_storing = True
+            self._store(path, cursor, entries)
+        except Exception as error:
+            if isinstance(error, sqlite3.Error) or (is_storing and isinstance(error, OSError | MemshareError)):
+                raise  # The trouble is in the data folder, such as a full disk.
+            if path not in self._failed:
+                _log.exception("%s cannot be read", path)
+            self._failed[path] = version
+            cause = error.strerror if isinstance(error, OSError) else None
+            cursors.save_problem(self._database, path, cause or f"{type(error).__name__}; see {self._storage.home.log}")
+            return []
+        if not self.has_unread(path):
+            self._asked_for.discard(path)
+        return [self._storage.home.session_file(self._host.name, cursor.session)]
+
+    def _store(self, path: Path, cursor: FileCursor, placed: list[tuple[Entry, int]]) -> None:
+        storage, cursor.problem = self._storage, ""
+        if not placed:
+            cursors.save(self._database, cursor)
+            return
+        cursors.save_session(self._database, cursor)  # The policy finds a session's transcript by this.
+        policy = self._policy({}).for_session(cursor.session)
+        project = projects.resolve(self._database, cursor.folder or str(path.parent))
+        paused = pauses.bytes_of(storage.home, self._database, path)
+        paused_ids = {entry.id for entry, offset in placed if any(offset in span for span in paused)}
+        storing.store(storage, policy, self._host, project, [entry for entry, _ in placed], cursor, paused_ids)
+
+    def _owns(self, path: Path) -> bool:
+        return registry.owner_of(path) is self._host
+
+    def _may_read(self, path: Path) -> bool:
+        return self._host is registry.DEFAULT or path in self._asked_for or self._host.is_connected(self._storage.home)
 
     def _changed(self) -> list[Path]:
+        """Return the known transcripts that may have unread text."""
         return list(filter(self._owns, cursors.changed(self._database)))
 
     def _watch(self, transcript: Path) -> None:
@@ -167,7 +179,7 @@ class Follower(Reader):
         return self._backlog[-1] if self._backlog else None
 
     def _unread(self, paths: Iterable[Path]) -> list[Path]:
-        return [path for path in paths if transcripts.has_unread(self._database, path) and self._may_read(path)]
+        return [path for path in paths if self.has_unread(path) and self._may_read(path)]
 
     def _keep_watching(self, transcript: Path) -> None:
         self._watched.pop(transcript, None)
@@ -179,3 +191,31 @@ class Follower(Reader):
     def _disabled_first(self, paths: list[Path]) -> list[Path]:
         """Sort disabled sessions first. Once their messages are marked as seen, a fork cannot bring them in."""
         return sorted(paths, key=lambda path: not self._storage.home.is_disabled(self._session_of(path)))
+
+
+class LineFollower(Follower):
+    """Follows transcripts that are files of lines, to which the host appends."""
+
+    def __init__(self, host: Host, storage: Storage, policy: PolicyMaker) -> None:
+        super().__init__(host, storage, policy)
+        self._open: dict[Path, Reading] = {}  # The last used comes last.
+
+    @abstractmethod
+    def _parser(self, path: Path) -> Parser: ...
+
+    def _read(self, path: Path, cursor: FileCursor) -> Batch:
+        status, reading = path.stat(), self._open.pop(path, None)
+        if cursor.inode != status.st_ino or not lines.is_between_lines(path, cursor.cursor):
+            cursor, reading = FileCursor(str(path), status.st_ino), None
+        if not reading or reading.position > cursor.cursor:  # It is ahead if its last batch could not be stored.
+            reading = Reading(path, self._parser(path), cursor.cursor)
+        step, parser = reading.step(), reading.parser
+        self._open = {**dict(list(self._open.items())[1 - _MOST_OPEN :]), path: reading}
+        # After a restart, a parser may go over the lines before the cursor again, for what they say about later ones.
+        entries = [(entry, offset) for entry, offset in step.entries if offset >= cursor.cursor]
+        cursor.skipped_lines += sum(offset >= cursor.cursor for offset in step.skipped)
+        cursor.cursor, cursor.size = max(cursor.cursor, reading.position), status.st_size if step.is_last else 0
+        cursor.session, cursor.folder = cursor.session or parser.session, cursor.folder or parser.folder
+        if parser.remote:
+            projects.resolve(self._database, cursor.folder, parser.remote)  # The folder may be gone.
+        return Batch(cursor, entries)

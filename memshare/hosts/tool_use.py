@@ -1,20 +1,22 @@
 """What a tool call means, whichever coding agent made it."""
 
 import re
+from typing import Literal
 
-_FORGET_TOOL = re.compile(r"mcp__[\w-]+__forget")
+from memshare.lenient_json import dig
+
+_FORGET_TOOL = re.compile(r"(?:mcp__)?[\w-]*memshare[\w-]*[_-]forget")
 _FORGET_IN_SHELL = re.compile(r"(?:^|[;&|/] *)memshare forget\b", re.MULTILINE)
 _CREATES_PULL_REQUEST = re.compile(r"\b(?:gh pr|glab mr) create\b")
 _PULL_REQUEST = re.compile(r"^https://\S+/(?:pull|merge_requests)/(\d{1,9})\s*$", re.MULTILINE)
 _MARKS = {"completed": "x", "deleted": "-", "cancelled": "-"}
 
 
-def is_forget_tool(name: str) -> bool:
-    return bool(_FORGET_TOOL.fullmatch(name))
-
-
-def runs_forget(command: str) -> bool:
-    return bool(_FORGET_IN_SHELL.search(command))
+def forgetting(tool: str, arguments: object = None, command: str = "") -> Literal["forget", "skip"] | None:
+    """Return the kind of entry that marks a call of our `forget`, as a tool or in a shell command."""
+    if not (_FORGET_TOOL.fullmatch(tool) or _FORGET_IN_SHELL.search(command)):
+        return None
+    return "skip" if dig(arguments, bool, "dry_run") or "--dry-run" in command else "forget"
 
 
 def created_pull_request(command: str, output: str) -> str | None:

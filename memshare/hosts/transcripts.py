@@ -1,56 +1,91 @@
 """What all transcripts have in common that are files of lines, to which a host appends."""
 
-import os
-from collections.abc import Sequence
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
+from memshare import files
 from memshare.capture.entry import Entry
-from memshare.store import clock, cursors
-from memshare.store.cursors import FileCursor
-from memshare.store.database import Database
+from memshare.hosts import lines
+from memshare.hosts.lines import Json, Line
+from memshare.store import clock
 
 BYTES_PER_STEP = 2 << 20
 WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # What an unknown line can raise.
 
 
-class Batch(NamedTuple):
-    cursor: FileCursor  # To be saved once the entries are stored.
-    entries: list[Entry]
-    offsets: list[int]  # Of the line that each is from.
+class Parser(ABC):
+    """Turns one transcript's lines into entries, in their order."""
+
+    record_start = b""  # See `lines.read`.
+    needs_every_line = False  # What a line means depends on those before it, so reading starts at the top.
+    session = folder = ""  # Set once they are known. The folder is the one in which the session started.
+    remote = ""  # Of that folder's repository, if the transcript says.
+    is_done = False  # Nothing more of this transcript is wanted.
+
+    @abstractmethod
+    def read(self, record: Json, offset: int) -> list[Entry]:
+        """Return the entries of a line, or raise one of WRONG_SHAPE to have it counted as skipped."""
 
 
-def is_rollout(path: Path) -> bool:
-    """Tell Codex's transcripts from Claude Code's. One table has the cursors of both, and one inbox their links."""
-    return path.name.startswith("rollout-")
+class Step(NamedTuple):
+    entries: list[tuple[Entry, int]]  # Each with the offset of its line.
+    skipped: list[int]  # The offsets of the lines that could not be read.
+    is_last: bool
 
 
-def has_unread(database: Database, path: Path) -> bool:
-    try:
-        status = path.stat()
-    except OSError:
-        return False
-    cursor = cursors.get(database, FileCursor, str(path))
-    is_read = cursor and (cursor.inode, cursor.size) == (status.st_ino, status.st_size)
-    return not is_read and path.is_file() and os.access(path, os.R_OK)
+class Reading:
+    """A position in a transcript. In a compressed one, offsets count the unpacked bytes."""
+
+    def __init__(self, path: Path, parser: Parser, position: int = 0) -> None:
+        self.path, self.parser = path, parser
+        self.position = 0 if parser.needs_every_line or path.suffix == lines.COMPRESSED else position
+        self._lines: Iterator[Line] | None = None  # Kept between steps only for a file that cannot seek.
+
+    def step(self) -> Step:
+        """Read the next few megabytes, so that one huge file holds up nothing else."""
+        if self.path.suffix == lines.COMPRESSED:
+            self._lines = self._lines or self._unpacked()
+            return self._step(self._lines)
+        with self.path.open("rb") as file:
+            return self._step(lines.read(file, file.seek(self.position), self.parser.record_start))
+
+    def _unpacked(self) -> Iterator[Line]:
+        with lines.opened(self.path) as file:
+            try:
+                yield from lines.read(file, 0, self.parser.record_start)
+            except OSError:  # The rest of it is damaged.
+                yield Line(self.position, self.position + 1, None)
+
+    def _step(self, source: Iterator[Line]) -> Step:
+        found: list[tuple[Entry, int]] = []
+        skipped: list[int] = []
+        stop, is_last = self.position + BYTES_PER_STEP, True
+        for start, end, records in source:
+            self.position = end
+            try:
+                found += [(entry, start) for record in records or () for entry in self.parser.read(record, start)]
+            except WRONG_SHAPE:
+                records = None
+            skipped += [start] if records is None else []
+            if self.position >= stop or self.parser.is_done:
+                is_last = self.parser.is_done
+                break
+        entries = _redated([entry for entry, _ in found], min(time.time(), files.modified(self.path)))
+        return Step([(entry, start) for entry, (_, start) in zip(entries, found, strict=True)], skipped, is_last)
 
 
-def redated(entries: Sequence[Entry], written: float) -> list[Entry]:
+def _redated(entries: Sequence[Entry], written: float) -> list[Entry]:
     """Give an entry that is dated ahead the latest time that it can have: just before the next, or the file's own."""
     result, latest = [], written
     for entry in reversed(entries):
         result.append(replace(entry, time=latest - 0.001) if clock.is_ahead(entry.time) else entry)
         latest = result[-1].time
     return result[::-1]
-
-
-def is_between_lines(file: IO[bytes], offset: int) -> bool:
-    """Check that the offset is at a line's end; if not, the file was rewritten. A last line may lack its newline."""
-    file.seek(max(0, offset - 1))
-    around = file.read(2)
-    return offset == 0 or around == b"}" or b"\n" in around or b"\r" in around
 
 
 def parse_time(timestamp: str) -> float:

@@ -9,8 +9,17 @@ from memshare import files
 from memshare.store.database import Database
 
 
+@dataclass(kw_only=True)
+class Turn:
+    """The state of the turn at a cursor. See capture/turns.py."""
+
+    muted: bool = False  # The rest of it is not stored.
+    request_start: float = 0  # When a request began that may turn out to be one to forget.
+    has_asked: bool = False  # The agent's last words held a question.
+
+
 @dataclass
-class FileCursor:
+class FileCursor(Turn):
     """The read position in a transcript that is a file of lines."""
 
     path: str
@@ -19,13 +28,12 @@ class FileCursor:
     cursor: int = 0
     session: str = ""
     folder: str = ""  # Where the session started.
-    muted: int = 0  # The state of the turn at the cursor: a capture.turns.Turn.
     skipped_lines: int = 0
-    turn_start: float = 0
+    problem: str = ""  # Why it cannot be read on.
 
 
 @dataclass
-class ChatCursor:
+class ChatCursor(Turn):
     """The read position in a chat's transcript, which its host may rewrite."""
 
     name: str
@@ -33,7 +41,6 @@ class ChatCursor:
     version: str = ""  # Of the transcript, once all of it has been read.
     mark: str = ""  # A fingerprint of the text before `position`.
     position: int = 0
-    muted: int = 0
     last_reply: float = 0
 
 
@@ -42,9 +49,9 @@ _TABLES = {FileCursor: "transcripts", ChatCursor: "openclaw_cursors"}
 
 
 def get(database: Database, kind: type[C], key: str) -> C | None:
-    columns = [field.name for field in fields(kind)]
-    rows = database.run(f"SELECT {', '.join(columns)} FROM {_TABLES[kind]} WHERE {columns[0]} = ?", key)
-    return kind(*rows[0]) if rows else None
+    columns, key_column = [field.name for field in fields(kind)], "path" if kind is FileCursor else "name"
+    rows = database.run(f"SELECT {', '.join(columns)} FROM {_TABLES[kind]} WHERE {key_column} = ?", key)
+    return kind(**dict(zip(columns, rows[0], strict=True))) if rows else None
 
 
 def save(database: Database, cursor: FileCursor | ChatCursor) -> None:
@@ -55,6 +62,16 @@ def save_session(database: Database, cursor: FileCursor) -> None:
     """Save the transcript's session and folder, and leave the position as it was."""
     update = "UPDATE transcripts SET session = ?, folder = ? WHERE path = ?"
     database.run(update, cursor.session, cursor.folder, cursor.path)
+
+
+def save_problem(database: Database, path: Path, problem: str) -> None:
+    database.run("UPDATE transcripts SET problem = ? WHERE path = ?", problem, str(path))
+
+
+def problems(database: Database) -> list[str]:
+    """Return a sentence for each transcript that still exists and cannot be read on."""
+    rows = database.run("SELECT path, problem FROM transcripts WHERE problem != '' ORDER BY path")
+    return [f"{path} cannot be read: {problem}." for path, problem in rows if files.version(path)]
 
 
 def register(database: Database, paths: Sequence[Path]) -> None:

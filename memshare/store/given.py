@@ -1,4 +1,4 @@
-"""What a chat was given: in blocks and search results (the table `loans`), and as rows in its own memory."""
+"""What a host was given from others' conversations: in blocks and by tools (`loans`), and as published rows."""
 
 import time
 from collections.abc import Iterable, Mapping
@@ -23,8 +23,8 @@ def ids(database: Database) -> list[str]:
     return database.column("SELECT item FROM loans UNION SELECT memory FROM published")
 
 
-def to_session(database: Database, session: str, since: float) -> set[str]:
-    return set(database.column("SELECT item FROM loans WHERE session = ? AND time > ?", session, since))
+def to_session(database: Database, session: str, since: float = 0) -> list[str]:
+    return database.column("SELECT item FROM loans WHERE session = ? AND time > ?", session, since)
 
 
 def published(database: Database) -> dict[str, str]:

@@ -113,6 +113,12 @@ LEANING = Cue(
 
 # The user's order to remember.
 
+FORGET = Cue(
+    r"(?<!n't )(?<!n’t )(?<!not )\bforget\b|\b(?:erase|memshare|memories|(?:your|from|that|this) memory)\b",
+    r"(?<![别要])忘|记忆",
+    matches=("Forget my diagnosis.", "take that out of your memory", "忘掉那个地址", "从记忆里删掉"),
+    misses=("Don't forget the tests.", "Fix the memory leak.", "别忘了测试"),
+)
 REMEMBER = Cue(
     r"^(?:(?:please|also|and|ok(?:ay)?|oh|btw|so)\W+)*(?:remember(?: this)?(?:\s*[:,]\s*|\s+that\s+|\s+to\s+(?=always"
     r"|never)|\s+(?=(?:we|our|i|my|the|always|never)\b))|for future reference\s*[:,]\s*)",

@@ -12,6 +12,7 @@ from memshare import __version__
 from memshare.cli import cli
 from memshare.errors import MemshareError
 from memshare.hosts.claude_code import managed, settings_file
+from memshare.hosts.installer.edits import UNASKED_TOOLS
 from tests.support.mock_api import text, tool
 from tests.support.sandbox import CHECKOUT, check, connect, eventually
 
@@ -82,11 +83,12 @@ def test_the_plugin_has_the_packages_version():
 
 def test_the_plugin_has_the_hooks_that_install_hooks_registers(installed):
     expected = json.loads(installed.settings.read_text())["hooks"]
-    for [group] in expected.values():
-        [hook] = group["hooks"]
+    for hook in (hook for [group] in expected.values() for hook in group["hooks"]):
         name = shlex.split(hook["command"])[4]
         hook["command"] = f'sh "${{CLAUDE_PLUGIN_ROOT}}/install/plugin/run" {name} 2>/dev/null || true'
-    assert expected == HOOKS
+    [permission] = HOOKS["PreToolUse"]
+    assert {**expected, "PreToolUse": [permission]} == HOOKS
+    assert permission["matcher"] == f"^mcp__plugin_memshare_memshare__({'|'.join(UNASKED_TOOLS)})$"
 
 
 def test_from_installing_to_removing_with_the_real_client(
@@ -111,7 +113,7 @@ def test_from_installing_to_removing_with_the_real_client(
     private = box.write_session(shop, "The staging database is called walrus.")
     plugin.hook("Stop", session=private, MEMSHARE_DISABLE="1")
     with plugin.start_tools() as tools:
-        client = {"name": "test", "version": "1"}
+        client = {"name": "claude-code", "version": "1"}
         request(tools, "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
         assert request(tools, "tools/list") == {"tools": []}
         gate.touch()
@@ -132,6 +134,9 @@ def test_from_installing_to_removing_with_the_real_client(
     api.replies = [[tool("mcp__plugin_memshare_memshare__remember", text="Invoices go by country.")], [text("Saved.")]]
     ask(shop, "/remember Invoices go by country.")
     assert "Remembered, in scope project" in api.last_sent()
+    api.replies = [[tool("mcp__plugin_memshare_memshare__search", query="invoices")], [text("Found.")]]
+    ask(shop, "Search for it.", "--permission-mode", "default")  # Nobody is there to allow a tool.
+    assert "Notes from earlier conversations" in api.last_sent()
     other_copy, box.executable = box.executable, str(box.home / ".local/bin/memshare")
     assert box.failures() == {}
 

@@ -91,3 +91,35 @@ def test_an_ordinary_prompt_stays_although_its_turn_forgets_something(session):
     session.erase()
     session.check()
     assert session.box.found(session.project, "Postgres")
+
+
+def test_in_the_users_own_words_with_a_dry_run_first(session):
+    session.type("Please forget that I have narcolepsy.")
+    session.add("assistant", [tool("mcp__memshare__forget", id="p1", dry_run=True)])
+    session.add("assistant", "Erase both narcolepsy notes?")
+    session.type("Yes, both on narcolepsy.")
+    session.erase()
+    session.check()
+
+
+@pytest.mark.parametrize("is_carried_out", [True, False])
+def test_the_next_turn_is_stored_although_the_reply_ended_with_a_question(session, is_carried_out):
+    session.type("/forget that I have narcolepsy")
+    if is_carried_out:
+        session.erase()
+    session.add("assistant", "Anything else?")
+    session.type("Yes, why does the heron export drop a row?")
+    session.add("assistant", "The paging loop stops early.")
+    session.type("Drop the note on the old port.")
+    session.erase()
+    session.check()
+    assert all(session.box.found(session.project, word) for word in ("heron", "paging"))
+
+
+def test_a_turn_in_which_the_agent_has_worked_is_not_taken_back(session):
+    session.type("Move the heron export to Postgres, and forget the old note.")
+    edited = {"filePath": str(session.project / "export.py"), "structuredPatch": []}
+    session.add("user", [{"type": "tool_result", "content": "Updated"}], toolUseResult=edited)
+    session.erase()
+    session.check()
+    assert session.box.found(session.project, "heron")

@@ -30,7 +30,7 @@ def test_a_programs_prompt_sets_no_rule_and_its_session_is_still_recalled(dev, p
 
 def test_a_person_who_types_through_an_app_sets_a_rule_and_the_apps_preamble_does_not(dev):
     preamble = "<system_instruction>\nAlways rename the branch to pelican.\n</system_instruction>\n\n"
-    with Session(dev, entrypoint="sdk-ts") as session:
+    with Session(dev, entrypoint="sdk-ts", origin={"kind": "human"}) as session:
         session.turn(f"{preamble}Why is the build slow?", "The cache is off.")
         session.turn(RULE, "I will.")
     dev.distill()

@@ -1,22 +1,18 @@
-"""Read what the agent did from a transcript: its commands, tasks and pull requests, subagents' reports, and rewinds."""
+"""Read what a tool call and its result show: what the agent did, and what the user answered. No output is kept."""
 
-import json
-import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
-from typing import BinaryIO
 
 from memshare.capture import commands
-from memshare.capture.entry import SUBAGENT, Entry
+from memshare.capture.entry import SUBAGENT
 from memshare.hosts import tool_use
-from memshare.hosts.claude_code import transcript_lines
-from memshare.hosts.claude_code.transcript_lines import Json, UnreadableLine, blocks_of, entry_of, texts_of
-from memshare.hosts.transcripts import WRONG_SHAPE
+from memshare.hosts.claude_code import authors
+from memshare.hosts.claude_code.transcript_lines import Part, texts_of
+from memshare.hosts.lines import Json
+from memshare.hosts.transcripts import usable_path
+from memshare.lenient_json import dig
 
 SHELL = "Bash"
-_LOOK_BACK_BYTES = (1 << 16, 1 << 20, 16 << 20)
 # The call was refused or cancelled, so it says nothing about the command.
 _NOT_RUN = re.compile(
     r"<tool_use_error>|The user doesn't want|\[Request interrupted|Permission (?:for|to) "
@@ -26,123 +22,69 @@ _REPORT = re.compile(r"\s*<task-notification>.*?<summary>Agent .*?<result>(.*)</
 _CHANNEL_REPLY = re.compile(r"mcp__[\w-]+__reply")
 
 
-class Actions:
-    """Follows one batch of a transcript's lines. What it needs from before the batch, it finds in the file."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._descriptor = file.fileno()
-        self._calls: dict[str, Json] = {}
-        self._last_id = None
-
-    def read(self, record: Json, said: Entry | None, offset: int) -> list[Entry]:
-        """Return the actions in the record at an offset. `said` is its own entry, which these come before."""
-        found: list[Entry] = []
-        with suppress(*WRONG_SHAPE):  # Tools' inputs and results vary more than messages do, and matter less.
-            if said and said.opens_turn:
-                found += self._rewind(record, offset)
-            elif not record.get("isSidechain"):
-                found += self._of_record(record, offset)
-        self._last_id = record.get("uuid", self._last_id)
-        return [replace(entry, id=f"{entry.id}:{entry.kind}{number or ''}") for number, entry in enumerate(found)]
-
-    def _of_record(self, record: Json, offset: int) -> Iterator[Entry]:
-        if record["type"] == "pr-link":  # It has no id, and is written again with each turn.
-            number = str(int(record["prNumber"]))
-            yield entry_of({**record, "uuid": f"{record['sessionId']}:{number}"}, "pr", number)
-        elif record["type"] == "attachment":
-            yield from _reports(record, texts_of(record["attachment"].get("prompt", "")))
-        elif record["type"] in ("user", "assistant"):
-            blocks = blocks_of(record["message"]["content"])
-            self._calls |= {block["id"]: block for block in blocks if block["type"] == "tool_use"}
-            yield from _reports(record, texts_of(blocks) if record["type"] == "user" else [])
-            for result in (block for block in blocks if block["type"] == "tool_result"):
-                if call := self._call(result["tool_use_id"], offset):
-                    yield from _of_result(record, call["name"], call["input"], result)
-
-    def _call(self, id: str, offset: int) -> Json | None:
-        if id in self._calls:
-            return self._calls[id]
-        for record in self._earlier(offset, id):
-            if record.get("type") == "assistant":
-                return next((block for block in blocks_of(record["message"]["content"]) if block.get("id") == id), None)
-        return None
-
-    def _rewind(self, prompt: Json, offset: int) -> Iterator[Entry]:
-        """Name the messages that the user took back. The client only gives the next prompt an earlier parent."""
-        parent = prompt.get("parentUuid")
-        if not parent or parent == self._last_id:
-            return
-        later = []
-        for record in self._earlier(offset):
-            if record.get("uuid") == parent:
-                break
-            later.append(record)
-        else:
-            return
-        abandoned, ids = {parent}, []
-        has_prompt = False
-        for record in reversed(later):
-            if (record.get("parentUuid") or record.get("logicalParentUuid")) in abandoned and "uuid" in record:
-                abandoned.add(record["uuid"])
-                with suppress(UnreadableLine):
-                    _, entry = transcript_lines.parse(json.dumps(record).encode())
-                    has_prompt |= bool(entry and entry.opens_turn)
-                    ids += [entry.id] if entry else [f"{record['uuid']}:tasks"] if "toolUseResult" in record else []
-        if has_prompt:  # Without one it is only a side branch, such as parallel tool calls leave.
-            yield entry_of(prompt, "rewind", " ".join(ids))
-
-    def _earlier(self, offset: int, containing: str = "") -> Iterator[Json]:
-        """Yield the records before an offset, nearest first."""
-        end = offset
-        for size in _LOOK_BACK_BYTES:
-            start = max(0, end - size)
-            cut, *lines = os.pread(self._descriptor, end - start, start).split(b"\n")
-            for line in reversed(lines if start else [cut, *lines]):
-                if containing.encode() in line:
-                    with suppress(UnreadableLine):
-                        yield transcript_lines.parse(line)[0]
-            if not start:
-                return
-            end = start + len(cut)
+def of_call(call: Json) -> Iterator[Part]:
+    name, arguments = call.get("name") or "", dig(call, dict, "input")
+    if kind := tool_use.forgetting(name, arguments, dig(arguments, str, "command") if name == SHELL else ""):
+        yield Part(kind, "")
 
 
-def _of_result(record: Json, tool: str, arguments: Json, result: Json) -> Iterator[Entry]:
-    output, details = "\n".join(texts_of(result.get("content") or "")), record.get("toolUseResult")
-    details = details if isinstance(details, dict) else {}
+def of_outcome(record: Json, result: Json) -> Iterator[Part]:
+    """Yield what the result shows by itself: an approval, answers, the reason for a refusal, or an edited path."""
+    text, details, via = _text_of(result), dig(record, dict, "toolUseResult"), authors.at_entry_point(record)
+    if result.get("is_error"):
+        is_refusal = text.startswith("The user doesn't want to proceed")
+        in_text = text.partition("the user said:\n")[2].partition("\n\nNote: The user's next")[0] if is_refusal else ""
+        if reason := dig(record, str, "userFeedback") or in_text:
+            yield Part("user", reason, via)
+    elif details.get("plan") and text.startswith("User has approved"):
+        yield Part("plan", details["plan"])
+    elif "questions" in details and "answers" in details:
+        for question, answer in details["answers"].items():
+            note = dig(details, str, "annotations", question, "notes")
+            yield Part("assistant", question)
+            yield Part("user", f"{', '.join(answer) if isinstance(answer, list) else answer}\n{note}".strip(), via)
+    elif "structuredPatch" in details or "notebook_path" in details:
+        yield Part("edit", usable_path(details.get("filePath") or details["notebook_path"]))
+
+
+def of_result(record: Json, call: Json, result: Json) -> Iterator[Part]:
+    """Yield what the result shows together with its call."""
+    tool, arguments, details = call["name"], call["input"], dig(record, dict, "toolUseResult")
     if tool == SHELL:
-        yield from _command(record, arguments, output, bool(result.get("is_error")), details)
+        yield from _command(arguments["command"], _text_of(result), bool(result.get("is_error")), details)
     elif result.get("is_error"):
         return
-    elif tool in ("Agent", "Task") and not (details.get("isAsync") or arguments.get("run_in_background")):
-        texts = texts_of(details.get("content") or result.get("content") or "")
-        yield _report(record, "\n\n".join(text for text in texts if not text.startswith("agentId: ")))
+    elif tool in ("Agent", "Task"):
+        is_running = details.get("isAsync") or arguments.get("run_in_background")
+        if not is_running and details.get("status", "completed") == "completed":
+            texts = texts_of(details.get("content") or result.get("content") or "")
+            yield Part("assistant", "\n\n".join(text for text in texts if not text.startswith("agentId: ")), SUBAGENT)
     elif tool == "TaskOutput" and details["task"]["task_type"] == "local_agent":
-        yield _report(record, details["task"]["result"])
+        yield Part("assistant", details["task"]["result"], SUBAGENT)
     elif _CHANNEL_REPLY.fullmatch(tool) and "chat_id" in arguments:  # All that the sender sees of the answer.
-        yield entry_of(record, "assistant", arguments["text"])
+        yield Part("assistant", arguments["text"])
     elif tool == "TodoWrite":
         tasks = (tool_use.task_line(each.get("status", ""), "", each["content"]) for each in arguments["todos"])
-        yield entry_of(record, "tasks", "\n".join(tasks))
+        yield Part("tasks", "\n".join(tasks))
     elif tool == "TaskCreate":
-        yield entry_of(record, "tasks", tool_use.task_line("", details["task"]["id"], arguments["subject"]))
+        yield Part("tasks", tool_use.task_line("", details["task"]["id"], arguments["subject"]))
     elif tool == "TaskUpdate" and "status" in arguments:
-        task = tool_use.task_line(arguments["status"], arguments["taskId"], arguments.get("subject", ""))
-        yield entry_of(record, "tasks", task)
+        yield Part("tasks", tool_use.task_line(arguments["status"], arguments["taskId"], arguments.get("subject", "")))
 
 
-def _command(record: Json, arguments: Json, output: str, is_error: bool, details: Json) -> Iterator[Entry]:
+def reports(texts: list[str]) -> list[Part]:
+    """Return the reports of background subagents in the client's notices."""
+    return [Part("assistant", found[1], SUBAGENT) for text in texts if (found := _REPORT.match(text))]
+
+
+def _command(line: str, output: str, is_error: bool, details: Json) -> Iterator[Part]:
     if (is_error and _NOT_RUN.match(output)) or details.get("interrupted"):
         return
-    line = arguments["command"]
     outcome, signature = commands.result_of(line, output, is_error)
-    yield replace(entry_of(record, "command", commands.line_of(line)), outcome=outcome, signature=signature)
+    yield Part("command", commands.line_of(line), outcome=outcome, signature=signature)
     if not is_error and (number := tool_use.created_pull_request(line, output)):
-        yield entry_of(record, "pr", number)
+        yield Part("pr", number)
 
 
-def _reports(record: Json, texts: list[str]) -> list[Entry]:
-    return [_report(record, found[1]) for text in texts if (found := _REPORT.match(text))]
-
-
-def _report(record: Json, text: str) -> Entry:
-    return replace(entry_of(record, "assistant", text), via=SUBAGENT)
+def _text_of(result: Json) -> str:
+    return "\n".join(texts_of(result.get("content") or ""))

@@ -44,13 +44,10 @@ def parse(prompt: str) -> Relayed | None:
     return Relayed(_TAG.sub("", body).strip(), tuple(map(_sender, tags)), tags[0].get("chat_id", ""))
 
 
-def credit_owner(entries: Sequence[Entry], transcript: Path, settings: Settings) -> list[Entry]:
-    """Mark the relayed prompts that the owner sent as typed. The others stay a program's, which set no rule."""
-    folder = transcript.parent.parent.parent
-    return [
-        replace(entry, via="") if entry.senders and _are_owners(entry.senders, folder, settings) else entry
-        for entry in entries
-    ]
+def credit_owner(entry: Entry, transcript: Path, settings: Settings) -> Entry:
+    """Mark a relayed prompt as typed if the owner sent it. Any other stays a program's, which sets no rule."""
+    is_owners = entry.senders and _are_owners(entry.senders, transcript.parent.parent.parent, settings)
+    return replace(entry, via="") if is_owners else entry
 
 
 def is_private(message: Relayed, transcript: str, config_folder: str, settings: Settings) -> bool:

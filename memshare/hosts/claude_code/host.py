@@ -13,7 +13,7 @@ from memshare.hook.transport import Request
 from memshare.hook.variables import CONFIG_FOLDER
 from memshare.hosts import prompts
 from memshare.hosts.base import DefaultHost, Event, PolicyMaker, Reader, json_reply, text_field
-from memshare.hosts.claude_code import actions, channels, transcript_lines
+from memshare.hosts.claude_code import actions, authors, channels, transcript_lines
 from memshare.lenient_json import dig, object_in
 from memshare.settings import Settings
 from memshare.storage import Storage
@@ -45,12 +45,12 @@ class ClaudeCode(DefaultHost):
             folder=request.folder or text("cwd"),
             current_folder=text("cwd"),  # It follows the shell's `cd`.
             transcript=text("transcript_path"),
-            text=text("error") or prompts.without_wrapper(prompt),
+            text=text("error") or prompts.own_words(prompt),
             command=text_field(fields["tool_input"], "command") if has_run else "",
             subagent=text("agent_id"),
             source=text("source"),
             idle_seconds=float(fields.get("seconds_since_last_response") or 0),
-            is_saved="unsaved" not in request.fields,
+            is_saved="unsaved" not in request.fields and not prompts.is_look_up(prompt),
             is_owner=is_owner,
         )
 
@@ -62,7 +62,7 @@ class ClaudeCode(DefaultHost):
     def reader(self, storage: Storage, policy: PolicyMaker) -> Reader:
         from memshare.hosts.claude_code.reader import TranscriptReader
 
-        return TranscriptReader(storage, policy)
+        return TranscriptReader(self, storage, policy)
 
     def setup(self, home: Home, options: Mapping[str, Any] | None = None) -> "Setup":
         from memshare.hosts.claude_code.setup import ClaudeCodeSetup
@@ -70,7 +70,7 @@ class ClaudeCode(DefaultHost):
         return ClaudeCodeSetup(self, home, options)
 
     def searched_text(self, prompt: str) -> str:
-        return "" if transcript_lines.is_machine_made(prompt) or prompts.our_command(prompt) else prompt
+        return "" if authors.is_clients_wording(prompt) or prompts.our_command(prompt) else prompt
 
     def is_connected(self, home: Home) -> bool:
         with suppress(MemshareError, OSError, sqlite3.Error):

@@ -17,8 +17,7 @@ import orjson
 from memshare.capture import commands
 from memshare.capture.entry import SUBAGENT, Kind
 from memshare.hosts import tool_use
-
-Json = dict[str, Any]
+from memshare.hosts.lines import Json
 
 _SHELL_TOOLS = ("exec_command", "shell_command", "shell", "container.exec")
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
@@ -63,8 +62,7 @@ def of_item(item: Json, folder: str) -> Iterator[Action]:
         yield from _edits(call, [change.get("move_path") or path for path, change in item["changes"].items()], folder)
     elif kind in ("McpToolCall", "mcp_tool_call_end"):
         invocation = item.get("invocation", item)
-        if tool_use.is_forget_tool(f"mcp__{invocation['server']}__{invocation['tool']}"):
-            yield Action(f"{call}:forget", "forget", "")
+        yield from _forgetting(call, f"{invocation['server']}__{invocation['tool']}", invocation.get("arguments"))
 
 
 class Calls:
@@ -80,8 +78,7 @@ class Calls:
             arguments = orjson.loads(item.get("arguments") or "{}")
             self._waiting[item["call_id"]] = _Call(item["call_id"], item["name"], arguments)
             server = (item.get("namespace") or "").removesuffix("__")
-            if tool_use.is_forget_tool(f"{server}__{item['name']}" if server else item["name"]):
-                yield Action(f"{item['call_id']}:forget", "forget", "")
+            yield from _forgetting(item["call_id"], f"{server}__{item['name']}" if server else item["name"], arguments)
         elif item["type"] in ("function_call_output", "custom_tool_call_output"):
             if (call := self._waiting.pop(item["call_id"], None)) and isinstance(item["output"], str):
                 yield from self._of_output(call, item["output"], folder)
@@ -108,8 +105,10 @@ class Calls:
         elif call.tool == "request_user_input":
             answers = orjson.loads(output)["answers"]
             asked = {each["id"]: each["question"] for each in call.arguments["questions"]}
-            said = [f"{asked[id]} → {', '.join(each['answers'])}" for id, each in answers.items() if each["answers"]]
-            yield Action(call.id, "user", "\n\n".join(said))
+            for number, (id, each) in enumerate(answers.items()):
+                yield Action(f"{call.id}:question{number}", "assistant", asked[id])
+                said = ", ".join(answer.removeprefix("user_note: ") for answer in each["answers"])
+                yield Action(f"{call.id}{number or ''}", "user", said)
 
     def _of_shell(self, call: _Call, output: str, folder: str) -> Iterator[Action]:
         code, printed = _result(output)
@@ -143,14 +142,18 @@ def _line(command: str | list[str]) -> str:
 
 
 def _command(call: str, line: str, folder: str, output: str, exit_code: int) -> Iterator[Action]:
-    if tool_use.runs_forget(line):
-        yield Action(f"{call}:forget", "forget", "")
+    yield from _forgetting(call, command=line)
     outcome, signature = commands.result_of(line, output, bool(exit_code))
     named = _NAMES_BRANCH.findall(output) if _GIT_HERE.search(line) and not _LEAVES_FOLDER.search(line) else []
     branch = "".join(named[-1]) if named else ""
     yield Action(call, "command", commands.line_of(line), folder, outcome=outcome, signature=signature, branch=branch)
     if not exit_code and (number := tool_use.created_pull_request(line, output)):
         yield Action(f"{call}:pr", "pr", number)
+
+
+def _forgetting(call: str, tool: str = "", arguments: object = None, command: str = "") -> Iterator[Action]:
+    if kind := tool_use.forgetting(tool, arguments, command):
+        yield Action(f"{call}:forget", kind, "")
 
 
 def _edits(call: str, paths: list[str], folder: str) -> Iterator[Action]:

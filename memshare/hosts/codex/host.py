@@ -9,6 +9,7 @@ from memshare.hook.transport import Request
 from memshare.hosts.base import Event, Host, PolicyMaker, Reader, json_reply, text_field
 from memshare.hosts.codex import hook, prompts, rollout
 from memshare.hosts.codex.thread import AGENT
+from memshare.hosts.prompts import is_look_up, our_command
 from memshare.storage import Storage
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Codex(Host):
             subagent=text("agent_id"),
             source=text("source"),
             parent=text_field(meta, "forked_from_id"),
+            is_saved=not is_look_up(prompts.with_slash(text("prompt"))),
             is_owner=is_own,
         )
 
@@ -47,7 +49,7 @@ class Codex(Host):
     def reader(self, storage: Storage, policy: PolicyMaker) -> Reader:
         from memshare.hosts.codex.reader import RolloutReader
 
-        return RolloutReader(storage, policy)
+        return RolloutReader(self, storage, policy)
 
     def setup(self, home: Home, options: Mapping[str, Any] | None = None) -> "Setup":
         from memshare.hosts.codex.setup import CodexSetup
@@ -58,7 +60,7 @@ class Codex(Host):
         return hook.is_rollout(str(transcript))
 
     def searched_text(self, prompt: str) -> str:
-        return "" if prompts.our_command(prompt) else prompt
+        return "" if our_command(prompts.with_slash(prompt)) else prompt
 
 
 HOST = Codex()

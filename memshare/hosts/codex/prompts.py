@@ -2,8 +2,7 @@
 
 import re
 
-from memshare.hosts.prompts import our_command as our_slash_command
-from memshare.hosts.prompts import without_wrapper
+from memshare.hosts.prompts import own_words
 
 PLAN_APPROVAL = "Implement the plan."  # What the terminal's button sends.
 
@@ -17,16 +16,13 @@ _MACHINE_MADE = re.compile(
 _UNATTENDED = re.compile(r"\s*<(?:heartbeat|codex_delegation|scheduled-task)[ >]")
 _WITH_PLAN = re.compile(r"\s*(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below[^\n]*)(.+)", re.S)
 _SKILL = re.compile(r"\A\s*\[?\$([\w.:-]+)(?:\]\([^)\n]*\))?")
-_ABOUT_FORGETTING = re.compile(
-    r"\b(?:forget|erase|memshare|memories|(?:your|from|that|this) memory)\b|忘|记忆|記憶", re.IGNORECASE
-)
 
 
 def typed(prompt: str) -> str:
     """Return the person's own words in a prompt: none if Codex wrote all of it."""
     if _MACHINE_MADE.match(prompt) or _WITH_PLAN.match(prompt):
         return ""
-    return without_wrapper(_ABOVE_REQUEST.sub("", prompt)).strip()
+    return own_words(_ABOVE_REQUEST.sub("", prompt)).strip()
 
 
 def approved_plan(prompt: str) -> str:
@@ -38,10 +34,6 @@ def is_unattended(prompt: str) -> bool:
     return bool(_UNATTENDED.match(prompt))
 
 
-def our_command(prompt: str) -> str | None:
-    """Return the name of memshare's command, if the prompt starts with it as `/forget` or as the skill `$forget`."""
-    return our_slash_command(_SKILL.sub(r"/\1", prompt))
-
-
-def may_ask_to_forget(prompt: str) -> bool:
-    return bool(_ABOUT_FORGETTING.search(prompt))
+def with_slash(prompt: str) -> str:
+    """Spell a skill at the start of a prompt, such as `$forget`, as the slash command that other agents have."""
+    return _SKILL.sub(r"/\1", prompt)

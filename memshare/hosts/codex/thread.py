@@ -10,18 +10,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Literal
 
-from memshare.capture.entry import PIPE, PROGRAM, SDK, Entry, Kind
+from memshare.capture.entry import PROGRAM, Entry, Kind, Opening
 from memshare.hook import layout
 from memshare.hosts.codex import actions, prompts
-from memshare.hosts.codex.actions import Action, Calls, Json, text_of
+from memshare.hosts.codex.actions import Action, Calls, text_of
+from memshare.hosts.lines import Json
+from memshare.hosts.prompts import is_look_up
 from memshare.hosts.transcripts import WRONG_SHAPE, usable_path
+from memshare.lenient_json import dig
 
 AGENT = "codex"
 _ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")  # A UUID that sorts by time.
 _COPYING_SECONDS = 1
-_LONGEST_CONFIRMATION = 80
+_IMPORTED_TURN = "external-import"  # How the ids start of the turns that /import copies from another agent.
+_AUTOMATIC_TURN = re.compile("exec|automation|heartbeat|schedule")  # In a `turn_trigger`. Apps have many of their own.
 
 
 class Thread:
@@ -33,23 +36,26 @@ class Thread:
         self.is_subagent = isinstance(meta.get("source"), dict) and not meta["source"].get("custom")
         self.branch = str((meta.get("git") or {}).get("branch") or "")
         self.remote = str((meta.get("git") or {}).get("repository_url") or "")
-        self._via, self._started = _via(meta), started
+        self._meta, self._started = meta, started
+        self._via = _via(meta, "")  # Who writes this turn's prompts.
         self._current_folder, self._calls = self.folder, Calls()
         self._turn, self._turns = self.id, 0
         self._counts: Counter[str] = Counter()  # Of each speaker's messages in this turn.
         self._is_copied = bool(meta.get("forked_from_id")) and not meta.get("history_base")  # An older fork.
         self._is_answering = self._is_reviewing = False
-        self._may_forget = self._has_asked_back = False
-        self._plan = ""  # The last one proposed.
+        self._is_imported = False
+        self._plan = self._goal = ""  # The last one proposed, and the last one set.
         self._said: list[dict[str, None]] = []  # The ids of the entries that followed from each prompt.
 
     def read(self, kind: str, payload: Json, time: float) -> list[Entry]:
         """Return the entries of the next line."""
         if kind == "event_msg" and payload["type"] in ("task_started", "turn_started"):
             self._start_turn(str(payload.get("turn_id")), time)
+            self._via = _via(self._meta, dig(payload, str, "turn_attribution", "turn_trigger"))
         elif not self._turns and time > self._started + _COPYING_SECONDS:
             self._is_copied = False
-        if self._is_copied:
+        is_goal = kind == "event_msg" and payload["type"] == "thread_goal_updated"  # It is set between turns.
+        if self._is_copied or (self._is_imported and not is_goal):
             return []
         entries: list[Entry] = []
         if kind == "turn_context":
@@ -64,7 +70,7 @@ class Thread:
     def _start_turn(self, id: str, time: float) -> None:
         is_ordered = bool(_ORDERED_ID.fullmatch(id))
         self._is_copied &= id < self.id if is_ordered else time <= self._started + _COPYING_SECONDS
-        self._turns, self._is_answering = self._turns + 1, False
+        self._turns, self._is_answering, self._is_imported = self._turns + 1, False, id.startswith(_IMPORTED_TURN)
         if (turn := id if is_ordered else f"{self.id}:{self._turns}") != self._turn:
             self._turn, self._counts = turn, Counter()
 
@@ -73,8 +79,12 @@ class Thread:
             case "UserMessage" | "user_message":
                 yield self._prompt(_message(event), time)
             case "AgentMessage" | "agent_message":
-                self._has_asked_back = self._may_forget and bool(re.search("[?？]", _message(event)))
                 yield self._entry(self._next_key("assistant"), "assistant", _message(event), time)
+            case "thread_goal_updated":  # It is repeated as the goal's status changes.
+                goal, self._goal = self._goal, event["goal"]["objective"]
+                if goal != self._goal and not event.get("turnId"):  # In a turn, it is the agent that sets one.
+                    entry = self._entry(self._next_key("goal"), "user", self._goal, time)
+                    yield replace(entry, opens_turn="prompt", via=self._via)
             case "Plan":
                 self._plan = event["text"]
                 yield self._entry(self._next_key("plan"), "assistant", self._plan, time)
@@ -95,27 +105,23 @@ class Thread:
         kind: Kind = "user"
         if plan := self._plan if self._plan and text == prompts.PLAN_APPROVAL else prompts.approved_plan(message):
             kind, text = "plan", plan
-        elif (command := prompts.our_command(text)) and command != "remember":
-            kind, text = "forget" if command == "forget" else "skip", ""
-        opening: Literal["prompt", "command"] | None = None
-        if not (self._is_answering and self._turns):  # The oldest rollouts do not mark turns.
-            # Codex has no /forget, so a prompt about memory counts as one if the agent goes on to forget something.
-            opening = "command" if prompts.may_ask_to_forget(text) else "prompt"
-            if self._has_asked_back and len(text) <= _LONGEST_CONFIRMATION and kind == "user":
-                opening = None  # "Yes, both" belongs to the request, so that the two are erased together.
-            self._may_forget = opening == "command"
-        self._is_answering, self._has_asked_back, self._plan = True, False, ""
+        elif is_look_up(prompts.with_slash(text)):
+            kind, text = "skip", ""
+        opening: Opening = "command" if kind == "skip" else "prompt"
+        if self._is_answering and self._turns:  # The oldest rollouts do not mark turns.
+            opening = None
+        self._is_answering, self._plan = True, ""
         self._said.append({})
         via = PROGRAM if prompts.is_unattended(text) else self._via
         return replace(self._entry(self._next_key("user"), kind, text, time), opens_turn=opening, via=via)
 
     def _done(self, action: Action, time: float) -> Entry:
-        self._may_forget &= action.kind != "forget"
         folder = usable_path(action.folder) or self._current_folder
         if action.branch and PurePath(folder) == PurePath(self._current_folder):
             self.branch = action.branch  # A rollout names only the branch that it started on.
         entry = self._entry(action.key, action.kind, action.text, time)
-        return replace(entry, folder=folder, via=action.via, outcome=action.outcome, signature=action.signature)
+        via = self._via if action.kind == "user" else action.via
+        return replace(entry, folder=folder, via=via, outcome=action.outcome, signature=action.signature)
 
     def _next_key(self, speaker: str) -> str:
         """Number the messages, since older rollouts give them no ids."""
@@ -138,10 +144,9 @@ def _message(event: Json) -> str:
     return event["message"] if "message" in event else text_of(event["content"])
 
 
-def _via(meta: Json) -> str:
-    """Say how the thread's prompts arrive, unless a person types them."""
-    if meta.get("source") == "mcp" or meta.get("thread_source") not in (None, "user"):
+def _via(meta: Json, trigger: str) -> str:
+    """Return who writes a turn's prompts. A program's thread can go on at the terminal, and the reverse."""
+    if "sdk" in str(meta.get("originator")) or _AUTOMATIC_TURN.search(trigger):
         return PROGRAM
-    if "sdk" in str(meta.get("originator")):
-        return SDK
-    return PIPE if meta.get("source") == "exec" else ""
+    is_for_people = meta.get("source", "cli") in ("cli", "vscode") and meta.get("thread_source") in (None, "user")
+    return "" if is_for_people or trigger == "user" else PROGRAM

@@ -55,6 +55,10 @@ class Audience:
         is_a_chat = _GROUP_SESSION.search(f":{key.lower()}") or _DIRECT_SESSION.fullmatch(name)
         return bool(is_a_chat or name in (self._main, "global")) and not self.is_private(key)
 
+    def is_for_people(self, key: str) -> bool:
+        """Return False for the session of a cron job, a subagent or the like."""
+        return self.is_private(key) or self.is_shared(key)
+
     def is_owners_turn(self, context: dict[str, Any]) -> bool:
         """Return whether the owner began this turn. `context`, which OpenClaw gives a plugin's hook, does not say."""
         channel = (dig(context, str, "channel") or dig(context, str, "messageProvider")).lower()

@@ -1,47 +1,44 @@
-"""Copy the owner's side of OpenClaw's transcripts to the session files, and follow what is taken out of them."""
+"""Copy the owner's side of OpenClaw's transcripts to the session files.
+
+What goes missing from a transcript stays stored. OpenClaw prunes, compacts and rewrites by itself, and nothing tells
+that from a deletion by the user.
+"""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
 from memshare.capture.archive import Archive
-from memshare.capture.entry import SPOKEN, Entry
-from memshare.capture.intake import Intake
-from memshare.capture.turns import Turn
+from memshare.capture.entry import PROGRAM, Entry
 from memshare.errors import MemshareError
-from memshare.forget import erasure, plan
 from memshare.hook import layout
-from memshare.hosts.openclaw import removals, skipped, transcript_lines
+from memshare.hosts import storing
+from memshare.hosts.base import Host
+from memshare.hosts.lines import Json
+from memshare.hosts.openclaw import skipped, transcript_lines
 from memshare.hosts.openclaw.audience import Audience, peer_of
-from memshare.hosts.openclaw.removals import Pruning
 from memshare.hosts.openclaw.skipped import Skip
 from memshare.hosts.openclaw.stores import LOST, Listing, Transcript
 from memshare.hosts.openclaw.transcript_lines import Event, Message, Reset
-from memshare.memories import reconcile
+from memshare.hosts.transcripts import BYTES_PER_STEP
 from memshare.privacy.policy import Policy
 from memshare.projects import projects
-from memshare.recall.echoes import Echoes
 from memshare.storage import Storage
 from memshare.store import cursors, given, sessions, shown
 from memshare.store.cursors import ChatCursor
-from memshare.store.memories import CHAT
 
-_BYTES_PER_STEP = 1 << 20
 _FORMAT = 2  # Raise it when more is kept of a transcript, so that each is read again.
-# Marks a session whose stored messages are not all from its live transcript, so that a gap there proves nothing.
-_HAS_GAPS = "openclaw-gaps:"
-_EDITED = "openclaw-edited:"  # The ids of a session's messages that were erased to make way for their new text.
 
 
 @dataclass
 class Conversations:
+    host: Host
     storage: Storage
     policy: Policy
     audience: Audience
-    echoes: Callable[[str], Echoes]  # For a session.
 
     def __post_init__(self) -> None:
         self._database = self.storage.database
@@ -69,85 +66,28 @@ class Conversations:
             else:
                 yield Skip("shared" if self.audience.is_shared(each.key) else "automated", each.session, each.key)
 
-    def read_batch(self, transcript: Transcript, listing: Listing) -> bool:
+    def read_batch(self, transcript: Transcript) -> bool:
         """Store the next part of a transcript. Return False if there is more to read now."""
-        others = [each for each in listing.transcripts if each.session == transcript.session and each != transcript]
-        session, cursor = layout.file_name(transcript.session), self._cursor(transcript, others)
-        if not cursor:
-            return True
+        database, session = self._database, layout.file_name(transcript.session)
+        cursor, stored = cursors.get(database, ChatCursor, transcript.name), self._archive.entries(session)
+        if not cursor or (cursor.audience, cursor.mark) != (self.fingerprint, transcript.mark(cursor.position)):
+            cursor = ChatCursor(transcript.name, self.fingerprint, muted=not self._is_owners(transcript))
         is_afresh = not cursor.position
         events, is_done = _read_events(transcript, cursor)
-        messages = [event for event in events if isinstance(event, Message)]
-        edited = self._database.get_json(_EDITED + session, [])
-        messages = _with_stored_ids(
-            messages, [each for each in self._archive.entries(session) if each.id not in edited]
-        )
+        messages = _with_stored_ids(events, stored)
         entries, private_replies = self._as_entries(messages, cursor, transcript)
         outsiders = {id for each in messages if each.entry.kind == "user" for id in self.audience.outsiders(each) if id}
-        project, policy = projects.named(self._database, CHAT), self.policy.for_session(session)
-        intake = Intake(policy, transcript_lines.AGENT, project, Turn(cursor.muted))
-        intake.remove_echoes = self.echoes(session).remove_from
-        kept, written = intake.take(entries)
-        cursor.muted = intake.turn
         cursor.mark, cursor.version = transcript.mark(cursor.position), transcript.version if is_done else ""
-        with self._database.transaction():
-            # The others are not marked as seen, since an outsider may yet turn out to be the owner.
-            self._archive.record_seen(session, [*kept, *private_replies], written)
+        with database.transaction():
+            self._archive.record_seen(session, private_replies, [])
             for reset in (event for event in events if isinstance(event, Reset)):
-                shown.reset(self._database, session, reset.time)
-            skipped.add_senders(self._database, transcript.name, outsiders, is_afresh)
-            if others:
-                self._database.put(_HAS_GAPS + session, 1)
-            cursors.save(self._database, cursor)
+                shown.reset(database, session, reset.time)
+            skipped.add_senders(database, transcript.name, outsiders, is_afresh)
+        entries[:0] = _rewind(transcript, stored) if is_afresh else []
+        policy, project = self.policy.for_session(session), projects.named(database, self.host.project)
+        # It is not final, since an outsider may yet turn out to be the owner.
+        storing.store(self.storage, policy, self.host, project, entries, cursor, is_final=False)
         return is_done
-
-    def follow_deletions(self, listing: Listing, pruning: Pruning) -> None:
-        for name, moment in listing.deleted.items():
-            session = layout.file_name(name)
-            stored = self._stored(session)
-            if stored and pruning.was_by_hand(listing, moment, max(entry.time for entry in stored)):
-                erasure.carry_out(self.storage, plan.of_session(self.storage, session))
-
-    def _cursor(self, transcript: Transcript, others: Sequence[Transcript]) -> ChatCursor | None:
-        """Return where to read on, once any rewrite has been followed. Return None while one is under way."""
-        cursor = cursors.get(self._database, ChatCursor, transcript.name)
-        if cursor and cursor.mark == transcript.mark(cursor.position):
-            if cursor.audience == self.fingerprint:
-                return cursor
-        elif transcript.is_live and not self._follow_rewrite(transcript, others):
-            return None
-        return ChatCursor(transcript.name, self.fingerprint, muted=0 if self._is_owners(transcript) else Turn.MUTED)
-
-    def _follow_rewrite(self, transcript: Transcript, others: Sequence[Transcript]) -> bool:
-        """Erase what a rewrite changed or cut out, unless the session's other transcripts have it. False means wait."""
-        session = layout.file_name(transcript.session)
-        if not (stored := self._stored(session)):
-            return True
-        edited, cut, lost = removals.compare(stored, _all_events(transcript))
-        elsewhere = removals.held(stored, [event for other in others for event in _all_events(other)])
-        side_branch = [event for line in transcript.abandoned() for event in _read(line, transcript)]
-        rewound = removals.held(stored, side_branch) & (cut | lost)
-        if lost - rewound or others:
-            self._database.put(_HAS_GAPS + session, 1)
-        gone = (edited if self._database.get(_HAS_GAPS + session) else edited | cut) - elsewhere - rewound
-        if gone and not transcript.is_settled():
-            return False
-        if gone:
-            earlier = self._database.get_json(_EDITED + session, [])
-            self._database.put_json(_EDITED + session, sorted(gone.intersection(edited).union(earlier)))
-            erasure.carry_out(self.storage, plan.of_messages(self.storage, gone))
-        if rewound:
-            self._take_back(session, sorted(rewound), stored[-1].time)
-        return True
-
-    def _take_back(self, session: str, ids: Sequence[str], moment: float) -> None:
-        """Stop recalling rewound messages. Their text stays, as it does in OpenClaw."""
-        text = " ".join(ids)
-        rewind = Entry(hashlib.sha256(text.encode()).hexdigest()[:32], "rewind", text, moment)
-        written = self._archive.write(transcript_lines.AGENT, session, CHAT, [rewind])
-        reconcile.take_back(self.storage.memories, ids)
-        with self._database.transaction():
-            self._archive.record_seen(session, [rewind], written)
 
     def _as_entries(
         self, messages: Sequence[Message], cursor: ChatCursor, transcript: Transcript
@@ -155,6 +95,7 @@ class Conversations:
         """Return the entries, with a "skip" for each one left out, and the replies that must stay out for good."""
         session = layout.file_name(transcript.session)
         is_extra, is_owners = self._is_extra(transcript), self._is_owners(transcript)
+        is_automated = not (transcript.has_lost_key or self.audience.is_for_people(transcript.key))
         entries, private_replies = [], []
         for message in messages:
             entry = message.entry
@@ -164,15 +105,14 @@ class Conversations:
                 if not is_kept:
                     private_replies.append(entry)
                 cursor.last_reply = entry.time
+            elif message.is_call:
+                is_kept = True
             else:
                 is_direct = not message.is_in_group and (is_owners or message.is_signed)
                 is_kept = (is_extra or is_direct) and not self.audience.outsiders(message)
-                entry = replace(entry, opens_turn="prompt")
+                entry = replace(entry, opens_turn="prompt", via=PROGRAM if is_automated else "")
             entries.append(entry if is_kept else replace(entry, kind="skip"))
         return entries, private_replies
-
-    def _stored(self, session: str) -> list[Entry]:
-        return [entry for entry in self._archive.entries(session) if entry.kind in SPOKEN and entry.text.strip()]
 
     def _is_owners(self, transcript: Transcript) -> bool:
         return self._is_extra(transcript) or self.audience.is_private(transcript.key)
@@ -181,7 +121,15 @@ class Conversations:
         return any(fnmatch(transcript.key, pattern) for pattern in self.extra_keys)
 
 
-def _with_stored_ids(messages: Sequence[Message], stored: Sequence[Entry]) -> list[Message]:
+def _rewind(transcript: Transcript, stored: Sequence[Entry]) -> list[Entry]:
+    """Return the entry that names the stored messages which a rewind has left on a side branch."""
+    abandoned = _with_stored_ids([each for line in transcript.abandoned() for each in _read(line, transcript)], stored)
+    if ids := " ".join(sorted({each.entry.id for each in abandoned} & {each.id for each in stored})):
+        return [Entry(hashlib.sha256(ids.encode()).hexdigest()[:32], "rewind", ids, stored[-1].time)]
+    return []
+
+
+def _with_stored_ids(events: Sequence[Event], stored: Sequence[Entry]) -> list[Message]:
     """Give each message the id that it is stored under, so that it is not stored twice and stays forgotten.
 
     An id comes from the masked and trimmed text, and releases differ in how they mask and trim.
@@ -195,28 +143,24 @@ def _with_stored_ids(messages: Sequence[Message], stored: Sequence[Entry]) -> li
         candidates = [] if entry.id in ids else by_time[entry.kind, entry.time]
         return next((replace(entry, id=old.id) for old in candidates if message.holds(old)), entry)
 
-    return [message._replace(entry=renamed(message)) for message in messages]
-
-
-def _all_events(transcript: Transcript) -> list[Event]:
-    return [event for line, _ in transcript.events(0) for event in _read(line, transcript)]
+    return [message._replace(entry=renamed(message)) for message in events if isinstance(message, Message)]
 
 
 def _read_events(transcript: Transcript, cursor: ChatCursor) -> tuple[list[Event], bool]:
     events: list[Event] = []
     size = 0
     with closing(transcript.events(cursor.position)) as lines:
-        for line, position in lines:
-            events += _read(line, transcript)
+        for record, length, position in lines:
             cursor.position = position
-            if (size := size + len(line)) > _BYTES_PER_STEP:
+            events += _read(record, transcript)
+            if (size := size + length) > BYTES_PER_STEP:
                 return events, False
     return events, True
 
 
-def _read(line: bytes, transcript: Transcript) -> Sequence[Event]:
+def _read(record: Json, transcript: Transcript) -> Sequence[Event]:
     try:
-        return transcript_lines.read_events(line)
+        return transcript_lines.read_events(record)
     except MemshareError as error:
         problem = f"A transcript in {transcript.path} {error}, so it is not read. Upgrade memshare."
         raise MemshareError(problem) from None

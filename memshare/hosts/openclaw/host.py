@@ -55,7 +55,7 @@ class OpenClaw(Host):
     def reader(self, storage: Storage, policy: PolicyMaker) -> Reader:
         from memshare.hosts.openclaw.reader import OpenClawReader
 
-        return OpenClawReader(storage, policy)
+        return OpenClawReader(self, storage, policy)
 
     def setup(self, home: Home, options: Mapping[str, Any] | None = None) -> "Setup":
         from memshare.hosts.openclaw.setup import OpenClawSetup

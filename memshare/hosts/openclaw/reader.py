@@ -4,12 +4,12 @@ import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from memshare import files
 from memshare.errors import MemshareError
-from memshare.hosts.base import Event, PolicyMaker, Reader
+from memshare.hosts.base import Event, Host, PolicyMaker, Reader
+from memshare.hosts.echoes import Echoes
 from memshare.hosts.openclaw import (
     connection,
     links,
@@ -25,12 +25,11 @@ from memshare.hosts.openclaw.audience import Audience
 from memshare.hosts.openclaw.config import Agent, Config
 from memshare.hosts.openclaw.conversations import Conversations
 from memshare.hosts.openclaw.publish import Publisher
-from memshare.hosts.openclaw.removals import Pruning
 from memshare.hosts.openclaw.stores import Listing, Transcript
+from memshare.hosts.transcripts import WRONG_SHAPE
 from memshare.memories import mirror
 from memshare.memories.mirror import Note
 from memshare.privacy.policy import Policy
-from memshare.recall.echoes import Echoes
 from memshare.storage import Storage
 from memshare.store import consents, sessions
 from memshare.store.links import set_linked_to_all
@@ -44,7 +43,8 @@ _log = logging.getLogger(__name__)
 
 
 class OpenClawReader(Reader):
-    def __init__(self, storage: Storage, policy: PolicyMaker) -> None:
+    def __init__(self, host: Host, storage: Storage, policy: PolicyMaker) -> None:
+        self._host = host
         self._storage = storage
         self._database = storage.database
         self._policy = policy
@@ -99,11 +99,13 @@ class OpenClawReader(Reader):
             return []
         agent, transcript = self._backlog.pop()
         try:
-            if not self._conversations.read_batch(transcript, self._listings[agent]):
+            if not self._conversations.read_batch(transcript):
                 self._backlog.append((agent, transcript))
-        except MemshareError as error:
-            self._unreadable[transcript] = str(error)
-            connection.record_problem(self._database, f"sessions of {agent}", str(error))
+        except (MemshareError, *WRONG_SHAPE) as error:
+            problem = f"{transcript.name} cannot be read: {type(error).__name__}."
+            problem = str(error) if isinstance(error, MemshareError) else problem
+            self._unreadable[transcript] = problem
+            connection.record_problem(self._database, f"sessions of {agent}", problem)
         if not self._backlog:
             self._report_skips(self._conversations)
         return [self._storage.home.session_file(transcript_lines.AGENT, transcript.session)]
@@ -117,18 +119,17 @@ class OpenClawReader(Reader):
         if not config.state.is_dir():  # On a drive that is not mounted, say. What was mirrored stays.
             raise MemshareError(f"{config.state} is gone. Run `memshare connect openclaw`, or `disconnect`.")
         agents = config.agents()
-        echoes = partial(Echoes, storage.database, storage.index, link.links_sessions)
         policy = self._policy(consents.command_variables(self._database, transcript_lines.AGENT) or {})
-        self._conversations = Conversations(storage, policy, Audience(config), echoes)
+        self._conversations = Conversations(self._host, storage, policy, Audience(config))
         for id, agent in agents.items():
             with self._part(f"sessions of {id}"):
-                self._list(id, agent, self._conversations, Pruning.of(config))
+                self._list(id, agent, self._conversations)
         self._listings = {id: listing for id, listing in self._listings.items() if id in agents}
         self._report_skips(self._conversations)
         self._backlog.sort(key=lambda pair: pair[1].changed)
         if not policy.is_paused:
-            self._mirror_notes(list(agents.values()), echoes())
-            self._mirror_table(config, echoes())
+            self._mirror_notes(list(agents.values()))
+            self._mirror_table(config)
         if link.links_sessions:
             self._link_sessions(config)
 
@@ -136,11 +137,10 @@ class OpenClawReader(Reader):
         skips = [skip for listing in self._listings.values() for skip in conversations.skips(listing)]
         skipped.save_report(self._database, skips, conversations.extra_keys)
 
-    def _list(self, id: str, agent: Agent, conversations: Conversations, pruning: Pruning) -> None:
+    def _list(self, id: str, agent: Agent, conversations: Conversations) -> None:
         version = stores.version(agent), conversations.fingerprint
         if version != self._versions.get(f"sessions of {id}") or id not in self._listings:
             self._listings[id] = stores.list_agent(agent, conversations.audience.is_shared)
-            conversations.follow_deletions(self._listings[id], pruning)
             self._versions[f"sessions of {id}"] = version
         unread = conversations.unread(self._listings[id].transcripts)
         self._backlog += [(id, transcript) for transcript in unread if transcript not in self._unreadable]
@@ -150,27 +150,27 @@ class OpenClawReader(Reader):
     def mirror_notes(self) -> None:
         self._versions.pop("notes", None)  # The next poll reads them.
 
-    def _mirror(self, origin: str, items: list[Note], echoes: Echoes) -> None:
-        memories, policy = self._storage.memories, self._policy(None)
-        mirror.update(memories, policy, origin, items, is_kept_out=lambda note, _since: echoes.is_echo(note.text))
+    def _mirror(self, origin: str, items: list[Note]) -> None:
+        memories, policy, echoes = self._storage.memories, self._policy(None), Echoes(self._storage, self._host)
+        mirror.update(memories, policy, origin, items, is_kept_out=lambda note, _since: echoes.are_in(note.text))
 
-    def _mirror_notes(self, agents: list[Agent], echoes: Echoes) -> None:
+    def _mirror_notes(self, agents: list[Agent]) -> None:
         with self._part("notes"):
             workspaces = dict.fromkeys(agent.workspace for agent in agents)
             paths = [path for workspace in workspaces for path in notes.paths(workspace)]
             if (version := list(map(files.version, paths))) != self._versions.get("notes"):
                 items = [item for path in paths for item in notes.items(path)]
-                self._mirror(BY_CHAT_NOTES, items, echoes)
+                self._mirror(BY_CHAT_NOTES, items)
                 self._versions["notes"] = version
 
-    def _mirror_table(self, config: Config, echoes: Echoes) -> None:
+    def _mirror_table(self, config: Config) -> None:
         with self._part("table"):
             folder = table.folder_of(config)
             if (version := [folder and table.version(folder)]) != self._versions.get("table"):
                 if folder:
                     table_check.require_intact(self._database, folder)
                 items = table.items(folder) if folder else []
-                self._mirror(BY_CHAT_TABLE, items, echoes)
+                self._mirror(BY_CHAT_TABLE, items)
                 self._versions["table"] = version
 
     def _link_sessions(self, config: Config) -> None:
@@ -195,7 +195,7 @@ class OpenClawReader(Reader):
             yield
         except MemshareError as error:
             problem = str(error)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:  # Data of a shape that is new to us.
+        except WRONG_SHAPE as error:  # Data of a shape that is new to us.
             problem = f"Reading OpenClaw's {name} failed with {type(error).__name__}. See {self._storage.home.log}."
             if problem not in connection.problems(self._database).values():
                 _log.exception("Reading OpenClaw's %s failed", name)

@@ -5,17 +5,16 @@ import io
 import json
 import re
 import sqlite3
-import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
 from memshare import files
 from memshare.errors import MemshareError
-from memshare.hosts.base import LONGEST_LINE
+from memshare.hosts import lines
+from memshare.hosts.lines import Json
 from memshare.hosts.openclaw.config import Agent
 from memshare.hosts.openclaw.connection import reading
 from memshare.hosts.openclaw.skipped import Skip
@@ -43,7 +42,7 @@ _ABANDONED = f"""(
     AND seq NOT IN (SELECT event_seq {_LIVE_BRANCH})
 )"""
 
-Events = Generator[tuple[bytes, int]]
+Events = Generator[tuple[Json, int, int]]
 
 
 @dataclass(frozen=True)
@@ -60,21 +59,15 @@ class Transcript:
     def has_lost_key(self) -> bool:
         return self.key.startswith(LOST)
 
-    def abandoned(self) -> list[bytes]:
+    def abandoned(self) -> list[Json]:
         """Return the events that a rewind has left on a side branch."""
         return []
 
-    def is_settled(self) -> bool:
-        """Return whether the file has stopped changing. During a rewrite, it looks as if its end had been removed."""
-        return str(files.version(self.path)) == self.version and abs(time.time() - self.changed) > 1
-
     def events(self, position: int) -> Events:
-        """Yield each event from the position on, with the position after it."""
+        """Yield each event from the position on, with its size and the position after it."""
         with self._open() as file:
-            file.seek(position)
-            while line := file.readline(LONGEST_LINE):
-                if line.endswith(b"\n") or len(line) == LONGEST_LINE or _is_whole(line):
-                    yield line, file.tell()
+            for start, end, records in lines.read(file, file.seek(position)):
+                yield records[0] if records else {}, end - start, end
 
     def mark(self, position: int) -> str:
         """Return a value that stays the same as long as nothing before the position is rewritten."""
@@ -106,14 +99,11 @@ class _Archived(Transcript):
 class _Rows(Transcript):
     generation: str
 
-    def is_settled(self) -> bool:
-        return True
-
     def events(self, position: int) -> Events:
         return self._select(position, f"NOT {_ABANDONED}")
 
-    def abandoned(self) -> list[bytes]:
-        return [event for event, _ in self._select(0, _ABANDONED)]
+    def abandoned(self) -> list[Json]:
+        return [event for event, *_ in self._select(0, _ABANDONED)]
 
     def _select(self, position: int, condition: str) -> Events:
         with _database(self.path) as database:
@@ -126,7 +116,8 @@ class _Rows(Transcript):
             for seq, text, compressed in rows:
                 if text is None and compressed is None:
                     raise MemshareError(f"{self.path} keeps events in a column that is not read. Upgrade memshare.")
-                yield text.encode() if text else _decompress(compressed or b""), seq + 1
+                line = text.encode() if text else _decompress(compressed or b"")
+                yield lines.parse(line) or {}, len(line), seq + 1
 
     def mark(self, position: int) -> str:
         with _database(self.path) as database:
@@ -137,7 +128,7 @@ class _Rows(Transcript):
 @dataclass
 class Listing:
     transcripts: list[Transcript] = field(default_factory=list)
-    deleted: dict[str, float] = field(default_factory=dict)  # When, by session.
+    deleted: set[str] = field(default_factory=set)
     keys: set[str] = field(default_factory=set)
     skips: list[Skip] = field(default_factory=list)
 
@@ -161,15 +152,13 @@ def list_agent(agent: Agent, is_shared: Callable[[str], bool]) -> Listing:
     if uses_sqlite(agent):
         listing = _list_database(agent.database)
         # An upgrade to SQLite leaves the earlier reset archives where they were.
-        known = {transcript.session for transcript in listing.transcripts} | listing.deleted.keys()
+        known = {transcript.session for transcript in listing.transcripts} | listing.deleted
         left = _list_files(agent.sessions, {}).transcripts
         listing.transcripts += [each for each in left if not each.is_live and each.session not in known]
     else:
         listing = _list_files(agent.sessions, _keys(agent.sessions / "sessions.json"))
     if not any(map(is_shared, listing.keys | {transcript.key for transcript in listing.transcripts})):
         listing.transcripts = [replace(each, key="main") if each.has_lost_key else each for each in listing.transcripts]
-    remaining = {each.session for each in listing.transcripts} | {skip.session for skip in listing.skips}
-    listing.deleted = {session: moment for session, moment in listing.deleted.items() if session not in remaining}
     return listing
 
 
@@ -193,7 +182,7 @@ def _list_database(path: Path) -> Listing:
         select = f"SELECT archive_name, session_id, session_key, reason, created_at FROM {_ARCHIVES}"
         for name, session, key, reason, moment in database.execute(select) if _ARCHIVES in tables else ():
             if reason == "deleted":
-                listing.deleted[session] = moment / 1000
+                listing.deleted.add(session)
             else:
                 listing.transcripts.append(_Archived(f"{path}#{name}", session, key, name, moment / 1000, path, False))
     return listing
@@ -224,15 +213,7 @@ def _list_files(folder: Path, keys: dict[str, str]) -> Listing:
             # A reset renames the file, and it goes on being the same transcript.
             full_name, changed = f"{folder}#{session}#{status[0]}", status[2] / 1e9
             listing.transcripts.append(Transcript(full_name, session, key, str(status), changed, path, not name["end"]))
-        elif moment := _time_in_name(path.name):
-            listing.deleted[name["session"]] = moment
     return listing
-
-
-def _time_in_name(name: str) -> float | None:
-    """Parse the time in a name like .deleted.2026-12-25T16-25-55.994Z. A rename leaves the file's mtime as it was."""
-    match = re.search(r"\.(\d{4}-\d\d-\d\dT\d\d)-(\d\d)", name)
-    return datetime.fromisoformat(f"{match[1]}:{match[2]}Z").timestamp() if match else None
 
 
 def _keys(index: Path) -> dict[str, str]:
@@ -290,10 +271,3 @@ def _decompress(data: bytes) -> bytes:
         return bytes(pyarrow.input_stream(pyarrow.py_buffer(data), compression="zstd").read())
     except OSError:
         return b""
-
-
-def _is_whole(line: bytes) -> bool:
-    try:
-        return isinstance(json.loads(line), dict)
-    except (ValueError, RecursionError):
-        return False

@@ -1,15 +1,19 @@
 """Read one event of an OpenClaw transcript. Both of its stores hold the same JSON objects."""
 
 import hashlib
-import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memshare.capture.entry import Entry, Kind
 from memshare.errors import MemshareError
+from memshare.hosts import tool_use
+from memshare.hosts.lines import Json
 from memshare.hosts.openclaw import gateway_text
+from memshare.hosts.transcripts import WRONG_SHAPE
+from memshare.lenient_json import dig
 from memshare.privacy.redact import MASK, redact
 
 AGENT = "openclaw"
@@ -27,6 +31,7 @@ class Message(NamedTuple):
     senders: tuple[str, ...] = ("",)
     is_in_group: bool = False
     is_signed: bool = False  # A header names its sender, and would have named a group.
+    is_call: bool = False  # Of a tool of ours.
 
     def holds(self, stored: Entry) -> bool:
         """Tell whether a stored message of the same time came from this one, however it was masked and trimmed."""
@@ -39,34 +44,29 @@ class Reset(NamedTuple):
     time: float
 
 
-class Damaged:
-    """A line that cannot be read. It may have been a message."""
+Event = Message | Reset
 
 
-Event = Message | Reset | Damaged
-
-
-def read_events(line: bytes) -> Sequence[Event]:
-    """Parse a line into its messages or its reset. Other kinds of line give nothing."""
-    try:
-        record = json.loads(line.decode("utf-8-sig", errors="replace"))
+def read_events(record: Json) -> Sequence[Event]:
+    """Return a record's messages or its reset. Other records give nothing."""
+    with suppress(*WRONG_SHAPE, OverflowError):
         if record["type"] == "session" and record.get("version", 0) > _NEWEST_VERSION:
             raise MemshareError(f"has format {record['version']}, and memshare knows up to {_NEWEST_VERSION}")
         if record["type"] in ("reset", "compaction"):
             return [Reset(_time(record["timestamp"]))]
-        return _read_messages(record) if record["type"] == "message" else []
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-        return [] if line.isspace() else [Damaged()]
+        if record["type"] == "message":
+            return _read_messages(record)
+    return []
 
 
-def _read_messages(record: dict[str, Any]) -> list[Message]:
+def _read_messages(record: Json) -> list[Message]:
     message = record["message"]
     role = message["role"]
     if role not in ("user", "assistant"):
         return []
     content = message["content"]
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    raw = "\n\n".join(block["text"] for block in blocks if block["type"] == "text").encode(errors="replace").decode()
+    raw = "\n\n".join(block["text"] for block in blocks if block["type"] == "text")
     moment = _time(message.get("timestamp") or record["timestamp"])
 
     def entry(kind: Kind, text: str) -> Entry:
@@ -76,8 +76,8 @@ def _read_messages(record: dict[str, Any]) -> list[Message]:
 
     skip = Message(entry("skip", ""), raw)
     if role == "assistant":
-        if any(map(_calls_our_tool, blocks)):
-            return [skip]
+        if marks := set(filter(None, map(_mark_of_call, blocks))):
+            return [Message(entry("forget" if "forget" in marks else "skip", ""), raw, is_call=True)]
         is_spoken = message.get("provider") != "openclaw" and message.get("stopReason") != "error"
         text = _QUIET_REPLY.sub("", _THINKING.sub("", raw)).strip()
         return [Message(entry("assistant", text), raw)] if is_spoken and text else []
@@ -96,9 +96,11 @@ def _read_messages(record: dict[str, Any]) -> list[Message]:
     return messages or [skip]
 
 
-def _calls_our_tool(block: dict[str, Any]) -> bool:
-    """Return whether the block calls a tool of ours. Newer releases put the name among `tool_call`'s arguments."""
-    return block["type"] == "toolCall" and "memshare__" in f"{block.get('name')} {block.get('arguments')}"
+def _mark_of_call(block: Json) -> Kind | None:
+    """Return the mark for a call of a tool of ours. Newer releases put the name among `tool_call`'s arguments."""
+    arguments = dig(block, dict, "arguments")
+    called = block["type"] == "toolCall" and re.search(r"memshare__\w+", f"{block.get('name')} {arguments}")
+    return (tool_use.forgetting(called[0], arguments.get("args", arguments)) or "skip") if called else None
 
 
 def _time(value: str | float) -> float:

@@ -18,7 +18,7 @@ from memshare.llm import spend
 from memshare.memories import unread
 from memshare.server.api import distilling, server, status
 from memshare.settings import NO_MODEL, Settings, unknown_keys
-from memshare.store import recovery
+from memshare.store import cursors, recovery
 from memshare.store.database import DREAM_FAILURE, Database
 
 
@@ -113,6 +113,9 @@ def _check_capture(home: Home) -> str:
     report = status.gather(home)
     if report["failure"]:
         raise MemshareError(f"{report['failure']} Nothing is lost; see {home.log}.")
+    if problems := cursors.problems(Database(home)):
+        others = f" Nor can {count(len(problems) - 1, 'other')}." if problems[1:] else ""
+        raise MemshareError(f"{problems[0]}{others} The rest is read as usual, and `memshare ingest` tries again.")
     if report["paused"]:
         return "paused until `memshare resume`"
     return f"{count(report['passages'], 'passage')}; {count(report['skipped_lines'], 'transcript line')} skipped"

@@ -18,6 +18,7 @@ MIGRATIONS = [
     "m006_ledger",
     "m007_consents",
     "m008_choices",
+    "m009_turns",
 ]
 
 

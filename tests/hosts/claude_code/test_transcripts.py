@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from memshare.capture import session_files
 from memshare.home import Home
-from memshare.hosts.claude_code import reader
-from memshare.hosts.claude_code.reader import TranscriptReader
-from memshare.hosts.transcripts import has_unread
+from memshare.hosts import lines
+from memshare.hosts.registry import DEFAULT
 from memshare.index.index import Index
 from memshare.privacy import ledger
 from memshare.privacy.policy import Policy
@@ -24,9 +23,9 @@ from tests.support.transcript import append, conversation, encode, record
 
 def capture(home, *paths):
     storage = Storage(home, Memories(Database(home)), Index(home.index))
-    reader = TranscriptReader(storage, lambda variables: Policy(home, storage.database, variables))
+    reader = DEFAULT.reader(storage, lambda variables: Policy(home, storage.database, variables))
     for path in paths:
-        while has_unread(storage.database, path):
+        while reader.has_unread(path):
             reader.read_batch(path)
     return [line.entry.text for path in home.session_files() for line in session_files.read(path)]
 
@@ -119,7 +118,7 @@ def test_a_crash_between_the_session_file_and_the_cursor_doubles_nothing(home, p
 
 
 def test_a_line_over_the_limit_is_skipped(home, path, monkeypatch):
-    monkeypatch.setattr(reader, "LONGEST_LINE", 1000)
+    monkeypatch.setattr(lines, "LONGEST_LINE", 1000)
     append(path, record("user", "x" * 5000), record("user", "Short"))
     assert (capture(home, path), skipped(home)) == (["Short"], 1)
 

@@ -6,6 +6,7 @@ import pyarrow
 import pytest
 
 from memshare.capture.archive import Archive
+from memshare.hosts import lines, transcripts
 from memshare.hosts.codex import rollout
 from tests.support.codex import Rollout
 from tests.support.machine import Machine
@@ -40,7 +41,8 @@ def test_what_was_said_and_done_is_stored_and_nothing_else(machine, is_old):
         ("edit", f"{thread.folder}/auth.py", ""),
         ("user", "And the logout", ""),
         ("tasks", "[ ] Add a test", ""),
-        ("user", "Which store? → Redis", ""),
+        ("assistant", "Which store?", ""),
+        ("user", "Redis", ""),
         ("assistant", "No other callers.", "subagent"),
         ("command", "gh pr create --fill", "ok"),
         ("pr", "12", ""),
@@ -90,8 +92,8 @@ def test_a_long_command_ends_in_a_later_batch_and_after_a_restart(tmp_path):
 
 
 def test_damage_costs_only_the_damaged_line(machine, monkeypatch):
-    monkeypatch.setattr(rollout, "LONGEST_LINE", 1000)
-    monkeypatch.setattr(rollout, "BYTES_PER_STEP", 300)
+    monkeypatch.setattr(lines, "LONGEST_LINE", 1000)
+    monkeypatch.setattr(transcripts, "BYTES_PER_STEP", 300)
     thread = Rollout(machine, is_old=True)
     thread.turn("One")
     with thread.path.open("ab") as file:
@@ -109,7 +111,7 @@ def test_damage_costs_only_the_damaged_line(machine, monkeypatch):
 
 
 def test_a_rollout_is_stored_once_wherever_it_moves(machine, monkeypatch):
-    monkeypatch.setattr(rollout, "BYTES_PER_STEP", 300)
+    monkeypatch.setattr(transcripts, "BYTES_PER_STEP", 300)
     with Rollout(machine) as thread:
         thread.turn("Yes", "One")
     thread.turn("Yes", "Two")
@@ -172,3 +174,37 @@ def test_each_typed_prompt_of_real_rollouts_is_stored_once(machine, shared, tmp_
     assert (prompts.pop("01a2b703-6432"), prompts.pop("01a2b703-67c5")) == (["in a fork"], ["run tests"])
     # That day's eight subagents repeat these, and have prompts of their own.
     assert sorted(map(len, prompts.values())) == [1, 1, 16]
+
+
+def authors(machine, thread):
+    entries = Archive(machine.home, machine.state.database).entries(thread.id)
+    return [(entry.via or entry.kind, entry.text) for entry in entries]
+
+
+def test_a_goal_is_the_users_request_once_unless_the_agent_sets_it(machine):
+    with Rollout(machine) as thread:
+        for status in ("active", "complete"):
+            thread.add("event_msg", type="thread_goal_updated", goal={"objective": "Stream the rows", "status": status})
+        thread.add("event_msg", type="thread_goal_updated", turnId="1", goal={"objective": "Tidy up"})
+    assert authors(machine, thread) == [("user", "Stream the rows")]
+
+
+@pytest.mark.parametrize(
+    ("source", "trigger", "author"),
+    [("exec", "user", "user"), ("cli", "exec", "program"), ("vscode", "composer", "user"), ("new", None, "program")],
+)
+def test_each_turn_says_who_started_it(machine, source, trigger, author):
+    with Rollout(machine, source=source) as thread:
+        thread.add("event_msg", type="task_started", turn_id="1", turn_attribution={"turn_trigger": trigger})
+        thread.prompt("[Image #1] Fix it")
+    assert authors(machine, thread) == [(author, "Fix it")]
+
+
+def test_turns_that_were_imported_from_another_agent_are_not_stored(machine):
+    with Rollout(machine, is_old=True) as thread:
+        thread.add("event_msg", type="task_started", turn_id="external-import-turn-1")
+        thread.prompt("The okapi")
+        thread.add("event_msg", type="task_complete")
+        thread.reply("<EXTERNAL SESSION IMPORTED>")
+        thread.turn("Typed here", "Yes.")
+    assert machine.said(thread.id) == "Typed here Yes."

@@ -46,7 +46,7 @@ def test_a_reply_that_draws_on_one_project_is_not_recalled_in_another(claw, node
     box.converse(shop, "Look into it.", SHOP_FACT)
     claw.connect()
     assert SHOP_FACT in claw.converse(ABOUT_SHOP, "Every article in a basket costs a VAT lookup, so paying is slow.")
-    claw.converse("thanks", "As I said, the tax service is called for each line item.")
+    claw.converse("thanks", f"As I said: {SHOP_FACT.upper()}")
     claw.converse("ok", "The plumber comes on Monday.")
     assert claw.stored() == [ABOUT_SHOP, "thanks", "ok", "The plumber comes on Monday."]
     assert box.found(blog, "VAT lookup basket line item") == []

@@ -1,7 +1,6 @@
 """What is read from OpenClaw's stores, what is reported as skipped, and what counts as deleted."""
 
 import json
-import os
 import sqlite3
 import time
 from contextlib import closing
@@ -46,7 +45,6 @@ class Store:
         content = "".join(f"{each if isinstance(each, str) else json.dumps(each)}\n" for each in events).encode()
         path = self.sessions / name
         path.write_bytes(pyarrow.compress(content, "zstd", asbytes=True) if name.endswith(".zst") else content)
-        os.utime(path, (time.time() - 60,) * 2)  # A file that has only just changed may be half rewritten.
 
     def sql(self, script):
         with closing(sqlite3.connect(self.database)) as database:
@@ -103,22 +101,31 @@ def test_a_rewound_turn_is_no_longer_found_and_its_text_stays(store):
     assert not store.machine.state.catalog.containing("The list is saved")
 
 
-@pytest.mark.parametrize(
-    ("rewritten", "erased"),
-    [
-        ([FIRST, FERNS, GATE], [TEXTS[1]]),
-        ([FERNS, GATE], []),
-        ([FIRST, BOILER], []),
-        ([FIRST, "{broken", FERNS, GATE], []),
-        ([FIRST, {"type": "compaction", "timestamp": (START + 9) * 1000}, GATE], []),
-    ],
-    ids=["cut", "start", "end", "damaged", "compacted"],
-)
-def test_only_a_clean_cut_is_a_deletion(store, rewritten, erased):
+@pytest.mark.parametrize("rewritten", [[FIRST, FERNS, GATE], [FERNS, GATE], [FIRST, "{broken", GATE], None])
+def test_what_goes_missing_from_a_transcript_stays_stored(store, rewritten):
     store.write(*EVENTS)
     store.stored()
-    store.write(*rewritten)
-    assert store.stored() == sorted(set(TEXTS) - set(erased))
+    (store.sessions / "s1.jsonl").rename(store.sessions / "s1.jsonl.deleted.2026-03-01T09-10-00.000Z")
+    if rewritten:
+        store.write(*rewritten)
+    assert store.stored() == sorted(TEXTS)
+
+
+def test_a_request_to_forget_is_taken_back_once_the_agent_calls_the_tool(store):
+    call = message("assistant", "", START + 3)
+    call["message"]["content"] = [{"type": "toolCall", "name": "memshare__forget", "arguments": {"id": "p1"}}]
+    store.write(FIRST, request := message("user", "Forget my narcolepsy.", START + 2))
+    store.stored()
+    store.write(FIRST, request, call, message("assistant", "The narcolepsy note is gone.", START + 4))
+    assert store.stored() == [TEXTS[0]]
+
+
+def test_the_prompts_of_an_automated_session_that_is_read_on_request_are_a_programs(store):
+    store.index({"agent:main:cron:job": "s1"})
+    store.machine.configure(openclaw_sessions=["*:cron:*"])
+    store.write(BOILER)
+    assert store.stored() == [TEXTS[1]]
+    assert [line.entry.via for line in read(store.machine.home.session_file("openclaw", "s1"))] == ["program"]
 
 
 @pytest.mark.parametrize("name", [ARCHIVE, f"{ARCHIVE}.zst", "s1-topic-5.jsonl"])
@@ -130,24 +137,6 @@ def test_a_live_file_that_repeats_part_of_an_archive_erases_nothing_even_once_th
     (store.sessions / name).unlink()
     store.write({"type": "session"}, FIRST, GATE)
     assert store.stored() == sorted(TEXTS)
-
-
-@pytest.mark.parametrize(
-    ("limits", "seconds", "is_kept"),
-    [
-        ({}, 1800, False),
-        ({"pruneAfter": "10m"}, 1800, True),
-        ({"maxEntries": 1}, 1800, True),
-        ({}, -1800, True),
-    ],
-)
-def test_a_deletion_that_pruning_explains_or_that_came_earlier_is_not_followed(store, limits, seconds, is_kept):
-    store.configure(session={"maintenance": limits})
-    store.write(FIRST)
-    store.stored()
-    name = time.strftime("s1.jsonl.deleted.%Y-%m-%dT%H-%M-%S.000Z", time.gmtime(START + seconds))
-    (store.sessions / "s1.jsonl").rename(store.sessions / name)
-    assert bool(store.stored()) == is_kept
 
 
 def test_a_session_with_no_key_is_read_if_the_agent_talks_only_with_its_owner(store):
