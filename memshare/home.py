@@ -1,5 +1,6 @@
 """Where memshare keeps its files."""
 
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -44,6 +45,19 @@ class Home:
         """Return a warning if the disk is full. That makes many things fail, and leaves no room to log why."""
         is_full = self.root.exists() and shutil.disk_usage(self.root).free < _LEAST_FREE_BYTES
         return f"The disk that holds {self.root} is full. Make room; nothing is lost meanwhile." if is_full else ""
+
+    def explained(self, error: Exception) -> str:
+        """Return an error's message, with the cause and the way out if the data folder or the socket is barred."""
+        is_barred = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN"))
+        if isinstance(error, OSError) and error.errno in (errno.EPERM, errno.EACCES, errno.EROFS):
+            is_barred = str(error.filename or self.root).startswith(str(self.root))
+        if not is_barred:
+            return f"{error} {self.disk_full_notice()}".rstrip()
+        return (
+            f"This command may not write to {self.root} or reach the server ({getattr(error, 'strerror', error)}). "
+            "An agent's sandbox forbids that: use memshare's MCP tools there, or run the command outside the sandbox. "
+            "Otherwise check the folder's permissions."
+        )
 
     def dream_pages(self) -> list[Path]:
         return [path for name in ("DREAMS", "PROPOSAL", "????-??-??") for path in self.dreams.glob(f"{name}.md")]

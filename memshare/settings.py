@@ -40,7 +40,7 @@ class Settings:
         (), "OpenClaw session keys to read besides your direct conversations. `*` stands for anything."
     )
     channel_owners: tuple[str, ...] = _setting(
-        (), "Your own ids on Claude Code's channel plugins, such as `telegram:412587349`."
+        (), "Your own ids on channel plugins, and those of your direct chats, such as `telegram:412587349`."
     )
     idle_seconds: int = _setting(3600, "The server exits after this long without work.", range(1, 604_801))
     llm: str = _setting(

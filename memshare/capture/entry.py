@@ -17,7 +17,6 @@ Opening = Literal["prompt", "command"] | None  # How an entry opens a turn. What
 # Who wrote a message, if it was neither a person nor the session's own assistant: a program or a timer, a subagent, or
 # another agent. A prompt that the transcript does not prove to be a person's counts as a program's.
 PROGRAM, SUBAGENT, AGENT = "program", "subagent", "agent"
-SDK, PIPE = "sdk", "pipe"  # Only in session files of release 0.2.0.
 
 
 @dataclass(frozen=True, slots=True)

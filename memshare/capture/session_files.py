@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import orjson
 
 from memshare import files
-from memshare.capture.entry import ACTIONS, Entry
+from memshare.capture.entry import ACTIONS, PROGRAM, Entry
 
 _PREFIX = "memshare:"
+_FORMER_PROGRAMS = ("sdk", "pipe")  # Release 0.2.0 wrote these. No migration can change them: lines keep their length.
 _DETAILS = ("branch", "outcome", "signature", "folder")
 
 
@@ -113,7 +114,8 @@ def _entry(line: bytes, project: str) -> Entry | None:
             details = {name: data.get(name, "") for name in _DETAILS} | {"project": data.get("project", project)}
             return Entry(record["id"], kind, data["file" if kind == "edit" else "text"], moment, **details)
         ours, text = record["memshare"], record["message"]["content"][0]["text"]
-        details = {"branch": ours["branch"], "via": ours.get("via", ""), "project": ours.get("project", project)}
+        via = PROGRAM if ours.get("via") in _FORMER_PROGRAMS else ours.get("via", "")
+        details = {"branch": ours["branch"], "via": via, "project": ours.get("project", project)}
         return Entry(record["id"], ours["kind"], text, moment, **details)
     except (ValueError, LookupError, TypeError, AttributeError):  # The header, or a damaged line.
         return None

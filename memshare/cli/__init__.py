@@ -89,4 +89,4 @@ def main() -> None:
     try:
         cli()
     except (MemshareError, OSError, sqlite3.Error) as error:
-        sys.exit(printable(f"Error: {error} {Home.from_environment().disk_full_notice()}".rstrip()))
+        sys.exit(printable(f"Error: {Home.from_environment().explained(error)}"))

@@ -9,7 +9,6 @@ from functools import cached_property
 
 from memshare.hosts import registry
 from memshare.hosts.base import Host
-from memshare.index.partitions import project_of
 from memshare.storage import Storage
 from memshare.store import given
 from memshare.text import sentences, similarity
@@ -21,11 +20,9 @@ def note_given(storage: Storage, host: Host, session: str, ids: Iterable[str]) -
     """Note the memories and passages that a host's session was given, in a block or by a tool. Any thread may call."""
     of_hosts = {each.project for each in registry.HOSTS.values() if each.project and each.is_connected(storage.home)}
     rows = storage.catalog.by_ids(ids) if of_hosts else []
-    foreign = [
-        row for row in rows if (project_of(row) != host.project if host.project else project_of(row) in of_hosts)
-    ]
+    foreign = [row for row in rows if (row.project != host.project if host.project else row.project in of_hosts)]
     if foreign:
-        given.add(storage.database, session, {row.id: bool(project_of(row)) for row in foreign})
+        given.add(storage.database, session, {row.id: bool(row.project) for row in foreign})
 
 
 class Echoes:
@@ -48,9 +45,7 @@ class Echoes:
     def _given(self) -> set[str]:
         database = self._storage.database
         ids = given.ids(database) if self._project else given.to_session(database, self._session)
-        rows = [
-            row for row in self._storage.catalog.by_ids(ids) if not self._project or project_of(row) != self._project
-        ]
+        rows = [row for row in self._storage.catalog.by_ids(ids) if not self._project or row.project != self._project]
         return set(filter(_is_distinct, (similarity.key(each) for row in rows for each in sentences.split(row.text))))
 
 

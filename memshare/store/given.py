@@ -23,8 +23,8 @@ def ids(database: Database) -> list[str]:
     return database.column("SELECT item FROM loans UNION SELECT memory FROM published")
 
 
-def to_session(database: Database, session: str, since: float = 0) -> list[str]:
-    return database.column("SELECT item FROM loans WHERE session = ? AND time > ?", session, since)
+def to_session(database: Database, session: str) -> list[str]:
+    return database.column("SELECT item FROM loans WHERE session = ?", session)
 
 
 def published(database: Database) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Read the prompts that a channel plugin relays from a chat app, and tell the owner's from other senders'."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import orjson
 
+from memshare import files
 from memshare.capture.entry import Entry
-from memshare.privacy import accounts
+from memshare.home import Home
+from memshare.hook import layout
 from memshare.settings import Settings
 
 # Some releases put a line before the tag, and a warning after it.
-_OPENING = re.compile(r"\s*(?:A message arrived from [^\n]*\n+)?(?=<channel [^>]*source=\")")
+_OPENING = re.compile(r"\s*(?:[^\n<`]{1,200}\n+)?(?=<channel [^>]*source=\")")
 _TAG = re.compile(r'<channel((?:\s+[\w-]+="[^"]*")+)\s*>|</channel>')
 _ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
 # These plugins let in only the senders that they list. iMessage's list is of those besides the owner.
@@ -30,8 +32,8 @@ class Relayed(NamedTuple):
 class _Access(NamedTuple):
     """What a plugin's access.json lets in."""
 
-    senders: Sequence[str] = ()
-    groups: Sequence[str] = ()
+    senders: Sequence[str]
+    groups: Sequence[str]
 
 
 def parse(prompt: str) -> Relayed | None:
@@ -44,29 +46,51 @@ def parse(prompt: str) -> Relayed | None:
     return Relayed(_TAG.sub("", body).strip(), tuple(map(_sender, tags)), tags[0].get("chat_id", ""))
 
 
-def credit_owner(entry: Entry, transcript: Path, settings: Settings) -> Entry:
+def credit_owner(entry: Entry, config_folder: Path, settings: Settings) -> Entry:
     """Mark a relayed prompt as typed if the owner sent it. Any other stays a program's, which sets no rule."""
-    is_owners = entry.senders and _are_owners(entry.senders, transcript.parent.parent.parent, settings)
-    return replace(entry, via="") if is_owners else entry
+    if not entry.senders:
+        return entry
+    channel = _channel(entry.senders[0])
+    owners = _owners(channel, _access(config_folder, channel, {}), settings)
+    return replace(entry, via="") if owners.issuperset(entry.senders) else entry
 
 
-def is_private(message: Relayed, transcript: str, config_folder: str, settings: Settings) -> bool:
-    """Return False if the sender may well be someone else, or if others can read the answer."""
-    folder = Path(transcript).parent.parent.parent if transcript else accounts.path_of(config_folder)
-    channel = _channel(message.senders[0])
-    access = _access(folder, channel)
-    if message.chat in access.groups or (channel == "telegram" and message.chat.startswith("-")):
+def is_private(message: Relayed, config_folder: Path, variables: Mapping[str, str], settings: Settings) -> bool:
+    """Tell whether the owner provably sent the message, in a chat that nobody else can read."""
+    channel, chat = _channel(message.senders[0]), message.chat
+    owners = _owners(channel, access := _access(config_folder, channel, variables), settings)
+    if not owners.issuperset(message.senders) or (access and chat in access.groups):
         return False
-    can_tell = access.senders or any(_channel(owner) == channel for owner in settings.channel_owners)
-    return _are_owners(message.senders, folder, settings) if can_tell else len(set(message.senders)) == 1
+    if channel == "discord" and access and all(map(str.isdecimal, [chat, *access.groups])):
+        # The plugin also lets in the threads of its groups. Ids rise with time, so a thread's is above its group's.
+        return all(int(chat) < int(group) for group in access.groups) or f"{channel}:{chat}" in owners
+    is_marked_direct = (channel == "slack" and chat.startswith("D")) or (channel == "imessage" and ";-;" in chat)
+    return is_marked_direct or f"{channel}:{chat}".lower() in owners  # On Telegram, it has its sender's id.
 
 
-def _are_owners(senders: Sequence[str], folder: Path, settings: Settings) -> bool:
-    channel = _channel(senders[0])
-    owners = [owner.lower() for owner in settings.channel_owners if _channel(owner) == channel]
-    if not owners and channel in _LISTING_THE_OWNER and len(allowed := _access(folder, channel).senders) == 1:
-        owners = [f"{channel}:{allowed[0]}"]
-    return all(sender in owners for sender in senders)
+def note_speaker(home: Home, names: Sequence[str], turn: str, is_owner: bool) -> None:
+    """Record under each name whether an outsider has spoken in this turn. Later hooks and tools are not told."""
+    for path in _markers(home, names):
+        if not is_owner:
+            files.replace(path, f"turn {turn}".encode())
+            continue
+        with suppress(FileNotFoundError):
+            if path.read_text() != f"turn {turn}" or not turn:
+                path.unlink()
+
+
+def has_outsider(home: Home, names: Sequence[str]) -> bool:
+    return any(path.exists() for path in _markers(home, names))
+
+
+def _markers(home: Home, names: Sequence[str]) -> list[Path]:
+    return [home.root / "outsiders" / layout.file_name(name) for name in names if name]
+
+
+def _owners(channel: str, access: _Access | None, settings: Settings) -> set[str]:
+    named = {owner.lower() for owner in settings.channel_owners if _channel(owner) == channel}
+    listed = access.senders if access and channel in _LISTING_THE_OWNER else ()
+    return named or ({f"{channel}:{listed[0]}"} if len(listed) == 1 else set())
 
 
 def _sender(tag: dict[str, str]) -> str:
@@ -80,9 +104,12 @@ def _channel(sender: str) -> str:
     return sender.partition(":")[0].lower()
 
 
-def _access(folder: Path, channel: str) -> _Access:
-    with suppress(OSError, ValueError, TypeError, AttributeError):
-        if re.fullmatch(r"[\w-]+", channel):
-            content = orjson.loads((folder / "channels" / channel / "access.json").read_text("utf-8-sig"))
-            return _Access([str(id) for id in content.get("allowFrom", [])], list(content.get("groups", {})))
-    return _Access()
+def _access(config_folder: Path, channel: str, variables: Mapping[str, str]) -> _Access | None:
+    """Read a plugin's lists. `variables` has names in lower case. A file that is missing or invalid proves nothing."""
+    folder = Path(variables.get(f"{channel}_state_dir") or config_folder / "channels" / channel)
+    with suppress(OSError, ValueError, AttributeError):
+        content = orjson.loads((folder / "access.json").read_text("utf-8-sig"))
+        senders, groups = content.get("allowFrom", []), content.get("groups", {})
+        if re.fullmatch(r"[\w-]+", channel) and isinstance(senders, list) and isinstance(groups, dict):
+            return _Access(list(map(str, senders)), list(groups))
+    return None

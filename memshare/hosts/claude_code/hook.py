@@ -28,6 +28,7 @@ def accept(name: str, payload: bytes, environment: dict[str, str]) -> Call | Non
         return None
     # A channel plugin's list of senders can be moved, as with TELEGRAM_STATE_DIR.
     fields = {key.lower(): value for key, value in environment.items() if key.endswith("_STATE_DIR")}
+    fields["process"] = environment.get(PROCESS, "")
     if any(environment.get(key, "").lower() not in _UNSET for key in _UNSAVED):
         fields["unsaved"] = "1"
     fields |= {key: environment.get(key, "") for key in (PROCESS, ENTRY_POINT)}
@@ -36,7 +37,7 @@ def accept(name: str, payload: bytes, environment: dict[str, str]) -> Call | Non
 
 def whereabouts(environment: dict[str, str]) -> dict[str, str]:
     session, folder = environment.get("CLAUDE_CODE_SESSION_ID", ""), environment.get("CLAUDE_PROJECT_DIR", "")
-    return {"session": session, "folder": folder}
+    return {"session": session, "folder": folder, "process": str(os.getppid())}
 
 
 def _is_from_client(session: str, transcript: str, environment: dict[str, str]) -> bool:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from memshare.errors import MemshareError
 from memshare.home import Home
+from memshare.hook import hook_client
 from memshare.hook.transport import Request
-from memshare.hook.variables import CONFIG_FOLDER
 from memshare.hosts import prompts
 from memshare.hosts.base import DefaultHost, Event, PolicyMaker, Reader, json_reply, text_field
 from memshare.hosts.claude_code import actions, authors, channels, transcript_lines
+from memshare.hosts.claude_code.transcript_lines import config_folder_of
 from memshare.lenient_json import dig, object_in
 from memshare.settings import Settings
 from memshare.storage import Storage
@@ -34,14 +35,19 @@ class ClaudeCode(DefaultHost):
     def parse(self, request: Request, home: Home) -> Event:
         fields = json.loads(request.payload.decode(errors="replace"))
         text = partial(text_field, fields)
-        prompt, is_owner = text("prompt"), True
-        if relayed := channels.parse(prompt):
-            folder, settings = request.variables.get(CONFIG_FOLDER, ""), Settings.load(home.config, request.variables)
-            prompt, is_owner = relayed.text, channels.is_private(relayed, text("transcript_path"), folder, settings)
+        session, relayed = text("session_id"), channels.parse(text("prompt"))
+        prompt, is_owner = relayed.text if relayed else text("prompt"), True
+        if relayed:
+            folder, settings = config_folder_of(text("transcript_path")), Settings.load(home.config, request.variables)
+            is_owner = channels.is_private(relayed, folder, request.fields, settings)
+        if request.name in ("prompt", "choose") and (relayed or not authors.is_clients_wording(prompt)):
+            channels.note_speaker(home, [session, request.fields.get("process", "")], text("prompt_id"), is_owner)
+        if not (is_owner := is_owner and not channels.has_outsider(home, [session])) and request.name == "start":
+            hook_client.owe_briefing(str(home.root), session)
         has_run = text("tool_name") == actions.SHELL and not fields.get("is_interrupt")
         return Event(
             request.name,
-            text("session_id"),
+            session,
             folder=request.folder or text("cwd"),
             current_folder=text("cwd"),  # It follows the shell's `cd`.
             transcript=text("transcript_path"),
@@ -77,12 +83,17 @@ class ClaudeCode(DefaultHost):
             return home.database.exists() and bool(Database(home).get(INSTALLED))
         return False
 
+    def check_access(self, home: Home, request: Request) -> None:
+        # An MCP server is not told of the new session after /clear, but stays in the same process of the client.
+        if channels.has_outsider(home, [request.session, request.fields.get("process", "")]):
+            raise MemshareError("memshare's tools work only for the owner, at the terminal or in a direct chat.")
+
     def notices(self, home: Home, event: Event) -> list[str]:
         from memshare.hosts.claude_code import settings_file
         from memshare.hosts.installer import steps
 
         paths = [
-            Path(event.transcript).parent.parent.parent / "settings.json",
+            config_folder_of(event.transcript) / "settings.json",
             settings_file.local_file(Path(event.folder)),
         ]
         with suppress(MemshareError, OSError):  # The client itself reports a broken file.

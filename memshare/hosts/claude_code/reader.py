@@ -8,6 +8,7 @@ from memshare import files
 from memshare.hosts.base import Event, Host, PolicyMaker
 from memshare.hosts.claude_code import accounts, auto_memory, channels
 from memshare.hosts.claude_code.parser import TranscriptParser
+from memshare.hosts.claude_code.transcript_lines import config_folder_of
 from memshare.hosts.following import Batch, LineFollower
 from memshare.hosts.transcripts import Parser
 from memshare.storage import Storage
@@ -38,7 +39,9 @@ class TranscriptReader(LineFollower):
             accounts.settle(self._policy({}), cursor.session, cursor.folder, path, cursor.cursor)
         if any(entry.senders for entry, _ in entries):
             settings = self._policy({}).for_session(cursor.session).settings
-            entries = [(channels.credit_owner(entry, path, settings), offset) for entry, offset in entries]
+            entries = [
+                (channels.credit_owner(entry, config_folder_of(path), settings), offset) for entry, offset in entries
+            ]
         return Batch(cursor, entries)
 
     def _unreported_beside(self, transcript: Path) -> list[Path]:

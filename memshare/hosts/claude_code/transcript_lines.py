@@ -1,6 +1,7 @@
 """The parts of a line of a Claude Code transcript. The format is internal, so only known shapes are kept."""
 
 import re
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from memshare.capture.entry import Kind
@@ -17,6 +18,10 @@ class Part(NamedTuple):
     outcome: str = ""
     signature: str = ""
     senders: tuple[str, ...] = ()
+
+
+def config_folder_of(transcript: Path | str) -> Path:
+    return Path(transcript).parent.parent.parent
 
 
 def folder_pattern(path: str) -> str:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from memshare.errors import MemshareError
-from memshare.hosts import registry
+from memshare.hosts import echoes, registry
 from memshare.hosts.base import Host, Writer
 from memshare.privacy.policy import Policy
 from memshare.projects import projects
 from memshare.projects.projects import Project
-from memshare.recall import echoes
 from memshare.settings import Settings
 
 if TYPE_CHECKING:  # Commands import the operations for their types, and must not pay for NumPy.
@@ -71,9 +70,9 @@ class Context:
         return Situation(state, self.policy, project, state.model, listener, session, frozenset(state.ended_sessions))
 
     def note_given(self, ids: Iterable[str], session: str = "") -> None:
-        """Note what a host with a project of its own was given, so that its repetitions are not stored again."""
-        if self.host and self.host.project:
-            echoes.record_given(self.state.database, session, self.state.catalog.by_ids(ids))
+        """Note what the host was given, so that its repetitions are not stored again."""
+        if self.host:
+            echoes.note_given(self.state, self.host, session or self.policy.session, ids)
 
     def read_commits(self, project: Project, seconds: float = 5) -> None:
         """Have the project's new commits read, and wait a little for that."""

@@ -38,7 +38,7 @@ def findings(home: Home) -> list[CheckResult]:
             checks |= _checks_of(host, home)
         elif host is not DEFAULT:
             checks[host.name] = partial(_check_unconnected, host, home)
-    return [_run(name, check) for name, check in checks.items()]
+    return [_run(home, name, check) for name, check in checks.items()]
 
 
 def _checks_of(host: Host, home: Home) -> Mapping[str, Callable[[], str]]:
@@ -61,11 +61,12 @@ def _check_unconnected(host: Host, home: Home) -> str:
     return "not connected"
 
 
-def _run(name: str, check: Callable[[], str]) -> CheckResult:
+def _run(home: Home, name: str, check: Callable[[], str]) -> CheckResult:
     try:
         return {"check": name, "ok": True, "message": check()}
     except (MemshareError, OSError, sqlite3.Error) as error:
-        return {"check": name, "ok": False, "message": str(error)}
+        message = str(error) if isinstance(error, MemshareError) else home.explained(error)
+        return {"check": name, "ok": False, "message": message}
 
 
 def _check_settings(home: Home) -> str:

@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from memshare.errors import MemshareError
+from memshare.hook.transport import Request
+from memshare.hosts.registry import DEFAULT
 from tests.support import transcript
 from tests.support.work import Session
 
@@ -81,3 +84,44 @@ def test_only_the_owner_in_a_direct_chat_is_given_memories(dev):
     assert [is_given(), is_given(user="8"), is_given(chat="-100"), is_given(channel="discord")] == [True, *[False] * 3]
     dev.configure(channel_owners=["discord:7"])
     assert [is_given(channel="discord"), is_given(channel="discord", chat="55")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("channel", "chat", "owners", "access", "is_given"),
+    [
+        ("discord", "100", [], '{"allowFrom": ["7"], "groups": {"500": {}}}', True),
+        ("discord", "501", [], '{"allowFrom": ["7"], "groups": {"500": {}}}', False),
+        ("discord", "501", ["discord:7", "discord:501"], '{"groups": {"500": {}}}', True),
+        ("discord", "100", ["discord:7"], '{"groups": {"50": {}},}', False),
+        ("telegram", "7", [], '{"allowFrom": ["7"],}', False),
+        ("telegram", "7", [], '{"allowFrom": "7"}', False),
+        ("slack", "D1", ["slack:7"], "", True),
+        ("slack", "C1", ["slack:7"], "", False),
+        ("slack", "D1", [], "", False),
+    ],
+)
+def test_both_the_owner_and_the_direct_chat_must_be_proven(dev, channel, chat, owners, access, is_given):
+    dev.remember(FACT)
+    dev.configure(channel_owners=owners)
+    allow(dev, [], channel)
+    (dev.root / "channels" / channel / "access.json").write_text(access)
+    prompt, path = f"A new lead-in:\n{tag(QUESTION, '7', chat, channel)}", str(relayed_session(dev).path)
+    assert (FACT in dev.hook("prompt", "shop", None, prompt=prompt, transcript_path=path)) == is_given
+
+
+def test_nothing_is_given_for_the_rest_of_an_outsiders_turn(dev):
+    dev.remember(RULE, type="preference")
+
+    def gets_anything():
+        try:
+            DEFAULT.check_access(dev.home, Request(b"session=one\0\0"))
+        except MemshareError:
+            return any(dev.hook(kind, "shop", "one", agent_id="a", source="compact") for kind in ("subagent", "start"))
+        return RULE in dev.hook("subagent", "shop", "one", agent_id="a")
+
+    dev.hook("prompt", "shop", "one", prompt=tag("Hello", "8"), prompt_id="1")
+    for later in ({"prompt": "And also.", "prompt_id": "1"}, {"prompt": "<task-notification>", "prompt_id": "2"}):
+        dev.hook("prompt", "shop", "one", **later)
+        assert not gets_anything()
+    assert "<memory_briefing>" in dev.hook("prompt", "shop", "one", prompt="Back at the terminal.", prompt_id="3")
+    assert gets_anything()
