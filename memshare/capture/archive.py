@@ -16,6 +16,7 @@ from memshare.capture.session_files import Header
 from memshare.home import Home
 from memshare.privacy import ledger
 from memshare.privacy.clean import clean
+from memshare.privacy.private_words import PrivateWords
 from memshare.projects import projects
 from memshare.store import links, sessions
 from memshare.store.database import Database
@@ -65,6 +66,9 @@ class Archive:
         """Return what is stored of a session. A message that was forgotten has only spaces."""
         path = self._home.session_file(sessions.agent_of(self._database, session), session)
         return [line.entry for line in session_files.read(path)] if path.exists() else []
+
+    def private_words(self, session: str) -> PrivateWords:
+        return PrivateWords(self._database, session, lambda: (entry.text for entry in self.entries(session)))
 
     def has_seen(self, entry: Entry) -> bool:
         return sessions.has_seen(self._database, entry.id)

@@ -1,14 +1,16 @@
 """Decide what is kept of what is said to any agent: ask the policy, and follow the turns."""
 
-from collections.abc import Collection, Iterator, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from memshare.capture import turns
+from memshare.capture import dating, turns
 from memshare.capture.archive import Archive
 from memshare.capture.entry import Entry
 from memshare.privacy.policy import Policy
+from memshare.privacy.private_words import PrivateWords
 from memshare.projects import checkouts, projects
 from memshare.projects.projects import Project
 from memshare.store.cursors import Turn
@@ -16,33 +18,51 @@ from memshare.store.database import CLOSED_UNTIL
 
 
 def sift(
-    policy: Policy, project: Project, entries: Sequence[Entry], turn: Turn, paused_ids: Collection[str] = ()
+    policy: Policy, project: Project, entries: Sequence[Entry], turn: Turn, written: float = 0
 ) -> tuple[list[Entry], list[tuple[float, float]]]:
     """Return the entries to keep, each with its project, and the times between which a request to forget was stored.
 
-    The policy is the session's own. `turn` is moved past the entries. Those in `paused_ids` were written during a
-    pause, whatever their times say.
+    The policy is the session's own. `turn` is moved past the entries. If they are the last in their transcript,
+    `written` is when that was last written to.
     """
     archive, keeps_commands = Archive(policy.home, policy.database), policy.may_keep_commands()
     project_of, has_exclusions = cache(partial(projects.resolve, policy.database)), bool(policy.settings.exclude)
+    private = archive.private_words(policy.session)
+    lag = dating.lag(entries, written) if policy.was_paused_between(written, written) else 0
     closed_until = policy.database.get_json(CLOSED_UNTIL, {}).get(policy.session, 0)
     kept: list[Entry] = []
     taken_back, before_request = [], 0
-    for entry in entries:
-        # The shell's `cd` can take a session into an excluded project.
-        places = {project, project_of(entry.folder)} if has_exclusions and entry.folder else {project}
+    for entry, window in dating.dated(entries, written):
+        # The shell's `cd` or an edit can take a session into an excluded project.
+        folders = entry.folder, os.path.dirname(entry.text) if entry.kind == "edit" else ""
+        places = {project, *(project_of(folder) for folder in folders if has_exclusions and os.path.isabs(folder))}
         # A transcript is read again when a release keeps more of it. A turn that was left out then stays out.
         was_left_out = entry.opens_turn and archive.was_left_out(entry)
-        is_allowed = policy.may_store(entry.time, *places) and not (was_left_out or entry.id in paused_ids)
+        was_paused = policy.was_paused_between(*window) or (lag and not policy.may_store(entry.time + lag))
+        is_allowed = policy.may_store(entry.time, *places) and not (was_left_out or was_paused)
         if entry.opens_turn and not turns.is_answer(turn, entry):
             before_request = len(kept)
         if since := turns.follow(turn, entry, is_allowed):
             kept[before_request:] = [each for each in kept[before_request:] if each.kind == "rewind"]
             taken_back.append((since, entry.time))
+        if entry.kind == "edit" and any(map(policy.excludes, places)):
+            turn.muted = True
+        if entry.kind == "user" and policy.may_store(0, project):
+            private.learn(entry.text, (each.text for each in kept))
         is_wanted = not turn.muted and entry.time >= closed_until and (keeps_commands or entry.kind != "command")
         if is_allowed and (is_wanted or entry.kind == "rewind"):
-            kept.append(entry)
+            kept += _without_private_words(private, entry)
     return list(_with_projects(policy, project, kept)), taken_back
+
+
+def _without_private_words(private: PrivateWords, entry: Entry) -> list[Entry]:
+    """Mask them in what was said. A command or a path that has one is left out, since it would no longer be true."""
+    if entry.kind in ("rewind", "pr"):
+        return [entry]
+    text, branch = private.hide(entry.text), entry.branch if private.hide(entry.branch) == entry.branch else ""
+    return (
+        [] if text != entry.text and entry.kind in ("command", "edit") else [replace(entry, text=text, branch=branch)]
+    )
 
 
 def _with_projects(policy: Policy, start: Project, entries: Sequence[Entry]) -> Iterator[Entry]:
@@ -56,7 +76,7 @@ def _with_projects(policy: Policy, start: Project, entries: Sequence[Entry]) -> 
             return ""
         repository = projects.resolve(policy.database, str(checkout.top))  # This also records a worktree.
         is_below = is_above and start.folder in checkout.top.parents and repository.id not in start.ids
-        return repository.id if is_below and not policy.excludes(repository) else ""
+        return repository.id if is_below else ""
 
     for turn in _turns(entries):
         ids = [repository_at(Path(entry.text).parent if entry.kind == "edit" else Path(entry.folder)) for entry in turn]

@@ -16,7 +16,7 @@ from memshare.distill.queue import RECENT_DAYS
 from memshare.home import Home
 from memshare.hook import layout, variables
 from memshare.hook.variables import CONFIG_FOLDER
-from memshare.hosts.claude_code import accounts as transcripts
+from memshare.hosts.registry import DEFAULT
 from memshare.llm import claude
 from memshare.privacy import accounts, session_variables
 from memshare.privacy.accounts import Account
@@ -60,13 +60,13 @@ def ask_about_agent(home: Home, agent: str, title: str, answer: bool | None) -> 
 
 
 def ask_about_transcripts(home: Home, paths: Sequence[Path], answer: bool | None) -> None:
-    """Ask about Claude Code's past conversations, before they are read."""
+    """Ask about the default host's past conversations, before they are read."""
     database, own = Database(home), _own_folder(Database(home))
     unproven = {}
     for path in paths if _may_ask(home, database, answer) else ():
         known = consents.evidence(database, layout.file_name(path.stem))
-        traces = known.traces | transcripts.traces_at_start(path)
-        unproven[known.session] = known._replace(folder=transcripts.config_folder(path, own), traces=traces)
+        folder, traces = DEFAULT.peek_at_account(path, own)
+        unproven[known.session] = known._replace(folder=folder, traces=known.traces | traces)
     _ask_about_sessions(home, database, unproven, answer)
 
 

@@ -1,29 +1,42 @@
 import os
-import sqlite3
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from memshare import settings
-from memshare.cli.output import say, say_dim
+from memshare.cli.output import say
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts import pauses
+from memshare.hook import variables
+from memshare.hosts import hook
 from memshare.privacy import ledger
+from memshare.privacy.policy import OFF_PROMPT, Policy
 from memshare.projects import projects, remotes
 from memshare.settings import Settings
 from memshare.store.database import Database
 
 
 @click.command()
-def pause() -> None:
+@click.option("--session", is_flag=True, help="From an agent's shell: keep its session out for good, and erase it.")
+def pause(session: bool) -> None:
     """Stop storing and recalling. What is said until `resume` is never stored."""
     home = Home.from_environment()
     home.create()
+    if session:
+        _keep_session_out(home)
+        return
     ledger.pause(home.forgotten)
-    _note_sizes(home, pauses.note_start)
     say("Paused: nothing is stored or recalled until `memshare resume`.")
+
+
+def _keep_session_out(home: Home) -> None:
+    from memshare.server.api import keeping_out, server  # The other commands here need no server.
+
+    if not (session := hook.caller(dict(os.environ))["session"]):
+        raise MemshareError(f"No agent's session runs this command. Type `{OFF_PROMPT}` as a prompt in the session.")
+    variables.disable(str(home.root), session)  # This holds even if the server does not start.
+    server.call(keeping_out.keep_session_out, session)
+    say(keeping_out.SWITCHED_OFF)
 
 
 @click.command()
@@ -33,7 +46,8 @@ def resume() -> None:
     if ledger.read(home.forgotten).paused_since is None:
         say("memshare was not paused.")
         return
-    _note_sizes(home, pauses.note_end)
+    if ledger.read(home.forgotten).times_ahead:  # While the file's own time still shows that the clock was wrong.
+        Policy(home, Database(home)).corrected_ledger()
     ledger.resume(home.forgotten)
     say("Resumed. What was said during the pause stays unstored.")
 
@@ -59,14 +73,6 @@ def exclude(target: str | None, remove: bool) -> None:
         settings.save(home.config, "exclude", list(dict.fromkeys([*excluded, *names])))
         say(f"Excluded {' and '.join(names)}.")
         say("What is already stored stays until you run `memshare forget --project` there.")
-
-
-def _note_sizes(home: Home, note: Callable[[Home, Database], None]) -> None:
-    """Note the transcripts' sizes. A pause must start and end even if that fails."""
-    try:
-        note(home, Database(home))
-    except (MemshareError, sqlite3.Error) as error:
-        say_dim(f"This pause goes by the clock alone, because the transcripts' sizes could not be noted: {error}")
 
 
 def _key(exclusion: str) -> object:

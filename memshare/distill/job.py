@@ -115,7 +115,9 @@ class Job:
                 asker = Asker(self._database, destination, spend.DISTILLING, self.is_dry_run)
                 self._askers[way] = asker if asker.is_usable() else None
             if not (usable := self._askers[way]):
-                reason = f"held with {destination.config_folder or '~/.claude'}, where no login was found"
+                reason = (
+                    f"held with {destination.config_folder or 'the default config folder'}, where no login was found"
+                )
                 self.report.withheld |= {work.session: reason for work in waiting if destination not in self._stopped}
                 return False
             self.report.backend = usable.backend_name

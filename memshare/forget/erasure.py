@@ -3,6 +3,7 @@
 An item is written to the ledger first and carried out once, so a crash or a restored memory.db only delays it.
 """
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,11 +15,12 @@ from memshare.errors import MemshareError
 from memshare.forget import plan, selection
 from memshare.forget.plan import Plan
 from memshare.forget.selection import Selection
+from memshare.hook import variables
 from memshare.index import memory_rows
 from memshare.privacy import ledger
 from memshare.privacy.forgotten import Forgotten, Item
 from memshare.storage import Storage
-from memshare.store import backups, dreams, recall_log, summaries
+from memshare.store import backups, dreams, recall_log, sessions, summaries
 from memshare.store.database import APPLIED_FORGETS, UNFINISHED_FORGET
 
 _HOOK_LAG = 5  # The most seconds between a prompt's time in the transcript and in the recall log.
@@ -53,6 +55,15 @@ def retract_turn(storage: Storage, session: str, start: float, end: float) -> No
     prompts = [recall for recall in logged if start - _HOOK_LAG <= recall.time <= end + _HOOK_LAG]
     erase(storage, Selection(prompts=prompts))
     finish(storage)
+
+
+def keep_session_out(storage: Storage, session: str) -> None:
+    """Switch memshare off for a session, and erase all that it has stored."""
+    variables.disable(str(storage.home.root), session)
+    if sessions.has_messages(storage.database, session):
+        carry_out(storage, plan.of_session(storage, session))
+    else:  # Its prompts are logged before its transcript is read.
+        retract_turn(storage, session, 0, math.inf)
 
 
 def catch_up(storage: Storage) -> Selection:

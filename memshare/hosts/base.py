@@ -200,6 +200,10 @@ class DefaultHost(Host):
         return "memshare uninstall-hooks"
 
     @abstractmethod
+    def peek_at_account(self, transcript: Path, config_folder: str) -> tuple[str, set[str]]:
+        """Return a transcript's config folder, spelt as given if it is that one, and its first traces of an account."""
+
+    @abstractmethod
     def switch_status_line(self, home: Home, is_on: bool) -> list[str]:
         """Make `memshare statusline` the agent's status line, or undo that. Say what was done."""
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from memshare import files
 from memshare.capture.entry import Entry
 from memshare.errors import MemshareError
-from memshare.hosts import lines, pauses, registry, storing
+from memshare.hosts import lines, registry, storing
 from memshare.hosts.base import Event, Host, PolicyMaker, Reader
 from memshare.hosts.transcripts import Parser, Reading
 from memshare.projects import projects
@@ -36,7 +36,7 @@ _log = logging.getLogger(__name__)
 
 class Batch(NamedTuple):
     cursor: FileCursor  # To be saved once the entries are stored.
-    entries: list[tuple[Entry, int]]  # Each with its position in the transcript.
+    entries: list[Entry]
 
 
 class Follower(Reader):
@@ -125,17 +125,16 @@ class Follower(Reader):
             self._asked_for.discard(path)
         return [self._storage.home.session_file(self._host.name, cursor.session)]
 
-    def _store(self, path: Path, cursor: FileCursor, placed: list[tuple[Entry, int]]) -> None:
+    def _store(self, path: Path, cursor: FileCursor, entries: list[Entry]) -> None:
         storage, cursor.problem = self._storage, ""
-        if not placed:
+        if not entries:
             cursors.save(self._database, cursor)
             return
         cursors.save_session(self._database, cursor)  # The policy finds a session's transcript by this.
         policy = self._policy({}).for_session(cursor.session)
         project = projects.resolve(self._database, cursor.folder or str(path.parent))
-        paused = pauses.bytes_of(storage.home, self._database, path)
-        paused_ids = {entry.id for entry, offset in placed if any(offset in span for span in paused)}
-        storing.store(storage, policy, self._host, project, [entry for entry, _ in placed], cursor, paused_ids)
+        modified = files.modified(path) if (files.version(path) or (0, 0))[1] == cursor.size else 0
+        storing.store(storage, policy, self._host, project, entries, cursor, modified)
 
     def _owns(self, path: Path) -> bool:
         return registry.owner_of(path) is self._host
@@ -212,7 +211,7 @@ class LineFollower(Follower):
         step, parser = reading.step(), reading.parser
         self._open = {**dict(list(self._open.items())[1 - _MOST_OPEN :]), path: reading}
         # After a restart, a parser may go over the lines before the cursor again, for what they say about later ones.
-        entries = [(entry, offset) for entry, offset in step.entries if offset >= cursor.cursor]
+        entries = [entry for entry, offset in step.entries if offset >= cursor.cursor]
         cursor.skipped_lines += sum(offset >= cursor.cursor for offset in step.skipped)
         cursor.cursor, cursor.size = max(cursor.cursor, reading.position), status.st_size if step.is_last else 0
         cursor.session, cursor.folder = cursor.session or parser.session, cursor.folder or parser.folder

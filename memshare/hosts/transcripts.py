@@ -1,18 +1,14 @@
 """What all transcripts have in common that are files of lines, to which a host appends."""
 
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from memshare import files
 from memshare.capture.entry import Entry
 from memshare.hosts import lines
 from memshare.hosts.lines import Json, Line
-from memshare.store import clock
 
 BYTES_PER_STEP = 2 << 20
 WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # What an unknown line can raise.
@@ -75,17 +71,7 @@ class Reading:
             if self.position >= stop or self.parser.is_done:
                 is_last = self.parser.is_done
                 break
-        entries = _redated([entry for entry, _ in found], min(time.time(), files.modified(self.path)))
-        return Step([(entry, start) for entry, (_, start) in zip(entries, found, strict=True)], skipped, is_last)
-
-
-def _redated(entries: Sequence[Entry], written: float) -> list[Entry]:
-    """Give an entry that is dated ahead the latest time that it can have: just before the next, or the file's own."""
-    result, latest = [], written
-    for entry in reversed(entries):
-        result.append(replace(entry, time=latest - 0.001) if clock.is_ahead(entry.time) else entry)
-        latest = result[-1].time
-    return result[::-1]
+        return Step(found, skipped, is_last)
 
 
 def parse_time(timestamp: str) -> float:

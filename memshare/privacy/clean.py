@@ -32,16 +32,26 @@ def strip_hidden(text: str) -> str:
 
 
 def without_private(text: str) -> str:
-    """Remove <private> blocks. An unclosed tag hides the rest of the message, which is the safe reading of a typo."""
-    kept, position, depth = [], 0, 0
-    for tag in _TAG.finditer(text):
-        if tag[2].lower() != "private":
-            continue
-        if depth == 0:
-            kept.append(text[position : tag.start()])
-        depth = max(0, depth + (-1 if tag[1] else 1))
-        position = tag.end()
-    return "".join(kept) + ("" if depth else text[position:])
+    return "".join(_split_private(text)[::2])
+
+
+def private_blocks(text: str) -> list[str]:
+    return _split_private(text)[1::2]
+
+
+def _split_private(text: str) -> list[str]:
+    """Split a text into what is open and what is <private>, in turns.
+
+    An unclosed tag hides the rest of the message, which is the safe reading of a typo.
+    """
+    pieces, position, depth = [""], 0, 0
+    for tag in (tag for tag in _TAG.finditer(text) if tag[2].lower() == "private"):
+        pieces[-1] += text[position : tag.start()]
+        was_open, depth, position = not depth, max(0, depth + (-1 if tag[1] else 1)), tag.end()
+        if was_open != (not depth):
+            pieces.append("")
+    pieces[-1] += text[position:]
+    return pieces
 
 
 def _strip_injected(text: str) -> str:

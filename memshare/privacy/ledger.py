@@ -5,7 +5,7 @@ It is apart from memory.db so that it outlives the loss of that file. Lines are 
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
@@ -16,7 +16,7 @@ import orjson
 
 from memshare import files
 from memshare.privacy.fingerprints import Fingerprint
-from memshare.privacy.forgotten import Forgotten, Item, Part, Span, Wording, hash_of, is_before
+from memshare.privacy.forgotten import Forgotten, Item, Part, Span, Wording, is_before
 from memshare.store import clock
 from memshare.store.database import APPLIED_FORGETS, Database
 from memshare.store.migrations.m006_ledger import FORMAT, current_item
@@ -26,7 +26,6 @@ from memshare.store.migrations.m006_ledger import FORMAT, current_item
 class Ledger:
     pauses: list[tuple[float, float]] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)  # In the order in which they are carried out.
-    paused_bytes: dict[str, list[range]] = field(default_factory=dict)  # By the hash of a transcript's name.
     # For each time here that was found to lie ahead of the clock, the one to go by instead.
     corrections: dict[float, float] = field(default_factory=dict)
 
@@ -55,12 +54,12 @@ class Ledger:
         moments = [item.time for item in self.items if item.is_shared]
         return f"{len(moments)} {math.fsum(moments)}"
 
-    def was_paused_at(self, moment: float) -> bool:
-        is_earlier = partial(is_before, moment, corrections=self.corrections)
-        return any(not is_earlier(start) and (is_earlier(end) or moment == end) for start, end in self.pauses)
-
-    def paused_bytes_of(self, transcript: str) -> list[range]:
-        return self.paused_bytes.get(hash_of(transcript), [])
+    def was_paused_between(self, first: float, last: float) -> bool:
+        """Tell whether memshare was paused at any moment from `first` to `last`."""
+        is_earlier = partial(is_before, corrections=self.corrections)
+        return any(
+            not is_earlier(last, start) and (is_earlier(first, end) or first == end) for start, end in self.pauses
+        )
 
 
 @files.cached_until_changed(maxsize=1)
@@ -73,8 +72,6 @@ def read(path: Path, version: object) -> Ledger:
                 ledger.items.append(_decode(event if event.get("format") == FORMAT else current_item(event, {})))
             elif event["event"] == "paused":
                 ledger.pauses.insert(0, (float(event["time"]), float(event["end"])))
-            elif event["event"] == "paused_bytes":
-                ledger.paused_bytes.setdefault(event["hash"], []).append(range(event["start"], event["end"]))
             elif event["event"] == "corrected":
                 ledger.corrections |= dict.fromkeys(event["times"], float(event["time"]))
             elif event["event"] == "pause" and ledger.paused_since is None:
@@ -118,15 +115,13 @@ def add_pauses(path: Path, pauses: Iterable[tuple[float, float]]) -> None:
     _append(path, [{"event": "paused", "time": start, "end": end} for start, end in new])
 
 
-def add_paused_bytes(path: Path, by_transcript: Mapping[str, range]) -> None:
-    spans = [{"hash": hash_of(name), "start": span.start, "end": span.stop} for name, span in by_transcript.items()]
-    _append(path, [{"event": "paused_bytes", **span} for span in spans])
-
-
 def correct_times(path: Path, moment: float) -> None:
-    """Take the forgets and pauses that are dated ahead to have happened at `moment`."""
-    if ahead := read(path).times_ahead:
-        _append(path, [{"event": "corrected", "time": moment, "times": ahead}])
+    """Take what is dated ahead to have happened at `moment`. A pause that ends ahead may have lasted until now."""
+    ahead, ends = set(read(path).times_ahead), {end for _, end in read(path).pauses}
+    corrected = {moment: ahead - ends, max(moment, time.time()) + 0.001: ahead & ends}
+    _append(
+        path, [{"event": "corrected", "time": to, "times": sorted(times)} for to, times in corrected.items() if times]
+    )
 
 
 def _encode(item: Item) -> dict[str, object]:

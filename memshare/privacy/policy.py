@@ -3,6 +3,7 @@
 A policy reads the pause and the settings anew for each question, so a job that is running sees a change at once.
 """
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -23,8 +24,11 @@ from memshare.store import consents, sessions
 from memshare.store.database import LLM_SWITCHED_OFF, Database
 from memshare.store.memories import Memories, Memory
 
-__all__ = ["Destination", "Policy", "Withheld"]
+__all__ = ["OFF_PROMPT", "Destination", "Policy", "Withheld", "is_off_prompt"]
 
+OFF_PROMPT = "memshare pause --session"  # As a whole prompt, this does what the command does.
+
+_DASHES = re.compile("[–—]")  # A phone turns two hyphens into one of these.
 _DAY = 86400
 _SESSIONS_OF_A_PROJECT = 50  # How many of its latest sessions show which accounts it is used with.
 _UNPROVEN = "whose account is not proven (`memshare distill` or `connect` asks whether to send them)"
@@ -112,8 +116,11 @@ class Policy:
 
     def may_store(self, said: float, *places: Project) -> bool:
         """May text from the time `said` be stored? It is often read later, so the pause at that time counts."""
-        was_paused = self._corrected_ledger().was_paused_at(said)
+        was_paused = self.was_paused_between(said, said)
         return not (was_paused or self.home.is_disabled(self.session) or any(map(self.excludes, places)))
+
+    def was_paused_between(self, start: float, end: float) -> bool:
+        return self.corrected_ledger().was_paused_between(start, end)
 
     def may_keep_commands(self) -> bool:
         """Tell whether commands may be stored and used. Any of the session's own environments can forbid it."""
@@ -303,7 +310,7 @@ class Policy:
         is_off = stored.llm == "none" and isinstance(switched_off, float) and switched_off > since
         return replace(settings, llm="none") if is_off else settings
 
-    def _corrected_ledger(self) -> Ledger:
+    def corrected_ledger(self) -> Ledger:
         """Return the ledger, once the times in it that a wrong clock has dated ahead are corrected."""
         path = self.home.forgotten
         if ledger.read(path).times_ahead:
@@ -315,6 +322,12 @@ class Policy:
 
     def _recorded(self, session: str) -> list[Variables]:
         return session_variables.of_session(self.home, session)
+
+
+def is_off_prompt(prompt: str) -> bool:
+    return (
+        len(prompt) < 100 and _DASHES.sub("--", " ".join(prompt.lower().strip().strip("`.!。").split())) == OFF_PROMPT
+    )
 
 
 def _choose(settings: Settings, destination: Destination) -> bool:

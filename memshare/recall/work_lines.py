@@ -26,6 +26,8 @@ def current_state(situation: Situation) -> Stint | None:
     """Return where the work on the current branch stands. If none was done on it, return the latest open work."""
     record, branch = situation.record, situation.branch
     state = record.state(branch)
+    if (below := record.last_work_below()) and not (state and state.end > below.end):
+        return below
     if state and not is_shared(branch):
         return state
     since = record.last_activity(situation.session) - RECENT_SECONDS

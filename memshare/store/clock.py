@@ -2,12 +2,12 @@
 
 import time
 
-_SLACK_SECONDS = 60  # Clocks that are right still differ a little.
+SLACK_SECONDS = 60  # Clocks that are right still differ a little.
 
 
 def horizon() -> float:
     """Return the latest time that can be believed."""
-    return time.time() + _SLACK_SECONDS
+    return time.time() + SLACK_SECONDS
 
 
 def is_ahead(moment: float) -> bool:

@@ -29,7 +29,6 @@ WITHHELD = "withheld"  # JSON: the recent sessions that no language model may re
 LLM_SWITCHED_OFF = "llm_switched_off"  # When `config set llm none` was last run.
 APPLIED_FORGETS = "applied_forgets"  # How many of the ledger's items have been carried out.
 CLOSED_UNTIL = "closed_until"  # JSON: by session, a time before which nothing is added. See migration 6.
-SIZES_AT_PAUSE = "sizes_at_pause"  # JSON: those of the transcripts, when the last pause started.
 CLAUDE_CONFIG, CLAUDE_PROGRAM = "claude_config", "claude_program"  # CLAUDE_CONFIG_DIR and `claude`, as last seen.
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memshare.index.turns import Visit
+from memshare.projects import projects
 from memshare.projects.projects import Project
 from memshare.storage import Storage
-from memshare.store import folders, summaries
+from memshare.store import folders, links, sessions, summaries
 from memshare.store.summaries import Summary
 from memshare.text import similarity
 from memshare.work import excerpts, git, stints
@@ -52,7 +53,7 @@ class Record:
     """Reads this machine's sessions, the summaries of the others', and git. Use it for one request."""
 
     def __init__(self, storage: Storage, project: Project) -> None:
-        self.project = project
+        self.project, self._storage = project, storage
         self._database, self._turns, self._ids = storage.database, storage.catalog.turns, project.ids
         self._own_commits = cache(lambda repository, ref, since: repository.own_commits(ref, since))
 
@@ -81,6 +82,16 @@ class Record:
         if repository and ref and not is_shared(branch) and (commits := repository.unmerged_commits(ref)):
             return replace(state, done=[commit.subject for commit in commits])
         return self._with_commits(state, state.start)
+
+    def last_work_below(self) -> Stint | None:
+        """Return the last work of this project's own sessions in a repository below its folder."""
+        found = (
+            stint
+            for id in links.visited(self._database, self._ids)
+            for stint in Record(self._storage, projects.named(self._database, id)).stints()
+            if stint.kind == "work" and sessions.project_of(self._database, stint.session) in self._ids
+        )
+        return max(found, key=lambda stint: stint.end, default=None)
 
     def fate(self, state: Stint) -> Fate:
         """Return what has become of the work on a branch, by git's account."""

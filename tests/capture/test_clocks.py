@@ -16,7 +16,7 @@ from tests.support import transcript
 from tests.support.machine import settle
 
 YEAR = 365 * 86400
-OLD, NEW = (f"We decided to use {name} for the billing database." for name in ("Postgres", "MySQL"))
+OLD, NEW = (f"From now on, always use port {port} for the billing database." for port in (5432, 5544))
 
 
 @pytest.fixture(autouse=True)
@@ -88,20 +88,23 @@ def test_a_pause_covers_what_is_written_in_it_and_no_more(laptop, off, is_read_i
 
 
 @pytest.mark.parametrize("wrong", ["pause", "resume"])
-def test_a_pause_that_starts_or_ends_with_the_clock_ahead_is_no_shorter_or_longer(laptop, wrong):
+def test_a_pause_that_starts_or_ends_with_the_clock_ahead_is_no_shorter_and_does_end(laptop, wrong):
     for name in ("pause", "resume"):
         with clock_off(laptop, YEAR if name == wrong else 0):
             run(getattr(privacy, name))
         write(laptop, f"After the {name}.", "session")
     read(laptop)
-    assert laptop.said("session") == "After the resume."
+    time.sleep(0.01)
+    write(laptop, "Later.", "session")
+    read(laptop)
+    assert laptop.said("session") == ("After the resume. Later." if wrong == "pause" else "Later.")
 
 
-def test_a_pause_starts_and_ends_with_a_damaged_store(tmp_path, monkeypatch):
-    monkeypatch.setenv("MEMSHARE_HOME", str(tmp_path))
-    (tmp_path / "memory.db").write_text("damaged" * 100)
-    assert "by the clock alone" in CliRunner().invoke(privacy.pause).output
-    assert "Resumed" in CliRunner().invoke(privacy.resume).output
+def test_a_pause_leaves_history_that_is_read_during_it(laptop):
+    session = write(laptop, "Long before.", off=-YEAR)
+    run(privacy.pause)
+    laptop.call("ingest", paths=list(map(str, laptop.root.glob(".claude/projects/*/*.jsonl"))), wait=True)
+    assert laptop.said(session) == "Long before."
 
 
 @pytest.mark.parametrize("how", ["project", "session", "ids"])

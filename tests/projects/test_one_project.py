@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from memshare.capture import intake
 from memshare.capture.entry import Entry
-from memshare.capture.intake import Intake
-from memshare.capture.turns import Turn
 from memshare.errors import MemshareError
 from memshare.privacy import exclusions
 from memshare.projects import projects, remotes
 from memshare.projects.projects import Project
 from memshare.store import summaries
+from memshare.store.cursors import Turn
 from memshare.store.migrations import m004_projects
 from tests.support import transcript
 from tests.support.answers import answer
@@ -24,7 +24,7 @@ AZURE = "dev.azure.com/acme/retail/_git/shop"
 OVER_443 = "ssh://git@ssh.github.com:443/acme/shop.git"
 GATE, ASK_GATE = "The warehouse gate opens at 06:40.", "when does the warehouse gate open?"
 DISCOUNT, ASK_DISCOUNT = "The wholesale discount is 37 percent.", "what is the wholesale discount percent?"
-DECISION = "We decided to use Postgres for the billing database."
+DECISION = "From now on, always use Postgres for the billing database."
 SSH_CONFIG = """
 Include conf.d/*
 Host work *-acme !not-acme  # The second account.
@@ -194,6 +194,18 @@ def test_forgetting_the_session_or_its_folder_takes_its_work_in_the_repositories
     assert not any(map(laptop.holds, ["06:40", "wholesale", "Postgres"]))
 
 
+def test_the_folder_above_is_told_where_its_own_work_in_a_repository_stands(laptop):
+    session, start = str(uuid.uuid4()), laptop.folder("code")
+    ledger = laptop.clone("code/ledger", "https://example.com/ledger")
+    records = transcript.conversation(start, session, "Hello there.", "Hello.")
+    done = "The refund endpoint now accepts an amount, and rejects one that is above the captured total."
+    records += transcript.conversation(ledger, session, "Add partial refunds to the payments API.", done)
+    transcript.append(path := laptop.root / "transcripts" / f"{session}.jsonl", *records)
+    laptop.call("ingest", paths=[str(path)], wait=True)
+    laptop.converse("code/ledger", "Add a night courier called Quillon.", done)
+    assert ("partial refunds" in laptop.briefing("code"), "Quillon" in laptop.briefing("code")) == (True, False)
+
+
 def test_a_repository_sees_none_of_the_sessions_other_work(laptop, toured):
     assert [path.stem for path in laptop.home.session_files()] == [toured]
     seen = laptop.call("search", query="gate", folder=laptop.folder("code/ledger"), all_projects=False, limit=20)
@@ -214,6 +226,23 @@ def test_a_model_reads_and_sums_up_each_projects_work_apart(laptop, toured, api)
     assert summarised >= {"example.com/ledger", "example.com/store"}
 
 
+def test_a_turn_is_left_out_from_its_edit_in_an_excluded_repository_on(laptop):
+    start, secret = laptop.folder("code"), laptop.clone("code/secret", "https://example.com/secret")
+    laptop.configure(exclude=["example.com/secret"])
+    said = [
+        ("user", "Go on."),
+        ("edit", f"{secret}/okapi.py"),
+        ("assistant", "The okapi is done."),
+        ("user", "Thanks."),
+    ]
+    entries = [
+        Entry(text, kind, text, 1e9, start, opens_turn="prompt" if kind == "user" else None) for kind, text in said
+    ]
+    policy = laptop.state.policy().for_session("one")
+    kept, _ = intake.sift(policy, projects.resolve(policy.database, start), entries, Turn())
+    assert [entry.text for entry in kept] == ["Go on.", "Thanks."]
+
+
 def test_an_imported_session_keeps_the_project_of_each_entry(laptop, desktop, toured):
     for name in ("ledger", "store"):
         desktop.clone(name, f"https://example.com/{name}")
@@ -230,5 +259,5 @@ def test_an_odd_path_fails_nothing(laptop, odd):
     start = projects.resolve(laptop.state.database, laptop.folder("code"))
     laptop.configure(exclude=["example.com/other"])
     entries = [Entry("a", "user", GATE, 1e9, odd, opens_turn="prompt"), Entry("b", "edit", odd, 1e9, odd)]
-    Intake(laptop.state.policy().for_session("s"), "codex", start, Turn.OPEN).take(entries)
-    assert laptop.holds("06:40")
+    kept, _ = intake.sift(laptop.state.policy().for_session("s"), start, entries, Turn())
+    assert kept[0].text == GATE

@@ -13,7 +13,7 @@ from memshare.hook import hook_client
 from memshare.hook.transport import Request
 from memshare.hosts import prompts
 from memshare.hosts.base import DefaultHost, Event, PolicyMaker, Reader, json_reply, text_field
-from memshare.hosts.claude_code import actions, authors, channels, transcript_lines
+from memshare.hosts.claude_code import accounts, actions, authors, channels, transcript_lines
 from memshare.hosts.claude_code.transcript_lines import config_folder_of
 from memshare.lenient_json import dig, object_in
 from memshare.settings import Settings
@@ -102,6 +102,9 @@ class ClaudeCode(DefaultHost):
                 scope = "" if installed[0].path == paths[0] else " --scope project"
                 return [f"memshare: {faults[0]} Run `{self.command}{scope}`."]
         return []
+
+    def peek_at_account(self, transcript: Path, config_folder: str) -> tuple[str, set[str]]:
+        return accounts.config_folder(transcript, config_folder), accounts.traces_at_start(transcript)
 
     def switch_status_line(self, home: Home, is_on: bool) -> list[str]:
         from memshare.hosts.claude_code import status_line

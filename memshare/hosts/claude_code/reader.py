@@ -37,11 +37,9 @@ class TranscriptReader(LineFollower):
         if cursor.session:
             cursors.save_session(self._database, cursor)  # The policy finds a session's transcript by this.
             accounts.settle(self._policy({}), cursor.session, cursor.folder, path, cursor.cursor)
-        if any(entry.senders for entry, _ in entries):
+        if any(entry.senders for entry in entries):
             settings = self._policy({}).for_session(cursor.session).settings
-            entries = [
-                (channels.credit_owner(entry, config_folder_of(path), settings), offset) for entry, offset in entries
-            ]
+            entries = [channels.credit_owner(entry, config_folder_of(path), settings) for entry in entries]
         return Batch(cursor, entries)
 
     def _unreported_beside(self, transcript: Path) -> list[Path]:

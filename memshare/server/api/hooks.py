@@ -9,17 +9,20 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from memshare.capture.archive import Archive
 from memshare.display import count
 from memshare.errors import MemshareError
-from memshare.hook import layout, transport
+from memshare.hook import layout, transport, variables
 from memshare.hosts.base import Event, Host, Reader
 from memshare.hosts.registry import HOSTS
 from memshare.llm import spend
 from memshare.memories import unread
+from memshare.privacy.policy import is_off_prompt
 from memshare.projects.projects import Project
 from memshare.recall import briefing, hints, history, pack, recall, search
 from memshare.recall.pack import Block
 from memshare.recall.situation import Situation
+from memshare.server.api import keeping_out
 from memshare.server.api.announcement import announce
 from memshare.server.api.choices import Choice
 from memshare.server.api.context import Context
@@ -99,6 +102,12 @@ def answer(context: Context, request: transport.Request, send: Callable[[bytes],
 def _on_prompt(context: Context, host: Host, event: Event, reply: Reply, started: float) -> None:
     if not _may_answer(host, event):
         return
+    if event.session and is_off_prompt(event.text):
+        variables.disable(str(context.state.home.root), event.session)
+        reply.blocks.append(keeping_out.SWITCHED_OFF)
+        reply.notices.append(keeping_out.SWITCHED_OFF)
+        reply.at_last.append(partial(keeping_out.keep_session_out, context, event.session))
+        return
     writer, reader, deadline = context.writer, context.writer.readers[host.name], time.monotonic() + _WAIT_SECONDS
     writer.take_in_edits(_WAIT_SECONDS)
     if seconds := reader.seconds_to_wait(event):
@@ -127,13 +136,18 @@ def _on_prompt(context: Context, host: Host, event: Event, reply: Reply, started
         reply.notices.append(f"memshare: recalled {count(len(result.block.lines), 'note')}")
     seconds = time.monotonic() - started
 
+    def without_private_words(text: str) -> str:
+        private = Archive(state.home, state.database).private_words(event.session)
+        private.learn(event.text)
+        return private.hide(text)
+
     def log() -> None:
         _catch_up(context, reader, event, False)
         if reader.may_log(event):
-            history.log(state.memories, asked, seconds, result)
+            history.log(state.memories, asked._replace(prompt=without_private_words(asked.prompt)), seconds, result)
 
     def go_on() -> None:
-        state.choices.begin(context.situation(project, event.session), asked, searched, chooser)
+        state.choices.begin(context.situation(project, event.session), asked, without_private_words(searched), chooser)
         state.projects_in_use[project.id] = project
 
     reply.if_delivered.append(log)

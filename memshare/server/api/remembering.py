@@ -10,6 +10,7 @@ from memshare.memories import outline
 from memshare.memories.findings import Finding
 from memshare.memories.reconcile import Outcome, Reconciler
 from memshare.privacy.clean import one_line, with_lines
+from memshare.privacy.private_words import PrivateWords
 from memshare.projects import projects
 from memshare.projects.projects import Project
 from memshare.server.api import views
@@ -41,6 +42,7 @@ def remember(
 ) -> Remembered:
     """Save a memory. With no folder, it goes into the project of the one that it replaces, or `project_id`."""
     state, store, text = context.state, context.state.memories, statement(text)
+    text = PrivateWords(state.database, context.policy.session).hide(text)
     named = store.find(replaces).project if replaces else project_id
     # A chat's memories are in view in every project, so they can be replaced from any.
     project = context.project_named(named) if folder is None or named == CHAT else context.project(folder)

@@ -19,6 +19,7 @@ MIGRATIONS = [
     "m007_consents",
     "m008_choices",
     "m009_turns",
+    "m010_private_words",
 ]
 
 
