@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from memshare.memories import judge
 from memshare.projects import projects
 from memshare.store import memory_queries
-from memshare.store.memories import ACTIVE, BY_SYNC, BY_USER, SUPERSEDED, Event, Memories, Memory
+from memshare.store.memories import ACTIVE, BY_SYNC, BY_USER, SUPERSEDED, TRIGGERS, Event, Memories, Memory
 
 
 def run(memories: Memories, arrived: Sequence[Event]) -> None:
@@ -64,6 +64,9 @@ def _retire(memories: Memories, id: str, successor_id: str, action: str) -> None
         until = max(memory.time, successor.time)
         memories.change(memory, action, BY_SYNC, status=SUPERSEDED, superseded_by=successor_id, until=until)
         memories.change(successor, "pinned", BY_SYNC, pinned=bool(successor.pinned or memory.pinned))
+        if action == "merged" and not successor.triggers:
+            triggers = {name: getattr(memory, name) for name in TRIGGERS}
+            memories.change(memories.get([successor_id])[successor_id], "triggers edited", BY_SYNC, **triggers)
 
 
 def _break_circle(memories: Memories, id: str) -> None:

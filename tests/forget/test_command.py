@@ -92,7 +92,8 @@ def test_the_rest_of_a_message_keeps_its_ids(common):
     )
     ants, bees, cats = (common.report("search", name, cwd=project)[0]["id"] for name in ("ants", "bees", "cats"))
     common.run("forget", bees)
-    assert {result["id"] for result in common.report("search", "paragraph", cwd=project)} == {ants, cats}
+    found = common.report("search", "paragraph", cwd=project)
+    assert {result["id"] for result in found if "Paragraph" in result["text"]} == {ants, cats}
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from tests.support.sandbox import eventually
 from tests.support.work import Session
 
 RULE = "From now on, always run the linter before you commit."
+NEVER = "From now on, never push to main."
 PARTS = [f"The {name} migration " + f"moves the {name} tables in batches. " * 9 for name in ("ant", "bee", "cat")]
 
 
@@ -58,12 +59,12 @@ def test_a_moved_memory_takes_its_copies_where_it_was_and_none_in_a_third_projec
 
 
 def test_a_memory_leaves_the_rest_of_its_message_a_reply_in_other_words_and_a_memory_that_says_more(laptop):
-    session = laptop.converse("shop", f"The logo is teal. {RULE} Never push to main.", "I will run the linter. Bye!")
+    session = laptop.converse("shop", f"The logo is teal. {RULE} {NEVER}", "I will run the linter. Bye!")
     laptop.distill()
     longer = laptop.remember(f"{RULE[:-1]} to the docs, or else the site breaks.")
     laptop.forget(laptop.memories.select("text = ?", RULE)[0].id)
-    assert laptop.said(session) == "The logo is teal. Never push to main. I will run the linter. Bye!"
-    assert laptop.active() == [laptop.memories.find(longer).text, "Never push to main."]
+    assert laptop.said(session) == f"The logo is teal. {NEVER} I will run the linter. Bye!"
+    assert laptop.active() == [laptop.memories.find(longer).text, NEVER]
 
 
 def test_a_copy_that_arrives_later_is_not_stored_but_what_is_said_anew_is(laptop, desktop):
@@ -113,7 +114,7 @@ def test_a_part_of_a_message_stays_a_part_however_it_travels(laptop, desktop, ma
 
 
 def test_a_session_leaves_what_older_sessions_said(laptop, desktop):
-    old, new = (f"We decided to use {name} for the billing database." for name in ("Postgres", "MySQL"))
+    old, new = (f"From now on, use {name} for the billing database." for name in ("Postgres", "MySQL"))
     older = laptop.converse("shop", f"{old} {RULE}")
     session = laptop.converse("shop", new, "Noted.", RULE)
     laptop.distill()
@@ -150,16 +151,16 @@ def test_a_session_leaves_the_logged_prompts_of_those_that_recalled_it(laptop):
 
 
 def test_a_project_leaves_what_was_moved_out_and_what_another_project_says_too(laptop, desktop):
-    habit = "I prefer short commit messages."
-    sessions = [laptop.converse(project, f"{RULE} {habit} Never push to main.") for project in ("shop", "blog")]
+    habit = "From now on, in all projects, keep commit messages short."
+    sessions = [laptop.converse(project, f"{RULE} {habit} {NEVER}") for project in ("shop", "blog")]
     laptop.distill()
-    [moved] = laptop.memories.select("project = ? AND text GLOB 'Never*'", REMOTE)
+    [moved] = laptop.memories.select("project = ? AND text = ?", REMOTE, NEVER)
     laptop.call("edit", id=moved.id, changes={"scope": "core", "project": "", "type": "preference"})
     settle(laptop, desktop)
     laptop.forget(laptop.shop, how="project")
     desktop.forget(desktop.remember("An unrelated note.", scope="user"))
     settle(laptop, desktop)
-    assert laptop.active() == desktop.active() == [RULE, habit, "Never push to main.", "Never push to main."]
+    assert laptop.active() == desktop.active() == [RULE, habit, NEVER, NEVER]
     assert [bool(laptop.said(session)) for session in sessions] == [False, True]
 
 

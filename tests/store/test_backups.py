@@ -33,4 +33,4 @@ def test_an_erased_prompt_keeps_its_cost_and_nothing_else(home):
     recall_log.erase(database, [1], [])
     assert recall_log.costs(database, 0, time.time() + 1) == [(40, 0.1)]
     assert recall_log.select(database) + recall_log.prompts(database, [], "") + recall_log.projects(database) == []
-    assert recall_log.marked_prompts(database, ["m1"]) == []
+    assert recall_log.marks(database) == []

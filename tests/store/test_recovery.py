@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import time
@@ -5,7 +6,9 @@ import time
 import pytest
 import time_machine
 
+from memshare.home import Home
 from memshare.store import backups, recovery
+from memshare.store.database import Database
 from tests.support.in_process import InProcess
 
 PORT = "The walrus gateway listens on port 7311."
@@ -26,7 +29,8 @@ def test_a_damaged_database_is_set_aside_and_the_backup_is_offered(installed):
     first = box.remember(shop, PORT, "--replaces", box.remember(shop, "Pelicans relay the traffic."))
     for text in ("Herons sign the releases.", "Fonts are served by us.", "The audit starts tomorrow."):
         box.remember(shop, text)
-    assert box.report("dream", "--force")["outcome"] == "done"  # And so there is a backup.
+    backups.take(Home(box.data), Database(Home(box.data)))
+    gc.collect()  # This closes the connection.
     box.remember(shop, "Staging follows trunk.", "--pin")
     file = box.data / "memories" / "project" / "shop.md"
     file.write_text(file.read_text().replace("Herons", "Egrets"))

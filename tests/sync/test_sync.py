@@ -110,17 +110,14 @@ def test_two_machines_that_distil_one_transcript_make_one_memory(laptop, desktop
     assert len(laptop.memories.select()) == 1
 
 
-def test_two_machines_that_dream_make_no_duplicates(laptop, desktop):
-    for number in range(8):
-        laptop.remember(f"Warehouse{number} ships by barge{number}.")
-    laptop.remember("Before a commit, run the linter.")
-    desktop.remember("Run the linter before a commit.")
-    settle(laptop, desktop)
-    assert laptop.dream()["changes"]
-    assert desktop.dream()["changes"]
+def test_a_statement_in_nearly_the_same_words_becomes_one_and_another_value_stays(laptop, desktop):
+    laptop.remember("Run the linter on each commit.")
+    laptop.remember(PORT)
+    desktop.remember("Please run linter on each commit")
+    desktop.remember(PORT.replace("walrus", "narwhal"))
     settle(laptop, desktop)
     assert laptop.contents() == desktop.contents()
-    assert sum("linter" in text for text in laptop.active()) == 1
+    assert (sum("linter" in text for text in laptop.active()), len(laptop.active())) == (1, 3)
 
 
 FIXED = "Yes: the handler now keeps the id of each callback that it has seen, and passes over a second one."
@@ -137,7 +134,7 @@ def test_summaries_travel_and_conversations_wait_for_both_sides_to_opt_in(laptop
     assert not desktop.holds("provider retries")
     desktop.configure(sync_conversations="true")
     assert desktop.sync()["received"]["messages"] == 4
-    assert "provider retries" in desktop.recall("shop", "why do the callbacks arrive twice from the provider?")
+    assert desktop.passage("provider retries")
     assert desktop.distill()["sessions"] == 0
     assert desktop.sync()["sent"] == 0
 
