@@ -3,7 +3,7 @@
 # The transcript may be read later, so what the session's variables forbid must be recorded now.
 umask 077
 home=${MEMSHARE_HOME:-$(dirname "$0")}
-session=$(tr ',{' '\n\n' | sed -n 's/^[[:space:]]*"session_id"[[:space:]]*:[[:space:]]*"\([A-Za-z0-9_-]*\)".*/\1/p')
+session=$(tr ',{' '\n\n' | sed -n 's/^[[:space:]]*"session_\{0,1\}[iI]d"[[:space:]]*:[[:space:]]*"\([A-Za-z0-9_-]*\)".*/\1/p' | head -n 1)
 [ -n "$session" ] || exit 0
 
 case $(printf %s "${MEMSHARE_DISABLE-}" | tr '[:upper:]' '[:lower:]') in

@@ -19,10 +19,11 @@ CALLING_CLAUDE = """cli/agreements.py cli/llm_use.py hook/variables.py llm/ priv
     ("pattern", "places"),
     [
         (r"(?i)(?<!llm import )claude|codex|openclaw", ["hosts/", *NAMING_A_HOST, *CALLING_CLAUDE]),
+        (r"hosts\.(?:claude_code|codex|openclaw)", ["hosts/"]),
         (r"\b(?:SELECT|INSERT|UPDATE|DELETE FROM|PRAGMA) ", ["store/", "index/", "hosts/openclaw/stores.py"]),
         (r"sys\.platform|\b(?:fcntl|resource|ctypes|AF_UNIX|posix_spawn|killpg)\b", ["system/", "hook/"]),
     ],
-    ids=["hosts", "sql", "platforms"],
+    ids=["hosts", "their folders", "sql", "platforms"],
 )
 def test_each_concern_stays_in_its_package(pattern, places):
     holding = {str(path.relative_to(PACKAGE)) for path in PACKAGE.rglob("*.py") if re.search(pattern, path.read_text())}

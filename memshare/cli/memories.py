@@ -7,10 +7,10 @@ import click
 from memshare.cli.help import FreeText
 from memshare.cli.output import json_option, period_options, say, say_dim, say_json, say_result, say_table
 from memshare.display import local_time
-from memshare.hosts.registry import DEFAULT
+from memshare.hosts.registry import DEFAULT, OWN_PROJECTS
 from memshare.server.api import lookup, remembering, server
 from memshare.server.api.views import Item
-from memshare.store.memories import ACTIVE, BY_TEAM, CHAT, SCOPES, TYPES
+from memshare.store.memories import ACTIVE, BY_TEAM, SCOPES, TYPES
 
 
 @click.command(cls=FreeText)
@@ -161,7 +161,7 @@ def say_items(items: Sequence[Item], names_projects: bool = False, remarks: Sequ
     """Print memories and passages as a table, each with its remark if there are any."""
     rows = []
     for number, item in enumerate(items):
-        notes = [*_notes(item), item["project"] if names_projects or item["project"] == CHAT else None]
+        notes = [*_notes(item), item["project"] if names_projects or item["project"] in OWN_PROJECTS else None]
         tail = f" ({', '.join(filter(None, notes))})" if any(notes) else ""
         text = item["text"] + tail + (f"\n  ↳ {remarks[number]}" if remarks else "")
         rows.append((item["id"], local_time(item["time"])[:10], _kind(item), text))

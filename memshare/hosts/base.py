@@ -131,7 +131,8 @@ class Host(ABC):
         return f"memshare disconnect {self.name}"
 
     @abstractmethod
-    def parse(self, request: Request, home: Home) -> Event: ...
+    def parse(self, request: Request, home: Home) -> Event:
+        """Parse a hook's input. The probe of `doctor` has only the fields `session_id` and `prompt`."""
 
     @abstractmethod
     def reply(self, event: Event, block: str, notices: Sequence[str]) -> bytes:

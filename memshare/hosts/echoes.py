@@ -18,8 +18,7 @@ _SHORTEST = 24  # In bytes. Anyone might write a shorter sentence.
 
 def note_given(storage: Storage, host: Host, session: str, ids: Iterable[str]) -> None:
     """Note the memories and passages that a host's session was given, in a block or by a tool. Any thread may call."""
-    of_hosts = {each.project for each in registry.HOSTS.values() if each.project and each.is_connected(storage.home)}
-    rows = storage.catalog.by_ids(ids) if of_hosts else []
+    rows, of_hosts = storage.catalog.by_ids(ids), registry.OWN_PROJECTS
     foreign = [row for row in rows if (row.project != host.project if host.project else row.project in of_hosts)]
     if foreign:
         given.add(storage.database, session, {row.id: bool(row.project) for row in foreign})

@@ -13,6 +13,7 @@ from memshare.hosts.base import DefaultHost, Host
 HOSTS: dict[str, Host] = {name: import_module(hook.module_name(name, "host")).HOST for name in NAMES}
 DEFAULT = cast(DefaultHost, HOSTS[NAMES[0]])
 OTHERS = [host for host in HOSTS.values() if host is not DEFAULT]  # `connect` connects these.
+OWN_PROJECTS = {host.project for host in HOSTS.values() if host.project}  # These belong to no folder.
 
 
 def owner_of(transcript: Path) -> Host:
@@ -44,7 +45,7 @@ def of_project(id: str) -> Host:
 def title_for(asker: Host | None, agent: str) -> str:
     """Return what to call an agent, given by name or by the origin of its notes, when another is shown its words.
 
-    A chat host goes by the name of its project.
+    A host with a project of its own goes by the name of that.
     """
     host = next((host for host in HOSTS.values() if agent in (host.name, *host.mirrors)), None)
     return host.title if host and not host.project and host is not (asker or DEFAULT) else ""

@@ -1,5 +1,6 @@
 """Keep the index in step with the session files and the memories, and repair it. Only for the writer's thread."""
 
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from memshare import files
 from memshare.capture import indexing
+from memshare.hosts.transcripts import WRONG_SHAPE
 from memshare.index import memory_rows
 from memshare.index.catalog import Passage
 from memshare.index.embedding import vectors
@@ -16,11 +18,14 @@ from memshare.index.index import Index, clear
 from memshare.recall.model import Model
 from memshare.server.api.state import State
 from memshare.server.commit_reader import CommitReader
+from memshare.store import cursors
 from memshare.system import processes
 
 _EMBEDDING_BATCH = 48
 # A damaged page of the catalog can hide rows without any error. The first check waits until the first prompt is over.
 FIRST_CHECK_SECONDS, _CHECK_SECONDS = 10, 86400
+
+_log = logging.getLogger(__name__)
 
 
 class Indexer:
@@ -40,7 +45,13 @@ class Indexer:
         catalog = self._state.catalog
         if indexing.has_unindexed(catalog, session_file):
             self._mark_changed()
-            indexing.index_batch(catalog, session_file)
+            try:
+                indexing.index_batch(catalog, session_file)
+            except (PermissionError, *WRONG_SHAPE) as error:  # One session must not hold up the others.
+                _log.exception("%s cannot be indexed", session_file)
+                problem = f"its copy {session_file} fails with {type(error).__name__}"
+                cursors.save_session_problem(self._state.database, session_file.stem, problem)
+                return
             if indexing.has_unindexed(catalog, session_file):
                 self._state.unindexed.append(session_file)
 

@@ -68,6 +68,10 @@ def save_problem(database: Database, path: Path, problem: str) -> None:
     database.run("UPDATE transcripts SET problem = ? WHERE path = ?", problem, str(path))
 
 
+def save_session_problem(database: Database, session: str, problem: str) -> None:
+    database.run("UPDATE transcripts SET problem = ? WHERE session = ?", problem, session)
+
+
 def problems(database: Database) -> list[str]:
     """Return a sentence for each transcript that still exists and cannot be read on."""
     rows = database.run("SELECT path, problem FROM transcripts WHERE problem != '' ORDER BY path")

@@ -24,13 +24,10 @@ EXPLICIT_IMPORTANCE = 4  # For what the user asked to have remembered.
 
 # Who wrote a memory's text, or made a change. BY_MARKDOWN is the user too, but only for changes.
 BY_USER, BY_MARKDOWN, BY_RULES, BY_LLM, BY_AUTO_MEMORY = "user", "markdown", "rules", "model", "auto-memory"
-BY_CHAT_NOTES, BY_CHAT_TABLE = "openclaw-notes", "openclaw-table"
+BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE = "openclaw-notes", "openclaw-table"
 BY_TEAM, BY_IMPORT = "team", "import"
 BY_DREAM, BY_RECALL, BY_SYNC = "dream", "recall", "sync"  # Only for changes.
-MIRRORS = (BY_AUTO_MEMORY, BY_CHAT_NOTES, BY_CHAT_TABLE, BY_TEAM)
-# The project of conversations that belong to no folder, under the name that it is stored with.
-# A real one's id is a path, or in lower case.
-CHAT = "OpenClaw"
+MIRRORS = (BY_AUTO_MEMORY, BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE, BY_TEAM)
 EDITED = "edited"  # The action for new wording by the user. What was quoted before it may no longer hold.
 # The fields of a group change together, or two machines' changes could add up to a state that neither made.
 _FIELD_GROUPS = (("scope", "project"), ("status", "until", "superseded_by"))

@@ -10,9 +10,9 @@ from markupsafe import Markup
 
 from memshare.display import count, local_time, printable
 from memshare.dream.headings import HEADINGS
-from memshare.hosts.registry import HOSTS
+from memshare.hosts.registry import HOSTS, OWN_PROJECTS
 from memshare.recall.render import project_name, speaker
-from memshare.store.memories import BY_TEAM, CHAT, LONGEST_TEXT, TYPES
+from memshare.store.memories import BY_TEAM, LONGEST_TEXT, TYPES
 from memshare.text.terms import CJK, simplified
 from memshare.web import markdown, reasons
 from memshare.web.pages import filters_of
@@ -39,7 +39,7 @@ def register(templates: Environment) -> None:
     }
     templates.globals |= {"AGENTS": _AGENTS, "HEADINGS": HEADINGS, "speaker": speaker, "TYPES": TYPES}
     templates.globals |= {"LONGEST_TEXT": LONGEST_TEXT, "difference": _difference, "this_page": _this_page}
-    templates.globals |= {"MIRRORS": _MIRRORS, "CHAT": CHAT, "zip": zip, "filters_of": filters_of}
+    templates.globals |= {"MIRRORS": _MIRRORS, "OWN_PROJECTS": OWN_PROJECTS, "zip": zip, "filters_of": filters_of}
     templates.globals |= {"LONGEST_MARKDOWN": markdown.LONGEST, "SIGNALS": reasons.SIGNALS, "why": reasons.sentence}
 
 

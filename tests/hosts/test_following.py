@@ -1,5 +1,6 @@
 """One transcript that cannot be read holds up no other."""
 
+from memshare.capture import indexing
 from memshare.hosts.claude_code.parser import TranscriptParser
 from memshare.store import cursors
 from tests.support.transcript import append, record
@@ -21,3 +22,13 @@ def test_a_fault_in_one_transcript_names_it_and_is_tried_again(dev, monkeypatch)
     assert problem.startswith(f"{paths['bad']} cannot be read: ZeroDivisionError")
     assert dev.said("good") == "The good one."
     assert (ingest(), dev.said("bad")) == ([], "The bad one.")
+
+
+def test_a_session_that_cannot_be_indexed_is_named_too(dev, monkeypatch):
+    index = indexing.index_batch
+    monkeypatch.setattr(indexing, "index_batch", lambda *args: int("x") if args[1].stem == "bad" else index(*args))
+    for name in ("bad", "good"):
+        dev.converse("shop", f"The {name} one.", session=name)
+    [problem] = cursors.problems(dev.state.database)
+    assert "sessions/bad.jsonl fails with ValueError" in problem
+    assert dev.passage("The good one.")

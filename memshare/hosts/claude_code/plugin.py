@@ -8,7 +8,7 @@ import orjson
 
 from memshare import files
 from memshare.errors import MemshareError
-from memshare.hosts.claude_code import managed, settings_file, tools
+from memshare.hosts.claude_code import hook, managed, settings_file, tools
 from memshare.lenient_json import dig
 
 UNINSTALL = "`/plugin uninstall memshare`"
@@ -23,7 +23,7 @@ class Plugin:
     @property
     def variables(self) -> dict[str, str]:
         """The variables that the client gives to the plugin's hooks."""
-        return {"CLAUDE_PLUGIN_ROOT": str(self._root), "CLAUDE_PLUGIN_DATA": str(self.data)}
+        return {"CLAUDE_PLUGIN_ROOT": str(self._root), "CLAUDE_PLUGIN_DATA": str(self.data), hook.ENTRY_POINT: "cli"}
 
     def prompt_command(self) -> str:
         hooks = orjson.loads((self._root / "install" / "plugin" / "hooks.json").read_bytes())["hooks"]

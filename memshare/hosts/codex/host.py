@@ -36,11 +36,11 @@ class Codex(Host):
             transcript=transcript if is_own else "",
             text=text("tool_response") if is_failure else prompts.typed(text("prompt")),
             command=text_field(fields["tool_input"], "command") if is_failure else "",
-            subagent=text("agent_id"),
+            subagent=text("agent_id") or ("" if is_own else text_field(meta, "id")),
             source=text("source"),
             parent=text_field(meta, "forked_from_id"),
             is_saved=not is_look_up(prompts.with_slash(text("prompt"))),
-            is_owner=is_own,
+            is_owner=is_own or request.name != "prompt",  # Codex writes the prompts of the others.
         )
 
     def reply(self, event: Event, block: str, notices: Sequence[str]) -> bytes:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from memshare import files
 from memshare.errors import MemshareError
+from memshare.hosts import NAMES
 from memshare.hosts.openclaw.connection import Connection, in_home, reading
 from memshare.lenient_json import dig
 
@@ -50,7 +51,7 @@ class Config:
         entries = {id.lower(): entry for id, entry in (listed | self.get(dict, "agents", "entries")).items() if id}
         marked = [id for id, entry in entries.items() if dig(entry, bool, "default")]
         default = next(iter(marked or entries), "main")
-        on_disk = sorted(path.name for path in self.state.glob("agents/*/") if path.name != "claude-code")
+        on_disk = sorted(path.name for path in self.state.glob("agents/*/") if path.name != NAMES[0])
         ids = dict.fromkeys([default, *entries, *on_disk])
         return {id: self._agent(id, entries.get(id), id == default) for id in ids}
 

@@ -14,6 +14,7 @@ from memshare.hosts import connections
 from memshare.hosts.openclaw.transcript_lines import AGENT
 from memshare.store.database import Database
 
+PROJECT = "OpenClaw"  # All its conversations are filed under this. A folder's id is a path, or in lower case.
 _PROBLEM = "openclaw:"
 
 

@@ -16,10 +16,11 @@ from memshare.hosts.base import Event, Host, Option, PolicyMaker, Reader
 from memshare.hosts.openclaw import connection, gateway_text, notes, skipped, table, transcript_lines
 from memshare.hosts.openclaw.audience import Audience
 from memshare.hosts.openclaw.config import Config
+from memshare.hosts.openclaw.connection import PROJECT
 from memshare.lenient_json import dig
 from memshare.storage import Storage
 from memshare.store.database import Database
-from memshare.store.memories import BY_CHAT_NOTES, BY_CHAT_TABLE, CHAT
+from memshare.store.memories import BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE
 from memshare.sync.imports import Statement
 
 if TYPE_CHECKING:
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
 
 
 class OpenClaw(Host):
-    name, title, project = transcript_lines.AGENT, "OpenClaw", CHAT
+    name, title, project = transcript_lines.AGENT, "OpenClaw", PROJECT
     keeps_blocks = False
-    mirrors = MappingProxyType(dict.fromkeys((BY_CHAT_NOTES, BY_CHAT_TABLE), "Change it there."))
+    mirrors = MappingProxyType(dict.fromkeys((BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE), "Change it there."))
     options = (
         Option("--profile", "The profile, if it is not the default one.", metavar="NAME"),
         Option("--publish/--no-publish", "Put memories into memory-lancedb-pro's table. It stays as last given."),

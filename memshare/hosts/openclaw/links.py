@@ -1,4 +1,4 @@
-"""Link Claude Code's session files into a JSONL-era OpenClaw, for memory-lancedb-pro's jsonl_distill.py.
+"""Link the default host's session files into a JSONL-era OpenClaw, for memory-lancedb-pro's jsonl_distill.py.
 
 That script starts at the end of a file that it has not seen before, so it would miss the first hour of each session. It
 knows a file by its path and inode. So empty placeholders are linked ahead of time, under their inode's number, and a
@@ -13,20 +13,21 @@ from pathlib import Path
 from memshare import files
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts.claude_code import transcript_lines
+from memshare.hosts import NAMES
 from memshare.hosts.openclaw import stores
 from memshare.hosts.openclaw.config import Config
 from memshare.privacy.policy import Policy
 from memshare.store import sessions
 from memshare.store.database import Database
 
+_LINKED = NAMES[0]  # The host whose sessions are linked.
 _PLACEHOLDERS = 32
 _PREFIX = "memshare-"
 
 
 def folder_of(state: Path) -> Path:
     """Return the folder for the links, under an agent unknown to OpenClaw: it prunes its own agents' folders."""
-    return state / "agents" / transcript_lines.AGENT / "sessions"
+    return state / "agents" / _LINKED / "sessions"
 
 
 def require_jsonl(config: Config) -> None:
@@ -38,12 +39,12 @@ def require_jsonl(config: Config) -> None:
 
 
 def update(home: Home, database: Database, state: Path, policy: Policy) -> None:
-    for _ in range(_PLACEHOLDERS - len(list(home.placeholders.glob(f"{transcript_lines.AGENT}-*.jsonl")))):
-        files.append(home.placeholders / f"{transcript_lines.AGENT}-{time.time_ns()}.jsonl", b"")
-    stored = [each.id for each in sessions.select(database) if each.agent == transcript_lines.AGENT]
+    for _ in range(_PLACEHOLDERS - len(list(home.placeholders.glob(f"{_LINKED}-*.jsonl")))):
+        files.append(home.placeholders / f"{_LINKED}-{time.time_ns()}.jsonl", b"")
+    stored = [each.id for each in sessions.select(database) if each.agent == _LINKED]
     is_excluded = cache(policy.excludes)
     allowed = [id for id in stored if not any(map(is_excluded, sessions.projects_of(database, id)))]
-    paths = [home.session_file(transcript_lines.AGENT, id) for id in allowed]
+    paths = [home.session_file(_LINKED, id) for id in allowed]
     targets = [*home.placeholders.glob("*.jsonl"), *filter(Path.exists, paths)]
     _link(folder_of(state), {f"{_PREFIX}{path.stat().st_ino}.jsonl": path for path in targets})
 

@@ -6,11 +6,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from memshare import files
-from memshare.hosts.openclaw.connection import reading
+from memshare.hosts.openclaw.connection import PROJECT, reading
 from memshare.memories import mirror, outline
 from memshare.memories.mirror import Note
 from memshare.privacy.clean import clean
-from memshare.store.memories import CHAT
 
 ALWAYS_LOADED = ("MEMORY.md", "USER.md")
 _LARGEST_FILE = 1_000_000
@@ -51,7 +50,7 @@ def items(path: Path, version: files.Version | None) -> list[Note]:
     type = "preference" if path.name == "USER.md" else "fact"
     content = _CODE_OR_COMMENT.sub(r"\1", _SUPERSEDED.sub("", _DREAMING.sub("", content)))
     return [
-        note._replace(type=type, time=written, changed=changed, project=CHAT)
+        note._replace(type=type, time=written, changed=changed, project=PROJECT)
         for item in filter(_is_note, outline.items(clean(_BLANK_FIELD.sub("", content))))
         for note in mirror.notes_of(item, [each for each in item.headings if not _names_file(each, path)])
     ]

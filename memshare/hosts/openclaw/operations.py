@@ -14,12 +14,12 @@ from memshare.hosts.openclaw.config import Config
 from memshare.hosts.openclaw.connection import Connection
 from memshare.hosts.openclaw.transcript_lines import AGENT
 from memshare.store import consents, given
-from memshare.store.memories import BY_CHAT_NOTES, BY_CHAT_TABLE
+from memshare.store.memories import BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE
 
 if TYPE_CHECKING:
     from memshare.hosts.openclaw.reader import OpenClawReader
 
-_MIRRORED = (BY_CHAT_NOTES, BY_CHAT_TABLE)
+_MIRRORED = (BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE)
 
 
 class Connected(TypedDict):

@@ -13,13 +13,14 @@ from memshare.errors import MemshareError
 from memshare.hosts.base import PolicyMaker
 from memshare.hosts.openclaw import connection, table, table_check, transcript_lines
 from memshare.hosts.openclaw.config import Config
+from memshare.hosts.openclaw.connection import PROJECT
 from memshare.hosts.openclaw.endpoint import Endpoint
 from memshare.hosts.openclaw.table import MARK, Row, row_id
 from memshare.privacy.policy import Policy
 from memshare.recall.render import escape, project_name
 from memshare.storage import Storage
 from memshare.store import given, memory_queries
-from memshare.store.memories import ACTIVE, ARCHIVED, CHAT, SUPERSEDED, Memory
+from memshare.store.memories import ACTIVE, ARCHIVED, SUPERSEDED, Memory
 from memshare.text import statements
 
 _BATCH = 32
@@ -145,7 +146,7 @@ class Publisher:
         agents = memory_queries.agents(self._database, only_added=True)
         theirs = {id for id, agent in agents if agent == transcript_lines.AGENT}
         ours = [each for each in self._storage.memories.select() if each.status != ARCHIVED and each.id not in theirs]
-        excluded = {CHAT, *filter(policy.excludes, {memory.project for memory in ours})}
+        excluded = {PROJECT, *filter(policy.excludes, {memory.project for memory in ours})}
         return {memory.id: memory for memory in ours if memory.project not in excluded}
 
 

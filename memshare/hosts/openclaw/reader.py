@@ -23,6 +23,7 @@ from memshare.hosts.openclaw import (
 )
 from memshare.hosts.openclaw.audience import Audience
 from memshare.hosts.openclaw.config import Agent, Config
+from memshare.hosts.openclaw.connection import PROJECT
 from memshare.hosts.openclaw.conversations import Conversations
 from memshare.hosts.openclaw.publish import Publisher
 from memshare.hosts.openclaw.stores import Listing, Transcript
@@ -33,7 +34,7 @@ from memshare.privacy.policy import Policy
 from memshare.storage import Storage
 from memshare.store import consents, sessions
 from memshare.store.links import set_linked_to_all
-from memshare.store.memories import BY_CHAT_NOTES, BY_CHAT_TABLE, CHAT
+from memshare.store.memories import BY_OPENCLAW_NOTES, BY_OPENCLAW_TABLE
 
 _POLL_SECONDS = 5
 _NEWEST_CONVERSATIONS = 3
@@ -77,7 +78,7 @@ class OpenClawReader(Reader):
 
     def _link_project(self) -> None:
         """While OpenClaw is connected, it recalls from every project and every project from it."""
-        set_linked_to_all(self._database, CHAT, bool(connection.read(self._storage.home)))
+        set_linked_to_all(self._database, PROJECT, bool(connection.read(self._storage.home)))
 
     def start_afresh(self) -> None:
         self._link_project()
@@ -160,7 +161,7 @@ class OpenClawReader(Reader):
             paths = [path for workspace in workspaces for path in notes.paths(workspace)]
             if (version := list(map(files.version, paths))) != self._versions.get("notes"):
                 items = [item for path in paths for item in notes.items(path)]
-                self._mirror(BY_CHAT_NOTES, items)
+                self._mirror(BY_OPENCLAW_NOTES, items)
                 self._versions["notes"] = version
 
     def _mirror_table(self, config: Config) -> None:
@@ -170,7 +171,7 @@ class OpenClawReader(Reader):
                 if folder:
                     table_check.require_intact(self._database, folder)
                 items = table.items(folder) if folder else []
-                self._mirror(BY_CHAT_TABLE, items)
+                self._mirror(BY_OPENCLAW_TABLE, items)
                 self._versions["table"] = version
 
     def _link_sessions(self, config: Config) -> None:

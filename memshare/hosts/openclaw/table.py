@@ -17,10 +17,11 @@ import orjson
 from memshare import files
 from memshare.errors import MemshareError
 from memshare.hosts.openclaw.config import Config
+from memshare.hosts.openclaw.connection import PROJECT
 from memshare.lenient_json import dig, object_in
 from memshare.memories.mirror import Note
 from memshare.privacy.clean import one_line
-from memshare.store.memories import BY_IMPORT, CHAT, LONGEST_TEXT
+from memshare.store.memories import BY_IMPORT, LONGEST_TEXT
 from memshare.sync.imports import UNKNOWN_KIND, Statement
 
 PLUGIN = "memory-lancedb-pro"
@@ -128,7 +129,7 @@ def items(folder: Path) -> list[Note]:
         return []
     with opened(folder) as table:
         theirs = [row for row in rows(table) if row.is_current and MARK not in row.metadata]
-    common = Note("", project=CHAT, is_dated=True)
+    common = Note("", project=PROJECT, is_dated=True)
     return [common._replace(text=_cleaned(row.text), type=row.type, time=row.time, changed=row.time) for row in theirs]
 
 

@@ -38,7 +38,7 @@ class Context:
             return False
 
     def project(self, folder: str) -> Project:
-        """Return the folder's project or, for a chat host, that host's project."""
+        """Return the folder's project or, for a host with a project of its own, that one."""
         if self.host and self.host.project:
             return self.project_named(self.host.project)
         return projects.resolve(self.state.database, folder)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from memshare.client import operation
 from memshare.errors import MemshareError
-from memshare.hosts.registry import HOSTS
+from memshare.hosts.registry import HOSTS, OWN_PROJECTS
 from memshare.memories import outline
 from memshare.memories.findings import Finding
 from memshare.memories.reconcile import Outcome, Reconciler
@@ -17,7 +17,7 @@ from memshare.server.api import views
 from memshare.server.api.context import Context
 from memshare.server.api.views import Item
 from memshare.store import memories
-from memshare.store.memories import ACTIVE, BY_TEAM, BY_USER, CHAT, LONGEST_TEXT, Memories, Memory
+from memshare.store.memories import ACTIVE, BY_TEAM, BY_USER, LONGEST_TEXT, Memories, Memory
 from memshare.text import similarity
 
 _MOST_SIMILAR = 3
@@ -44,8 +44,8 @@ def remember(
     state, store, text = context.state, context.state.memories, statement(text)
     text = PrivateWords(state.database, context.policy.session).hide(text)
     named = store.find(replaces).project if replaces else project_id
-    # A chat's memories are in view in every project, so they can be replaced from any.
-    project = context.project_named(named) if folder is None or named == CHAT else context.project(folder)
+    # The memories of a host's own project are in view in every project, so they can be replaced from any.
+    project = context.project_named(named) if folder is None or named in OWN_PROJECTS else context.project(folder)
     is_at_home = projects.is_home(project.folder)
 
     def write() -> Outcome:

@@ -1,9 +1,9 @@
 from flask import Blueprint, render_template, request
 
+from memshare.hosts.registry import OWN_PROJECTS
 from memshare.server.api.browsing import work
 from memshare.server.api.browsing.projects import list_projects
 from memshare.server.api.views import Json
-from memshare.store.memories import CHAT
 from memshare.web.pages import call, chosen, window
 
 blueprint = Blueprint("work", __name__)
@@ -31,7 +31,7 @@ def commands() -> str:
 
 
 def _projects() -> list[Json]:
-    return [project for project in call(list_projects) if project["id"] != CHAT]
+    return [project for project in call(list_projects) if project["id"] not in OWN_PROJECTS]
 
 
 def _one_of(projects: list[Json]) -> str:

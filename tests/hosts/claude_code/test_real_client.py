@@ -72,3 +72,13 @@ def test_a_failed_command_gets_its_fix_and_a_subagent_the_rules(box, api, ask):
     ask(shop, "Delegate it.", "--allowedTools", "Agent")
     sent = [json.dumps(request["messages"]) for request in api.requests]
     assert any(f"standing rules:\\n- {rule}" in each and "Delegate it." not in each for each in sent)
+
+
+def test_the_projects_read_only_tools_run_unasked_and_no_other(box, api, ask):
+    shop = box.project("shop")
+    box.remember(shop, FINDING)
+    for name, arguments, runs in (("search", {"query": "tax"}, True), ("remember", {"text": "Tax is off."}, False)):
+        api.replies = [[tool(f"mcp__memshare__{name}", **arguments)], [text("Done.")]]
+        ask(shop, "Go on.", "--permission-mode", "default")  # Nobody is there to allow a tool.
+        assert ("haven't granted" not in api.last_sent()) == runs
+    assert box.listed(shop) == [FINDING]
