@@ -17,10 +17,7 @@ _OUTCOMES = {
     "silent": "characters = 0",
     "marked": "number IN (SELECT recall FROM unhelpful)",
 }
-_WITH_HOSTS = """(
-    SELECT *, coalesce(json_extract(why, '$.host'), (SELECT agent FROM sessions WHERE id = session)) AS host
-    FROM recalls WHERE verdict != ''
-)"""
+_WITH_HOSTS = "(SELECT *, json_extract(why, '$.host') AS host FROM recalls WHERE verdict != '')"
 
 
 class LoggedLine(NamedTuple):
@@ -51,7 +48,7 @@ class Prompt(NamedTuple):
     number: int
     project: str
     prompt: str
-    host: str | None  # Earlier formats did not log it, and then only a stored session tells.
+    host: str | None
 
 
 def add(database: Database, recall: LoggedRecall) -> None:

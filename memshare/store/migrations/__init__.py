@@ -20,6 +20,7 @@ MIGRATIONS = [
     "m008_choices",
     "m009_turns",
     "m010_private_words",
+    "m011_logged_hosts",
 ]
 
 
