@@ -32,6 +32,7 @@ _DASHES = re.compile("[–—]")  # A phone turns two hyphens into one of these.
 _DAY = 86400
 _SESSIONS_OF_A_PROJECT = 50  # How many of its latest sessions show which accounts it is used with.
 _UNPROVEN = "whose account is not proven (`memshare distill` or `connect` asks whether to send them)"
+_FOR_ANOTHER = "meant for another account or endpoint"
 _KEY_IS_GONE = "held with a key, token or gateway that memshare does not have, or kept only until its server exited"
 
 
@@ -194,26 +195,25 @@ class Policy:
         """Return the language model that may read a session's text. This holds from the session's first hook on."""
         if isinstance(settings := self._settings_of(session), Withheld):
             return settings
-        restriction, network = self.restriction(session), (self._recorded(session) or [self.brought_in_with(session)])
+        restriction, runs = self.restriction(session), self._recorded(session)
+        if restriction == NO_MODEL:
+            return Withheld()
+        network = variables.of_network(runs[-1] if runs else self.brought_in_with(session))
         if settings.llm == "openai":
-            found = self._endpoint(settings, network[-1])
+            found = self._endpoint(settings, network)
         elif isinstance(account := self._account(session), Account):
-            # A transcript or an agreement names no proxy that is still right, so the latest known one is taken.
-            way = variables.of_network(network[-1]) or variables.of_network(account.variables)
-            others = {name: value for name, value in account.variables.items() if name not in variables.NETWORK}
-            found = self._login(replace(account, variables=others | way), settings)
+            if 0 < consents.evidence(self.database, session).runs < len(runs):
+                return Withheld()  # Its latest run is still to be looked at.
+            if network:  # Its latest proxy takes the place of the one that the account was recorded with.
+                others = {name: value for name, value in account.variables.items() if name not in variables.NETWORK}
+                account = replace(account, variables=others | network)
+            found = self._login(account, settings)
         elif restriction == self._usual_account().name(self.database):  # It is from another machine.
             found = self._login(self._usual_account(), settings)
         else:
-            found = account
-        if isinstance(found, Withheld) and restriction in ("", NO_ACCOUNT):
-            return found
-        if isinstance(found, Destination) and destinations.allows(restriction, found.name):
-            return found
-        if restriction == NO_MODEL:
-            return Withheld()
-        is_ours = isinstance(found, Withheld) and found != Withheld(_UNPROVEN)
-        return found if is_ours else Withheld("meant for another account or endpoint")
+            return Withheld(_FOR_ANOTHER) if restriction not in ("", NO_ACCOUNT) else account
+        is_allowed = isinstance(found, Withheld) or destinations.allows(restriction, found.name)
+        return found if is_allowed else Withheld(_FOR_ANOTHER)
 
     def may_show(self, destination: Destination, *, session: str = "", memory: Memory | None = None) -> bool:
         """May a stored session's text, or a memory, go into a request to this language model?"""

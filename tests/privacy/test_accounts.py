@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import subprocess
+import uuid
 
 import pytest
 
@@ -203,8 +204,10 @@ def test_connecting_an_agent_says_where_its_conversations_go(claw, node, api):
 def test_the_real_client_is_called_with_the_sessions_own_credential_or_not_at_all(box, claude, log_in, api):
     def talk(word, *arguments, folder=None, **variables):
         environment = {**box.env, "TMPDIR": str(box.root), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", **variables}
-        command = [claude, "-p", f"Project {word} buys the competitor in March.", *arguments]
-        subprocess.run(command, cwd=folder or box.project(), env=environment, input=b"", check=True, timeout=120)
+        session, folder = str(uuid.uuid4()), folder or box.project()
+        command = [claude, "-p", "Hello.", "--session-id", session, *arguments]
+        subprocess.run(command, cwd=folder, env=environment, input=b"", check=True, timeout=120)
+        box.write_session(folder, f"Project {word} buys the competitor in March.", session=session)  # As if typed.
 
     log_in(box, key=None).run("server", "start")
     configure(box.home / ".claude.json", primaryApiKey="dummy-personal")

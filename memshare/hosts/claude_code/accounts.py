@@ -110,7 +110,7 @@ def _with_run(
         is_doubtful = is_new and bool(known.account)
         return known._replace(traces=known.traces.union(seen), is_mixed=known.is_mixed or is_doubtful)
     earlier = Account.decode(known.account) if known.account else account
-    was_logged_out = not (earlier.credentials or known.position)  # It started so, and nothing has been said yet.
+    was_logged_out = not (earlier.credentials or known.position or is_new)  # This run started so, before any text.
     if earlier.name(policy.database) != account.name(policy.database) and not was_logged_out:
         return known._replace(is_mixed=True)
     return known._replace(account=account.encode())  # The same account, by the latest proxy.

@@ -42,6 +42,13 @@ class TranscriptReader(LineFollower):
             entries = [channels.credit_owner(entry, config_folder_of(path), settings) for entry in entries]
         return Batch(cursor, entries)
 
+    def _watch(self, transcript: Path) -> None:
+        """Also take in a run of the client that only its last hook has reported."""
+        super()._watch(transcript)
+        path = files.real(transcript)
+        if files.is_utf8(path) and (cursor := cursors.get(self._database, FileCursor, str(path))) and cursor.session:
+            accounts.settle(self._policy({}), cursor.session, cursor.folder, path)
+
     def _unreported_beside(self, transcript: Path) -> list[Path]:
         """Register and return the transcripts since the install that no hook reported, as happens during an upgrade."""
         installed, folder = self._database.get(INSTALLED), transcript.parent
