@@ -1,9 +1,9 @@
 import math
 import os
-from datetime import datetime
 
 import click
 
+from memshare.capture.session_files import iso_time
 from memshare.cli.output import json_option, say_result
 from memshare.errors import MemshareError
 from memshare.home import Home
@@ -56,7 +56,7 @@ def _recalled_from(database: Database, project: Project) -> dict[str, str | None
     """Return the other projects in view, each with the time at which the view ends, if it does."""
     ends = {projects.named(database, id).id: until for id, until in projects.in_view(database, project).items()}
     return {
-        id: None if until == math.inf else datetime.fromtimestamp(until).astimezone().isoformat(timespec="seconds")
+        id: None if until == math.inf else iso_time(until)
         for id, until in sorted(ends.items())
         if id not in project.ids
     }
