@@ -137,9 +137,10 @@ class Rollout:
 
 def send(machine, host, kind, event):
     request = transport.encode(kind, hook.caller({}, host), json.dumps(event).encode())
-    reply = machine.dispatcher.answer_hook(transport.Request(request))
+    sent = []
+    machine.dispatcher.answer_hook(transport.Request(request), sent.append)
     machine.writer.submit(lambda: None).result()  # The recall is logged after the reply.
-    return reply.decode()
+    return sent[0].decode()
 
 
 def connect(machine):
