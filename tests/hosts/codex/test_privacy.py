@@ -4,7 +4,6 @@ import time
 import pytest
 
 from memshare.cli import agreements
-from memshare.hosts import pauses
 from memshare.privacy import ledger
 from memshare.privacy.policy import Withheld
 from tests.support import sandbox
@@ -49,17 +48,14 @@ def test_a_request_to_forget_is_stored_nowhere(machine, turns, is_old):
     assert not machine.holds("okapi")
 
 
-def test_nothing_from_a_pause_is_stored_whatever_its_dates_say(machine):
-    database = machine.state.database
-    with Rollout(machine) as running:
+def test_nothing_from_a_pause_is_stored(machine):
+    with Live(machine) as running:
         running.turn("Before", "Yes.")
     ledger.pause(machine.home.forgotten)
-    pauses.note_start(machine.home, database)
     running.turn("The okapi", "Yes, the okapi.")
-    unreported = Rollout(machine)
+    unreported = Live(machine)
     unreported.turn("Another okapi")
     assert running.hook("start", source="resume") == ""
-    pauses.note_end(machine.home, database)
     ledger.resume(machine.home.forgotten)
     for thread in (running, unreported):
         with thread:

@@ -15,8 +15,10 @@ QUESTION = "Why did the checkout time out at the payment gateway, with its conne
 
 def test_work_left_in_codex_is_picked_up_in_claude_code(machine, is_old):
     check_out(machine, "pool")
+    with Rollout(machine, is_old=is_old, days_ago=9) as earlier:
+        earlier.turn("Set up the project for us", "It is set up.")
+        earlier.turn("From now on, always run the linter.", "Noted.")
     with Rollout(machine, is_old=is_old, git={"branch": "pool"}) as thread:
-        thread.turn("From now on, always run the linter.", "Noted.")
         thread.turn("Find out why the checkout times out")
         thread.run("make seed", "error: no such table: orders", 1)
         thread.run("make migrate")

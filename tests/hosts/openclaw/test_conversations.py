@@ -22,7 +22,8 @@ def test_a_store_gives_the_owners_words_and_is_not_written_to(claw, store):
     claw.connect()
     stored = claw.stored()
     assert sorted(stored) == sorted(KEPT)
-    assert f"OpenClaw] {DECIDED}" in claw.box.recall(claw.box.project(), "is the orchard inventory in Postgres?")
+    block = claw.box.recall(claw.box.project(), "is the orchard inventory in Postgres?")
+    assert DECIDED in block.partition("OpenClaw]")[2]
     assert claw.snapshot(claw.state / "agents") == before
 
     claw.connect()

@@ -24,7 +24,7 @@ def test_the_owner_gets_every_project_that_is_not_excluded_each_time(claw, node)
     box, shop = claw.box, claw.box.project("shop")
     box.converse(shop, "Look into it.", FINDING)
     claw.connect()
-    assert f"shop] {FINDING}" in claw.recall(f"[Fri 2026-12-25 16:16 UTC] {QUESTION}")
+    assert f"shop · from Claude Code] {FINDING}" in claw.recall(f"[Fri 2026-12-25 16:16 UTC] {QUESTION}")
     assert FINDING in claw.recall(QUESTION)
     assert claw.recall("what is the weather in Oslo?") == ""
     box.run("pause")

@@ -43,7 +43,7 @@ def test_facts_cross_both_ways_and_stay_out_of_groups(box, api, ask, gateway):
 
     api.replies = [[text("As I recall, each line item costs one call to the tax service, hence the timeouts.")]]
     gateway.say(ABOUT_CHECKOUT)
-    assert f"shop] {FINDING}" in api.last_sent()
+    assert f"shop · from Claude Code] {FINDING}" in api.last_sent()
 
     gateway.say(f"{ABOUT_CHECKOUT} The pelican report is late too.", GROUP)
     assert "pelican" in api.last_sent()

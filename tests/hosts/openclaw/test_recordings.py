@@ -43,7 +43,8 @@ def test_a_recorded_store_gives_the_owners_words_and_is_not_written_to(samples, 
     assert [text for text in stored if any(noise in text for noise in NOISE)] == []
     assert any(text.startswith("Long note: always run the migration script") for text in stored)
     assert "記住：部署前要先跑測試" in stored
-    assert f"OpenClaw] {DECIDED}" in claw.box.recall(claw.box.project(), "do we use pnpm for the zebrafish database?")
+    block = claw.box.recall(claw.box.project(), "do we use pnpm for the zebrafish database?")
+    assert DECIDED in block.partition("OpenClaw]")[2]
     assert claw.snapshot(claw.state / "agents") == before
 
     claw.connect()
