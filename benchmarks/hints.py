@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from benchmarks import real_sessions
 from memshare.capture import commands
-from memshare.work import shell
+from memshare.text import shell
 from tests.support import work
 
 _FOLLOWING_COMMANDS = 8

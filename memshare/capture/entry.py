@@ -33,6 +33,7 @@ class Entry:
     opens_turn: Opening = None
     via: str = ""
     senders: tuple[str, ...] = ()  # Of a prompt that was relayed from a chat app. They are not stored.
+    moved_to: str = ""  # Where a command left the shell. Its `folder` is where it started. This is not stored.
     outcome: str = ""  # Of a command, as is the signature. See commands.py.
     signature: str = ""
     project: str = ""  # Set once it is stored. Until then, only if it is not its session's.

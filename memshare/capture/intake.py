@@ -34,7 +34,7 @@ def sift(
     taken_back, before_request = [], 0
     for entry, window in dating.dated(entries, written):
         # The shell's `cd` or an edit can take a session into an excluded project.
-        folders = entry.folder, os.path.dirname(entry.text) if entry.kind == "edit" else ""
+        folders = entry.folder, entry.moved_to, os.path.dirname(entry.text) if entry.kind == "edit" else ""
         places = {project, *(project_of(folder) for folder in folders if has_exclusions and os.path.isabs(folder))}
         # A transcript is read again when a release keeps more of it. A turn that was left out then stays out.
         was_left_out = entry.opens_turn and archive.was_left_out(entry)
@@ -79,7 +79,8 @@ def _with_projects(policy: Policy, start: Project, entries: Sequence[Entry]) -> 
         return repository.id if is_below else ""
 
     for turn in _turns(entries):
-        ids = [repository_at(Path(entry.text).parent if entry.kind == "edit" else Path(entry.folder)) for entry in turn]
+        worked_in = (Path(each.text).parent if each.kind == "edit" else each.moved_to or each.folder for each in turn)
+        ids = [repository_at(Path(folder)) for folder in worked_in]
         visited = set(ids) - {""}
         if len(visited) == 1:
             ids = [*visited] * len(turn)

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -13,6 +14,7 @@ from memshare.hosts.installer.setup import Setup
 from memshare.hosts.installer.steps import Plan
 from memshare.hosts.registry import HOSTS, OTHERS
 from memshare.llm import claude as backend
+from memshare.projects import checkouts
 from memshare.server.api import ingesting, server
 from memshare.settings import Settings
 from memshare.store.database import Database
@@ -75,8 +77,10 @@ def install(setup: Setup, backfill: bool) -> bool:
     has_model = ensure_model(model)
     backend.record_client(Database(home))
     say_lines(setup.connect(server.client()))
-    if history := setup.history() if backfill else []:
-        server.call(ingesting.ingest, list(map(str, history)), wait=False)
+    history = setup.history() if backfill else []
+    if history or (backfill and checkouts.around(Path.cwd())):  # A repository has a past too.
+        server.call(ingesting.ingest, list(map(str, history)), wait=False, folder=str(Path.cwd()))
+    if history:
         say(f"Reading {count(len(history), 'past conversation')}, newest first. `memshare status` shows how far it is.")
     return has_model
 

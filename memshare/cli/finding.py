@@ -54,7 +54,7 @@ def about(topic_or_path: tuple[str, ...], as_json: bool) -> None:
     for heading, listed in (items | {"Commits": page["commits"]}).items():
         if listed:
             say(heading)
-            say_items(listed)
+            say_items(listed, names_projects=any(item["project"] not in (None, page["project"]) for item in listed))
             say()
     if page["open"]:
         say("Open work")

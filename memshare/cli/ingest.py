@@ -1,3 +1,4 @@
+import os
 from itertools import chain
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from memshare.store.database import Database
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @json_option
 def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
-    """Read transcripts, and return when they are fully searchable.
+    """Read transcripts and new commits, and return when they are fully searchable.
 
     PATHS are files or folders. The default is all the history of each connected agent.
     Reading twice stores nothing twice.
@@ -36,7 +37,7 @@ def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
     ]
     backend.record_client(Database(home))
     ensure_model(Settings.current(home).model)
-    result = run_with_progress(ingesting.ingest, paths=transcripts, wait=True)
+    result = run_with_progress(ingesting.ingest, paths=transcripts, wait=True, folder=os.getcwd())
     for problem in chain(cursors.problems(Database(home)), *(host.problems(home) for host in HOSTS.values())):
         warn(problem)
     if as_json:

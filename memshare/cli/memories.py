@@ -40,7 +40,8 @@ def search(
         say()
         say_items(results, names_projects=all_projects, remarks=[_fate(result) for result in results])
     else:
-        say_items(results, names_projects=all_projects)
+        own = server.call(lookup.project_ids, os.getcwd())
+        say_items(results, names_projects=all_projects or any(each["project"] not in (None, *own) for each in results))
 
 
 @click.command()

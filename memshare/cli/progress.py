@@ -15,6 +15,7 @@ from memshare.server.api import server
 
 _STAGES = {
     "transcripts": "Reading conversations",
+    "commits": "Reading commits",
     "passages": "Embedding passages",
     "sessions": "Indexing",
     "model": "Loading the model",

@@ -17,6 +17,7 @@ from memshare.forget.plan import Plan
 from memshare.forget.selection import Selection
 from memshare.hook import variables
 from memshare.index import memory_rows
+from memshare.index.commits import hash_of
 from memshare.privacy import ledger
 from memshare.privacy.forgotten import Forgotten, Item
 from memshare.storage import Storage
@@ -95,14 +96,13 @@ def erase(storage: Storage, found: Selection) -> None:
         dreams.erase(database, found.diary_notes)
         memories.erase_quotes(event.number for event in found.quotes)
         memories.erase(list(found.memories))
+        quoted = {*summarised, *(cut.path.stem for cut in found.cuts), *(commit.session for commit in found.commits)}
         items = {*found.memories, *(commit.id for commit in found.commits)}
-        recall_log.erase_lines(database, items, {*summarised, *found.sessions, *(cut.path.stem for cut in found.cuts)})
+        recall_log.erase_lines(database, items, quoted.union(found.sessions))
     with storage.catalog.transaction():
         storage.catalog.remove(found.commits)
-        for commit in found.commits:  # It stays among those that were read, without its files.
-            hash = commit.message.partition(":")[2]
-            storage.catalog.commits.remove(commit.project, [hash])
-            storage.catalog.commits.add(commit.project, hash, commit.time, {})
+        for commit in found.commits:
+            storage.catalog.commits.remove(commit.project, [hash_of(commit.message)], stay_read=True)
     # The session files go last: after a crash, their text is needed to find the rest again.
     lines = defaultdict(list)
     for cut in found.cuts:

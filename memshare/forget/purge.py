@@ -38,6 +38,7 @@ _BY_CONTENT: dict[str, Callable[[Path], object]] = {
     "inbox/*.jsonl": Path.is_symlink,
     "disabled/*": _is_empty,
     "waiting/*": _is_empty,
+    "waiting/*.briefing": _holds(rb"\A\w*\Z"),
     "outsiders/*": _holds(rb"\Aturn [\w-]*\Z"),
     "spares/*.jsonl": _is_empty,
     "variables/*": lambda path: re.fullmatch(r"[\w-]{8,}", path.name) and _holds(rb"\A(?:(?:\w+=.*)?\n)+\Z")(path),

@@ -59,6 +59,8 @@ def run(
                 variables.disable(home, call.session)
             else:
                 variables.record(home, call.session, caller)
+                if call.kind == "start":
+                    owe_briefing(home, call.session, field(payload, "source"))
         except OSError:  # The disk is full, say. The server still answers, and tells the user.
             pass
     if is_disabled:
@@ -67,20 +69,15 @@ def run(
         _wake_server(home, call, caller, environment)
     elif 0 < len(payload) < transport.LARGEST_PAYLOAD:
         request = transport.encode(call.kind, caller, payload)
-        try:
-            reply = _ask(home, call, request, environment, notice)
-        except OSError:  # The server is late, or has gone.
-            if call.kind == "start" and call.session:
-                owe_briefing(home, call.session)
-            raise
-        sys.stdout.buffer.write(reply)
+        sys.stdout.buffer.write(_ask(home, call, request, environment, notice))
         sys.stdout.buffer.flush()
 
 
-def owe_briefing(home: str, session: str) -> None:
-    """Have the session's next prompt bring a briefing."""
+def owe_briefing(home: str, session: str, source: str) -> None:
+    """Note that a session needs the briefing for a start from this source. Whatever delivers it removes the note."""
     os.makedirs(os.path.join(home, layout.WAITING), 0o700, exist_ok=True)
-    os.close(os.open(layout.owed_file(home, session), os.O_WRONLY | os.O_CREAT, 0o600))
+    with open(layout.owed_file(home, session), "wb") as marker:
+        marker.write(source.encode(errors="replace"))
 
 
 def _wake_server(home: str, call: Call, caller: dict[str, str], environment: dict[str, str]) -> None:
@@ -100,6 +97,8 @@ def _wake_server(home: str, call: Call, caller: dict[str, str], environment: dic
 def _ask(home: str, call: Call, request: bytes, environment: dict[str, str], notice: "Callable[[str], bytes]") -> bytes:
     """Return the server's reply, or the notice that no server starts."""
     seconds, reply = PATIENCE_SECONDS.get(call.kind, WARM_SECONDS), transport.RESTART
+    if call.kind == "prompt" and os.path.exists(layout.owed_file(home, call.session)):
+        seconds = COLD_SECONDS
     if connection := transport.connect(home, WARM_SECONDS):
         reply = _exchange(connection, request, seconds)
     if reply != transport.RESTART:

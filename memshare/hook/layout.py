@@ -45,5 +45,5 @@ def file_name(session: str) -> str:
 
 
 def owed_file(home: str, session: str) -> str:
-    """Return the marker that a session's briefing was not delivered. Its next prompt then gets one."""
+    """Return the marker that a session's briefing is not delivered yet. Its next prompt would get it."""
     return f"{waiting_file(home, session)}.briefing"

@@ -11,7 +11,7 @@ from memshare.store.sqlite import LIST, SqliteFile, as_list
 from memshare.text.terms import is_cjk
 
 # Raise this when passages, terms or the tables change. An index of another format is rebuilt.
-FORMAT = 4
+FORMAT = 5
 SHORTEST_ID = 7
 MEMORY_CURSOR = "*memories"  # In place of a session, for the revision of the memories that are indexed.
 # The kinds of row. A memory that mirrors an agent's own note has its origin as its kind.

@@ -3,10 +3,12 @@
 Every query reads a bounded number of rows, so its cost does not grow with a session's length.
 """
 
+import zlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memshare.store.sqlite import LIST, SqliteFile, as_list
+from memshare.text import shell
 
 SCHEMA = """
     CREATE TABLE turns (
@@ -48,17 +50,20 @@ SCHEMA = """
         text TEXT NOT NULL,
         folder TEXT NOT NULL,
         outcome TEXT NOT NULL,
-        signature TEXT NOT NULL
+        signature TEXT NOT NULL,
+        spelling INTEGER NOT NULL
     );
     CREATE INDEX steps_by_session ON steps (session, turn);
     CREATE INDEX tasks_by_session ON steps (session, turn) WHERE kind = 'tasks';
+    CREATE INDEX edits_by_session ON steps (session, turn) WHERE kind = 'edit';
     CREATE INDEX steps_by_kind ON steps (project, kind, time);
-    CREATE INDEX runs ON steps (project, text, time) WHERE kind = 'command';
+    CREATE INDEX runs ON steps (project, spelling, time) WHERE kind = 'command';
     CREATE INDEX steps_by_signature ON steps (project, signature, time) WHERE signature != '';
     CREATE INDEX failures_by_time ON steps (project, time, signature, session) WHERE signature != ''
 """
 
 _LAST_TURN = 1 << 60
+_MOST_STEPS = 500
 
 
 class Turn(NamedTuple):
@@ -115,7 +120,7 @@ class Turns:
     def save(self, turns: Sequence[Turn], steps: Sequence[Step]) -> None:
         """Add or update turns, and add steps."""
         self._catalog.insert("turns", [turn._asdict() for turn in turns], "REPLACE")
-        self._catalog.insert("steps", [step._asdict() for step in steps])
+        self._catalog.insert("steps", [step._asdict() | {"spelling": _spelling(step)} for step in steps])
         self._catalog.run_many(
             "INSERT INTO visits VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET end = max(end, excluded.end)",
             ((turn.session, turn.project, turn.branch, turn.start, turn.end) for turn in turns),
@@ -195,11 +200,13 @@ class Turns:
         found = (turn for project in projects for turn in self._turns(condition, project, moment, but_for, limit))
         return sorted(found, key=lambda turn: -turn.end)[:limit]
 
-    def steps(self, session: str, kind: str, first: int, last: int, limit: int = 500) -> list[Step]:
-        """Return the last steps of one kind in a run of turns, in order."""
+    def steps(self, session: str, kind: str, first: int, last: int, branch: str | None = None) -> list[Step]:
+        """Return the last steps of one kind in a run of turns, in order. With a branch, only the turns on it count."""
         assert kind in ("command", "edit", "tasks")  # In the statement's text, so that SQLite uses the partial index.
-        condition = f"session = ? AND kind = '{kind}' AND turn BETWEEN ? AND ? ORDER BY turn DESC, rowid DESC LIMIT ?"
-        return self._steps(condition, session, first, last, limit)[::-1]
+        on_branch = "?4 IS NULL OR ?4 = (SELECT branch FROM turns WHERE session = ?1 AND number = turn)"
+        condition = f"session = ? AND kind = '{kind}' AND turn BETWEEN ? AND ? AND ({on_branch})"
+        order = f"ORDER BY turn DESC, rowid DESC LIMIT {_MOST_STEPS}"
+        return self._steps(f"{condition} {order}", session, first, last, branch)[::-1]
 
     def steps_after(self, step: Step, limit: int) -> list[Step]:
         """Return the commands and edits that followed a step in its session."""
@@ -212,10 +219,11 @@ class Turns:
         condition = f"project IN {LIST} AND kind = ? AND time >= ? ORDER BY time DESC, rowid DESC LIMIT ?"
         return self._steps(condition, as_list(projects), kind, since, limit)
 
-    def last_outcome(self, projects: Sequence[str], command: str) -> str:
-        condition = f"project IN {LIST} AND kind = 'command' AND text = ? ORDER BY time DESC, rowid DESC LIMIT 1"
+    def last_outcome(self, projects: Sequence[str], step: Step) -> str:
+        """Return how the last run of a step's command ended, in any spelling."""
+        condition = f"project IN {LIST} AND kind = 'command' AND spelling = ? ORDER BY time DESC, rowid DESC LIMIT 1"
         select = f"SELECT outcome FROM steps INDEXED BY runs WHERE {condition}"
-        return str(self._catalog.value(select, as_list(projects), command) or "")
+        return str(self._catalog.value(select, as_list(projects), _spelling(step)) or "")
 
     def failures(self, projects: Sequence[str], signature: str, limit: int) -> list[Step]:
         """Return the commands that failed with this signature, newest first."""
@@ -235,3 +243,8 @@ class Turns:
 
     def _steps(self, condition: str, *parameters: object) -> list[Step]:
         return self._catalog.rows(Step, "steps", condition, *parameters)
+
+
+def _spelling(step: Step) -> int:
+    """Return a number that all spellings of one command share."""
+    return zlib.crc32(shell.key(step.text).encode()) if step.kind == "command" else 0

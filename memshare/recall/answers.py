@@ -1,5 +1,6 @@
 """Answer the prompts that ask about the work itself: where it stands, what was done when, and how to run something."""
 
+import re
 from collections.abc import Sequence
 from datetime import date, timedelta
 from itertools import islice
@@ -18,7 +19,6 @@ _MOST_STINTS = 8
 _LONGEST_QUESTION = 160
 _TURNS_MATCHED, _MOST_COMMANDS = 10, 2
 _NEAR = 2.0  # The margin at which a passage counts as a full match by meaning alone.
-OPEN_WORK = "Open work, by branch:"
 
 
 class Answer(NamedTuple):
@@ -28,22 +28,30 @@ class Answer(NamedTuple):
 
 def to_prompt(situation: Situation, prompt: str) -> Answer:
     if question := questions.parse(prompt):
-        lines = _days(situation, question) if question.day else _state(situation, question, prompt)
-        return Answer(lines, bool(lines) and not question.subject)
+        branch = _named_branch(situation, prompt)
+        lines = _days(situation, question, branch) if question.day else _state(situation, question, branch)
+        return Answer(lines, bool(lines) and bool(branch or not question.subject))
     if len(prompt) <= _LONGEST_QUESTION and cues.HOW_TO_RUN.search(prompt) and situation.uses_commands:
-        lines = _commands(situation, cues.HOW_TO_RUN.remove_from(prompt))
+        task = cues.THIS_PROJECT.remove_from(cues.HOW_TO_RUN.remove_from(prompt)).replace("command", " ")
+        lines = _commands(situation, task)
         return Answer(lines, bool(lines))
     return Answer()
 
 
-def _state(situation: Situation, question: Question, prompt: str) -> list[Line]:
-    work, words = situation.record, {word.strip("`'\".,?!:()？。") for word in prompt.split()}
+def _named_branch(situation: Situation, prompt: str) -> str:
+    words = {word.strip("`'\".,?!:()") for word in re.findall(r"[!-~]+", prompt)}
+    return max(words & situation.record.branches().keys(), key=len, default="")
+
+
+def _state(situation: Situation, question: Question, branch: str) -> list[Line]:
+    work = situation.record
     if question.is_about_every_branch:
-        return list(work_lines.of_open_work(situation, list(islice(work.open_work(), _MOST_STINTS)), OPEN_WORK))
+        unmerged = islice(work.open_work(most_branches=work_lines.BRANCHES_READ), _MOST_STINTS)
+        return list(work_lines.of_open_work(situation, list(unmerged), "Open work, by branch:"))
     if question.pull_request:
         state = work.state_of_pull_request(question.pull_request)
-    elif named := (words - {""}) & work.branches().keys():
-        state = work.state(max(named, key=len))
+    elif branch:
+        state = work.state(branch)
     elif question.subject:
         state = work.state_of_subject(question.subject)
     else:
@@ -51,10 +59,10 @@ def _state(situation: Situation, question: Question, prompt: str) -> list[Line]:
     return work_lines.of_state(situation, state) if state else []
 
 
-def _days(situation: Situation, question: Question) -> list[Line]:
-    stints = situation.record.timeline(_period(situation, question.day))
+def _days(situation: Situation, question: Question, branch: str) -> list[Line]:
+    stints = situation.record.timeline(_period(situation, question.day), branch or None)
     work = [stint for stint in stints if stint.kind == "work" and stint.session != situation.session]
-    work = [stint for stint in work if not question.subject or record.is_about(stint, question.subject)]
+    work = [stint for stint in work if branch or not question.subject or record.is_about(stint, question.subject)]
     return [work_lines.of_stint(situation, stint, "What was done:") for stint in work[-_MOST_STINTS:]]
 
 

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
+from memshare.capture import roles
 from memshare.display import count, shortened
 from memshare.index.catalog import Passage
+from memshare.index.turns import Turn
 from memshare.recall import lines, pack, work_lines
 from memshare.recall.pack import Block, Line
 from memshare.recall.render import escape
@@ -16,7 +18,6 @@ from memshare.recall.situation import Situation
 from memshare.store.memories import ACTIVE, BY_LLM, BY_TEAM, BY_USER, HABITS, SCOPES, Memory
 from memshare.text import concepts, cues
 from memshare.work import excerpts, fixes, stints
-from memshare.work.record import is_shared
 from memshare.work.stints import Stint
 
 USUAL_CHARS, MAX_CHARS = 2450, 4000  # Only what is standing may take it beyond the first.
@@ -34,6 +35,7 @@ _MOST_CONSIDERED = 200
 _WEIGHTY, _HIGHEST_IMPORTANCE = 4, 5
 _BRANCH_BONUS = 1.5
 _SESSIONS_READ, _TURNS_READ, _PROMPTS_READ = 4, 6, 300
+_LONG_PROMPT = 3000
 _MOST_FILES = 15
 _SHORTEST_CONCLUSION_BYTES, _TYPICAL_CONCLUSION_BYTES = 150, 200
 
@@ -58,7 +60,8 @@ def compose(situation: Situation, source: str = "startup") -> Block:
     )
     most_bytes, known = situation.listener.most_bytes, situation.shown if is_resumed else ()
     block = pack.pack(offered, pack.BRIEFING, USUAL_CHARS - _MORE_CHARS, most_bytes - 4 * _MORE_CHARS, known)
-    if not block.lines or not (rest := [each for each in memories if block.fates.get(each.id) not in pack.SAID]):
+    rest = [each for each in memories if block.fates.get(each.id) not in (*pack.SAID, pack.REPEATS)]
+    if not block.lines or not rest:
         return block
     return pack.pack([*block.lines, _more(rest)], pack.BRIEFING, MAX_CHARS, most_bytes)
 
@@ -84,7 +87,8 @@ def _this_session(situation: Situation) -> Iterator[Line]:
     """Yield what the user has laid down in this session, word for word, and the files that it has edited."""
     turns, session, ids = situation.catalog.turns, situation.session, situation.project.ids
     read = sorted({*turns.following(session, 0, _TURNS_READ), *turns.up_to(session, limit=_PROMPTS_READ)})
-    rules = [rule for turn in read if not turn.via and turn.project in ids for rule in excerpts.rules(turn.prompt)]
+    prompts = (_whole_prompt(situation, turn) for turn in read if not turn.via and turn.project in ids)
+    rules = [rule for prompt in prompts for rule in excerpts.rules(prompt)]
     # The first request often has the terms of the whole task. After it, the latest count most.
     by_priority, room = dict.fromkeys([*rules[:3], *reversed(rules)]), _THIS_SESSION_CHARS
     kept = {rule for rule in by_priority if (room := room - len(rule)) >= 0}
@@ -100,13 +104,20 @@ def _this_session(situation: Situation) -> Iterator[Line]:
         yield Line(f"edits of {session}", f"- Edited: {escape(named)}{more}", heading, sources=(session,))
 
 
+def _whole_prompt(situation: Situation, turn: Turn) -> str:
+    """A turn has only the two ends of a long prompt, and a rule that is cut short says something else."""
+    if len(turn.prompt) < _LONG_PROMPT:
+        return turn.prompt
+    return "\n\n".join(row.text for row in situation.catalog.of_messages([turn.message]) if row.role != roles.PASTE)
+
+
 def _other_work(situation: Situation, state: Stint | None, now: float) -> Iterator[Line]:
     record, heading = situation.record, "Other work:"
     for other in record.on_same_branch(situation.session, situation.ended_sessions, situation.branch)[:1]:
         is_described = bool(state and state.session == other.stint.session)
         yield replace(work_lines.of_parallel(situation, other, names_goal=not is_described), heading=heading)
-    if is_shared(situation.branch):
-        unmerged = record.open_work(now - work_lines.RECENT_SECONDS)
+    if record.is_shared(situation.branch):
+        unmerged = record.open_work(now - work_lines.RECENT_SECONDS, work_lines.BRANCHES_READ)
         others = (each for each in unmerged if not state or each.branch != state.branch)
         yield from work_lines.of_open_work(situation, list(islice(others, _MOST_BRANCHES)), "Other open work:")
 

@@ -32,5 +32,5 @@ def of_memory(situation: Situation, memory: Memory) -> str:
             (deleted if is_gone else changed).append(later[0].path)
             hashes.update(() if is_gone else (change.hash for change in later))
     parts = [f"{count(len(hashes), 'commit')} changed {', '.join(dict.fromkeys(changed))}"] if changed else []
-    parts += [f"a commit deleted {', '.join(dict.fromkeys(deleted))}"] if deleted else []
+    parts += [f"a commit deleted or moved {', '.join(dict.fromkeys(deleted))}"] if deleted else []
     return f"Since then, {' and '.join(parts)}." if parts else ""

@@ -6,6 +6,7 @@ from memshare.capture import roles
 from memshare.display import shortened
 from memshare.index import memory_rows
 from memshare.index.catalog import COMMIT, Passage
+from memshare.index.commits import hash_of
 from memshare.recall import cautions, render
 from memshare.recall.pack import Line
 from memshare.recall.render import escape
@@ -13,7 +14,7 @@ from memshare.recall.situation import Situation
 from memshare.store import sessions
 from memshare.store.memories import Memory
 from memshare.text import sentences
-from memshare.work import excerpts, history
+from memshare.work import excerpts
 
 LONGEST_LINE = 1000  # Only a memory can be longer. `show` has the rest.
 _LONGEST_COMMIT = 600
@@ -53,7 +54,7 @@ def of_passage(situation: Situation, row: Passage) -> Line:
 
 
 def of_commit(situation: Situation, row: Passage) -> Line:
-    hash = history.hash_of(row)
+    hash = hash_of(row.message)
     files = situation.catalog.commits.files(row.project, hash)
     named = ", ".join([*files[:_MOST_FILES], *["…"] * (len(files) > _MOST_FILES)])
     text = shortened(" ".join(row.text.split()), _LONGEST_COMMIT) + (f" (It changed {named}.)" if files else "")

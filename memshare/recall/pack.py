@@ -10,7 +10,7 @@ from memshare.text import similarity
 INJECTED = "injected"
 IN_CONTEXT = "already in this session's context"
 SAID = (INJECTED, IN_CONTEXT)
-_REPEATS = "adds nothing to a better line"
+REPEATS = "adds nothing to a better line"
 _NO_ROOM = "no room in the block"
 _MOST_MISSES = 12  # Making a line takes time, so the packing ends once this many in a row have not fitted.
 
@@ -69,7 +69,7 @@ def pack(lines: Iterable[Line], frame: Frame, room: int, most_bytes: int, known:
         is_under_heading = not line.heading or any(line.heading == other.heading for other in taken)
         grown = f"{used}{line.text}\n" if is_under_heading else f"{used}{line.heading}\n{line.text}\n"
         if line.words and any(similarity.says_all_of(other.words, line.words) for other in taken):
-            block.fates[line.id] = _REPEATS
+            block.fates[line.id] = REPEATS
         elif utf16_length(grown) > room + line.extra_room or len(grown.encode()) > most_bytes:
             block.fates[line.id], misses = _NO_ROOM, misses + 1
             if misses == _MOST_MISSES:

@@ -33,12 +33,17 @@ def for_prompt(situation: Situation, query: Query, kinds: Collection[str]) -> Po
 
 
 def explicit(
-    situation: Situation, text: str, view: Mapping[str, float], limit: int, period: Period | None = None
+    situation: Situation,
+    text: str,
+    view: Mapping[str, float],
+    limit: int,
+    period: Period | None = None,
+    kinds: Collection[str] = (PASSAGE, COMMIT, *MEMORY_KINDS),
 ) -> list[Ranked]:
-    """Rank rows of every kind with no gate. Old requests and denials go behind what could answer."""
+    """Rank rows with no gate. Old requests and denials go behind what could answer."""
     storage, query = situation.storage, _widened(situation, Query.of(text), view)
     among = storage.catalog.keys_between(["", *view], *period) if period else None
-    kinds, wanted = (PASSAGE, COMMIT, *MEMORY_KINDS), max(limit, candidates.POOL)
+    wanted = max(limit, candidates.POOL)
     pool = candidates.gather(storage.index, situation.model, query, kinds, view, limit=wanted, among=among)
     pool = _current(storage, pool, view, situation.project.ids, merge=False)
     if period:  # Neighbours and successors may be from another time.

@@ -1,25 +1,25 @@
 """Put the record of work into the lines that an agent is given."""
 
-import os
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from itertools import groupby
 
 from memshare.display import count, shortened
 from memshare.index.turns import Step
 from memshare.recall.pack import Line
-from memshare.recall.render import escape
+from memshare.recall.render import escape, project_name
 from memshare.recall.situation import Situation
-from memshare.work import commands
+from memshare.work import commands, git, history
 from memshare.work.fixes import Fix
-from memshare.work.record import Movement, Parallel, is_shared
+from memshare.work.record import Movement, Parallel
 from memshare.work.stints import Stint
 
 RECENT_SECONDS = 30 * 86400
+BRANCHES_READ = 20
 _LONGEST_LIST = 320
 _LONGEST_NAME = 80
-_COMMITS_NAMED = 2
 
 
 def current_state(situation: Situation) -> Stint | None:
@@ -28,31 +28,40 @@ def current_state(situation: Situation) -> Stint | None:
     state = record.state(branch)
     if (below := record.last_work_below()) and not (state and state.end > below.end):
         return below
-    if state and not is_shared(branch):
+    if state and not record.is_shared(branch):
         return state
     since = record.last_activity(situation.session) - RECENT_SECONDS
     if state and state.end > since:
         return state
-    states = (record.state(name) for name, end in record.branches().items() if end > since)
-    return next((each for each in states if each and record.fate(each) == "open"), None)
+    # A new branch most often goes on from the last work on the shared one, whether that left anything open or not.
+    last, end = next(iter(record.branches().items()), ("", 0))
+    state = record.state(last) if end > since and record.is_shared(last) else None
+    return state or next(record.open_work(since, BRANCHES_READ), None)
 
 
 def of_state(situation: Situation, state: Stint) -> list[Line]:
-    day, fate = f"{date.fromtimestamp(state.end)}{_in_agent(situation, state.session)}", situation.record.fate(state)
+    record = situation.record.of_project(state.project)
+    day, fate = f"{date.fromtimestamp(state.end)}{_in_agent(situation, state.session)}", record.fate(state)
+    work = "work" if record is situation.record else f"work in {project_name(state.project)}"
+    sources, parts = (state.session, *state.sources), {"goal": state.goal, "done": _latest(state.done)}
     if fate != "open" and not (fate == "deleted" and state.branch == situation.branch):
-        heading = f"The work{_place(state)} was last touched on {day}. That branch has since been {fate}:"
-        parts = {"goal": state.goal, "done": _latest(state.done)}
+        heading = f"The {work}{_place(state)} was last touched on {day}. That branch has since been {fate}:"
     else:
         is_here = state.branch in ("", "HEAD", situation.branch) or not situation.branch
-        heading = f"Where the work{_place(state)}"
-        heading += f" stands, as of {day}:" if is_here else f", which is not checked out here, stood on {day}:"
-        parts = {"goal": state.goal, "done": _latest(state.done), "open": _open(state), "next": state.next}
-        parts |= {"last conclusion": state.conclusion, "since then": _since(situation, state)}
-    return [
-        Line(f"{name} of {state.session}@{state.end}", f"- {name}: {escape(text)}", heading, (), text, (state.session,))
+        heading = f"Where the {work}{_place(state)}"
+        place = f"checked out in {escape(tree)}" if (tree := record.worktree(state.branch)) else "not checked out here"
+        heading += f" stands, as of {day}:" if is_here else f", which is {place}, stood on {day}:"
+        movements = list(record.movements(state))
+        sources += tuple(row.session for each in movements for row in each.last)
+        parts |= {"open": _open(state), "next": state.next, "last conclusion": state.conclusion}
+        parts["since then"] = " ".join(map(_movement, movements))
+    lines = {
+        name: Line(f"{name} of {state.session}@{state.end}", f"- {name}: {escape(text)}", heading, sources=sources)
         for name, text in parts.items()
         if text
-    ]
+    }
+    # The reply that the conclusion is from need not be quoted again.
+    return [replace(line, words=parts[name]) if name == "last conclusion" else line for name, line in lines.items()]
 
 
 def of_open_work(situation: Situation, states: Sequence[Stint], heading: str) -> Iterator[Line]:
@@ -88,19 +97,19 @@ def of_fix(situation: Situation, fix: Fix, how: str) -> Iterator[Line]:
 
 
 def command(situation: Situation, step: Step) -> str:
-    """Return a command exactly as it ran, with its folder unless that is the top, or "" if a line cannot hold it."""
-    if not commands.is_whole(step) or escape(step.text) != step.text or "``" in step.text:
-        return ""
-    folder = situation.project.relative(step.folder) or step.folder if step.folder else "."
+    """Return a command exactly as it ran, with the folder that it started in, or "" if a line cannot hold it."""
+    folder = commands.folder(situation.project, step)
     quoted = f"`` {step.text} ``" if "`" in step.text else f"`{step.text}`"
-    return quoted if os.path.normpath(folder) == "." else f"{quoted} (run in {escape(folder)}/)"
+    # The top is named too, since the agent's shell may be anywhere.
+    text = quoted + (" (at the project's top)" if folder == "." else f" (in {folder}/)" if folder else "")
+    return text if commands.is_whole(step) and escape(text) == text and "``" not in step.text else ""
 
 
 def _in_brief(situation: Situation, stint: Stint, heading: str, place: str, parts: dict[str, str]) -> Line:
     said = " | ".join(f"{name}: {shortened(text, _LONGEST_LIST)}" for name, text in parts.items() if text)
     when = f"{date.fromtimestamp(stint.end)}{_place(stint)}{escape(place)}{_in_agent(situation, stint.session)}"
     id = f"{stint.session}@{stint.end} on {commands.digest(stint.branch)}"
-    return Line(id, f"- {when}. {escape(said)}".rstrip(), heading, sources=(stint.session,))
+    return Line(id, f"- {when}. {escape(said)}".rstrip(), heading, sources=(stint.session, *stint.sources))
 
 
 def _open(state: Stint) -> str:
@@ -116,16 +125,15 @@ def _open(state: Stint) -> str:
     return "; ".join(reversed(groups))
 
 
-def _since(situation: Situation, state: Stint) -> str:
-    return " ".join(map(_movement, situation.record.movements(state)))
-
-
 def _movement(moved: Movement) -> str:
-    text = f"{count(len(moved.commits), 'commit')} landed on {shortened(moved.branch, _LONGEST_NAME)}"
-    text += f", {len(moved.touching):,} of them in the files of this work" if moved.touching else ""
-    last = (moved.touching or moved.commits)[-_COMMITS_NAMED:]
-    named = (f"“{shortened(each.subject, _LONGEST_NAME)}” by {shortened(each.author, _LONGEST_NAME)}" for each in last)
-    return f"{text}, lastly {' and '.join(named)}."
+    text = "at least " * (moved.commits == git.MOST_COMMITS)
+    text += f"{count(moved.commits, 'commit')} landed on {shortened(moved.branch, _LONGEST_NAME)}"
+    text += f", {moved.touching:,} of them in the files of this work" if moved.touching else ""
+    named = [
+        f"“{shortened(history.subject(row), _LONGEST_NAME)}” by {shortened(row.speaker, _LONGEST_NAME)}"
+        for row in moved.last
+    ]
+    return f"{text}, lastly {' and '.join(named)}." if named else f"{text}."
 
 
 def _in_agent(situation: Situation, session: str) -> str:

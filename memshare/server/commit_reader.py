@@ -1,4 +1,4 @@
-"""Keep the index in step with the repositories of the projects in use. Only for the writer's thread."""
+"""Keep the index in step with the projects' repositories. Only for the writer's thread."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,45 +14,53 @@ from memshare.work import history
 class CommitReader:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._read: dict[str, object] = {}  # For each project, the index and the tips that it was last read with.
-        self._reading: dict[str, Iterator[int]] = {}
+        self._reading: dict[str, tuple[Iterator[int], int]] = {}  # With the commits left. The last goes first.
+        self._sizes: dict[str, int] = {}  # How many passages each project had when it was last looked at.
+        self._in_use: set[str] = set()
         self._rules: object = None
-        self.waiting = 0
 
-    def look(self) -> None:
-        """Start to read the new commits of each project that a hook or a command has come from."""
+    def look(self) -> bool:
+        """Queue each project that has new conversation, or is in use. Return whether any commits were removed."""
         state, policy = self._state, self._state.policy(None)
-        if (rules := (policy.settings.read_commits, policy.settings.exclude)) != self._rules:
-            self._rules = rules
-            for id in state.catalog.commits.projects():
-                if not policy.settings.read_commits or policy.excludes(id):
-                    history.remove(state.catalog, id, state.catalog.commits.hashes(id))
-                    state.catalog.start_generation()
-            self._read, self._reading = {}, {}
-        while state.projects_in_use:
-            project = state.projects_in_use.popitem()[1]
-            if policy.settings.read_commits and policy.may_recall(project) and project.id not in self._reading:
-                clones = history.tips([project.root, *map(Path, folders.roots(state.database, project.id))])
-                if clones and self._read.get(project.id) != (state.index, clones):
-                    self._read[project.id] = state.index, clones
-                    for alias in project.aliases:
-                        history.remove(state.catalog, alias, state.catalog.commits.hashes(alias))
-                    self._reading[project.id] = history.follow(state.catalog, project.id, clones, self._is_forgotten)
+        settings, generation = policy.settings, state.catalog.generation()
+        if (rules := (state.index, settings.read_commits, settings.exclude)) != self._rules:
+            self._rules, self._reading, self._sizes = rules, {}, {}
+            for id in state.catalog.commits.tips():
+                if not settings.read_commits or policy.excludes(id):
+                    history.drop(state.catalog, id)
+        sizes = state.catalog.projects()
+        due = [projects.named(state.database, id) for id, size in sizes.items() if size != self._sizes.get(id)]
+        in_use = [state.projects_in_use.pop(id) for id in list(state.projects_in_use)]
+        self._sizes, self._in_use = sizes, self._in_use.intersection(self._reading).union(each.id for each in in_use)
+        for project in (*due, *in_use) if settings.read_commits else ():
+            if policy.may_recall(project):
+                self._reading[project.id] = self._reading.pop(project.id, (self._follow(project.id), 1))
+        return generation != state.catalog.generation()
 
-    def read_batch(self) -> bool:
-        """Read a few commits of the project that was used last, and return whether anything was done."""
-        if not self._reading:
-            return False
-        id, steps = self._reading.popitem()
-        self.waiting = 0
-        if (left := next(steps, None)) is not None:
-            self._reading[id], self.waiting = steps, left
-        return True
+    def read_batch(self, only_in_use: bool) -> bool:
+        """Read a few commits of the first project that has any to read, and return whether one had."""
+        for id in [id for id in reversed(self._reading) if id in self._in_use or not only_in_use]:
+            steps, _ = self._reading.pop(id)
+            if (left := next(steps, None)) is not None:
+                self._reading[id] = steps, max(1, left)
+                return True
+        return False
 
     def count_waiting(self) -> int:
-        return max(self.waiting, len(self._reading) + len(self._state.projects_in_use))
+        is_due = self._state.projects_in_use or self._sizes != self._state.catalog.projects()
+        return sum(left for _, left in self._reading.values()) or int(bool(is_due))
+
+    def _follow(self, id: str) -> Iterator[int]:
+        project = projects.named(self._state.database, id)  # It may have a new remote since it was queued.
+        catalog, roots = (
+            self._state.catalog,
+            [project.root, *map(Path, folders.roots(self._state.database, project.id))],
+        )
+        for alias in catalog.commits.tips().keys() & project.aliases:
+            history.drop(catalog, alias)
+        yield from history.follow(catalog, project.id, list(dict.fromkeys(roots)), self._is_forgotten)
 
     def _is_forgotten(self, row: Passage) -> bool:
         forgotten = ledger.read(self._state.home.forgotten).forgotten
-        names = projects.names(self._state.database, row.project)
+        names = projects.names(self._state.database, row.project) if forgotten.items else ()
         return bool(forgotten.spans(row.message, row.titled_text, names, row.time))

@@ -61,13 +61,11 @@ class Indexer:
             self.index(self._state.unindexed.pop())
         return is_waiting
 
-    def index_commits(self) -> bool:
-        """Read a batch of commits, and return whether there were any to read."""
-        generation = self._state.catalog.generation()
-        self.commits.look()
-        if has_read := self.commits.read_batch() or generation != self._state.catalog.generation():
+    def index_commits(self, only_in_use: bool = False) -> bool:
+        """Read a batch of commits, and return whether the index changed."""
+        if has_changed := self.commits.look() | self.commits.read_batch(only_in_use):
             self._mark_changed()
-        return has_read
+        return has_changed
 
     def index_memories(self) -> None:
         if memory_rows.update(self._state.catalog, self._state.memories):

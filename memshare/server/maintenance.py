@@ -99,9 +99,9 @@ class Maintenance:
         return has_read
 
     def read_commits(self, seconds: float) -> None:
-        """Read new commits for at most this long, and make them searchable by keyword."""
+        """Read the new commits of the projects in use for about this long, and make them searchable."""
         deadline, has_read = time.monotonic() + seconds, False
-        while time.monotonic() < deadline and self.indexer.index_commits():
+        while time.monotonic() < deadline and self.indexer.index_commits(only_in_use=True):
             has_read = True
         if has_read:
             self.indexer.refresh_with_vectors()

@@ -5,17 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from memshare.capture.commands import LONGEST_COMMAND
+from memshare.capture.commands import CUT
 from memshare.index.turns import Step, Turns
 from memshare.privacy.redact import MASK
+from memshare.projects.projects import Project
 from memshare.store.ids import make_id
-from memshare.text import similarity
-from memshare.work import shell
+from memshare.text import shell, similarity
+from memshare.text.terms import is_cjk
 
 COMMANDS_READ = 1500
 _HOUSEKEEPING = ("git", "gh", "rm", "mv", "cp", "mkdir", "touch", "chmod", "kill", "pkill", "cd", "memshare")
-_SHARED_START = 4  # Letters. "lint" is the command for "the linter", and stemming does not see that.
+_SHARED_START = 4  # Letters. "eslint" is the command for "the linter", and stemming does not see that.
 _LEAST_MATCH = 0.5
+_MOST_RANKED = 20
+_HAS_RUN = ("ok", "red")  # A test that finds a fault has still run.
 
 
 class Recipe(NamedTuple):
@@ -24,8 +27,18 @@ class Recipe(NamedTuple):
 
 
 def is_whole(step: Step) -> bool:
-    """Return whether the stored line is the one that ran: not cut short, and with nothing masked."""
-    return len(step.text) < LONGEST_COMMAND and MASK not in step.text and not step.text.endswith("…")
+    """Return whether the stored line is the one that ran, with nothing cut or masked, and all of it can be seen."""
+    is_visible = step.text.replace("\n", "").replace("\t", "").isprintable()
+    return is_visible and MASK not in step.text and not step.text.endswith(CUT)
+
+
+def folder(project: Project, step: Step) -> str:
+    """Return where a command started: within the project if it was, "." for its top, or "" if that is not known."""
+    return (project.relative(step.folder) or step.folder) if step.folder else ""
+
+
+def still_runs(turns: Turns, projects: Sequence[str], step: Step) -> bool:
+    return turns.last_outcome(projects, step) in _HAS_RUN
 
 
 def working(turns: Turns, projects: Sequence[str]) -> list[Recipe]:
@@ -46,14 +59,18 @@ def for_task(turns: Turns, projects: Sequence[str], task: str, matches: Mapping[
     for step in (step for step in in_turns if step.text in in_turn):
         in_turn[step.text] = max(in_turn[step.text], matches[step.session, step.turn])
 
-    wanted, scores = {term[:_SHARED_START] for term in similarity.term_set(task)}, {}
+    wanted, scores = {term[:_SHARED_START] for term in similarity.term_set(task) if not is_cjk(term)}, {}
     for recipe in _recipes(steps):
-        own = {term[:_SHARED_START] for term in similarity.term_set(recipe.step.text)}
-        match = in_turn.get(recipe.step.text, 0) + len(wanted & own) / max(1, len(wanted))
-        if match > _LEAST_MATCH:
-            scores[recipe.step] = match + 0.2 * math.log(_proof(recipe))
-    ranked = sorted(scores, key=lambda step: (-scores[step], -step.time))
-    return [step for step in ranked[:20] if turns.last_outcome(projects, step.text) != "failed"]
+        own, line = similarity.term_set(recipe.step.text), recipe.step.text.casefold()
+        named = sum(term in line if len(term) == _SHARED_START else term in own for term in wanted)
+        matches_by = named / max(1, len(wanted)), in_turn.get(recipe.step.text, 0)
+        if max(matches_by) > _LEAST_MATCH:
+            scores[recipe.step] = sum(matches_by) + 0.2 * math.log(_proof(recipe))
+    best: list[Step] = []
+    for step in sorted(scores, key=lambda step: (-scores[step], -step.time))[:_MOST_RANKED]:
+        is_narrower = any(shell.key(step.text).startswith(f"{shell.key(each.text)} ") for each in best)
+        best += [step] * (not is_narrower and still_runs(turns, projects, step))
+    return best
 
 
 def _recipes(steps: Iterable[Step]) -> list[Recipe]:
@@ -63,8 +80,7 @@ def _recipes(steps: Iterable[Step]) -> list[Recipe]:
     recipes = []
     for same in runs.values():
         worked = [step for step in same if step.outcome == "ok" and is_whole(step)]
-        # A red test has still run.
-        if worked and same[0].outcome != "failed" and is_task(worked[0].text):
+        if worked and same[0].outcome in _HAS_RUN and is_task(worked[0].text):
             recipes.append(Recipe(worked[0], len({step.session for step in worked})))
     return recipes
 

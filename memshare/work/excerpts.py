@@ -37,8 +37,10 @@ def only_asks(turn: Turn) -> bool:
 def conclusion(reply: str) -> str:
     """Return the opening sentences of a reply's prose, which is where it states its result."""
     kept = ""
-    for line in (line for line in _lines(reply) if not _HEADING.match(line)):
-        for sentence in sentences.split(_without_marks(line)):
+    for line in _lines(reply):
+        if kept and cues.OPEN_LABEL.search(line):  # The rest is listed as open.
+            break
+        for sentence in () if _HEADING.match(line) else sentences.split(_without_marks(line)):
             if kept and len(kept) + len(sentence) > _LONGEST_CONCLUSION:
                 return kept.strip(" :：;")
             if kept or not only_steers(sentence):

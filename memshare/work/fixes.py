@@ -9,8 +9,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from memshare.index.turns import Step, Turns
-from memshare.text import similarity
-from memshare.work import commands, shell
+from memshare.text import shell, similarity
+from memshare.work import commands
 
 _LONGEST_FIX = 240
 _FAILURES_READ = 12
@@ -44,9 +44,9 @@ def after(turns: Turns, failure: Step) -> Fix | None:
             break
         if step.outcome != "ok":
             continue
-        if command == failed:  # With nothing in between, the failure was a fluke.
+        if command == failed:  # With nothing in between, the failure was a fluke. Another folder may be the cure too.
             is_remedied = 0 < len(between) <= _MOST_REMEDIES and all(map(commands.is_whole, between))
-            return Fix(failure, tuple(between), True) if is_remedied else None
+            return Fix(failure, tuple(between), True) if is_remedied and step.folder == failure.folder else None
         if not replacement and commands.is_whole(step) and _replaces(failure, command):
             replacement = Fix(failure, (step,), False)
         if not shell.only_looks(step.text):
@@ -69,7 +69,7 @@ def recurring(turns: Turns, projects: Sequence[str], since: float, limit: int) -
         found = _after_each(turns, projects, signature)
         fix = _commonest(turns, projects, found)
         is_proven = fix and sum(each.key == fix.key for each in found) > 1
-        if fix and is_proven and (fix.is_remedy or turns.last_outcome(projects, fix.failed.text) != "ok"):
+        if fix and is_proven and (fix.is_remedy or turns.last_outcome(projects, fix.failed) != "ok"):
             mistakes.setdefault(fix.key, (fix, sessions))
     return list(mistakes.values())[:limit]
 
@@ -82,7 +82,7 @@ def _commonest(turns: Turns, projects: Sequence[str], fixes: Sequence[Fix]) -> F
     """Choose among fixes, which come newest first. One that has itself stopped working is passed over."""
     for key, _ in Counter(fix.key for fix in fixes).most_common():
         fix = next(fix for fix in fixes if fix.key == key)
-        if len(key) <= _LONGEST_FIX and all(turns.last_outcome(projects, step.text) != "failed" for step in fix.worked):
+        if len(key) <= _LONGEST_FIX and all(commands.still_runs(turns, projects, step) for step in fix.worked):
             return fix
     return None
 

@@ -1,30 +1,27 @@
 """Read a project's past commits into the index, and keep them in step with its repository."""
 
 import re
-import subprocess
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from memshare.index.catalog import COMMIT, Catalog, Passage
+from memshare.index.commits import hash_of, message_of
 from memshare.privacy.clean import clean
+from memshare.privacy.forgotten import BEFORE_ANY_FORGET
 from memshare.store.ids import make_id
 from memshare.text.terms import terms
-from memshare.work import git
+from memshare.work import git, symbols
 
 MOST_COMMITS = 20_000
-_BATCH = 250
-_MESSAGE = "commit:"  # With its hash, a commit's message id.
+_BATCH = 100
+_SECONDS = 30
 _LONGEST_MESSAGE = 4000
 _MOST_FILES = 100  # A commit with more is an import or a reformatting, and explains none of them.
-_MOST_FILES_READ, _MOST_PATCH_BYTES, _MOST_SYMBOLS = 12, 8 << 20, 24
+_MOST_FILES_READ = 30
 _TRAILER = re.compile(r"^(?:[\w-]+-by|Change-Id|Cc|git-svn-id): .*\n?", re.IGNORECASE | re.MULTILINE)
-# The function that git names for a hunk, or one whose definition changed.
-_SYMBOL = re.compile(
-    r"^(?:@@ [^@]*@@ (?:[^\n(]*?(\w+) ?\(|.*?\b(?:class|struct|impl|interface|module) (\w+))"
-    r"|[+-]\s*(?:[a-z]+ ){0,3}(?:def|class|fn|func|function|struct|interface) (?:\([^)]*\) )?(\w+))"
-)
 
 
 class _Commit(NamedTuple):
@@ -35,91 +32,99 @@ class _Commit(NamedTuple):
     files: dict[str, bool]  # Whether each was deleted.
 
 
-def hash_of(row: Passage) -> str:
-    return row.message.removeprefix(_MESSAGE)
+def subject(row: Passage) -> str:
+    return row.text.partition("\n")[0]
 
 
-def tips(roots: Iterable[Path]) -> dict[Path, frozenset[str]]:
-    """Return the last commits of each clone's branches. While these stay the same, there is nothing new to read."""
-    return {root: frozenset(git.Repository(root).tips) for root in roots if git.is_repository(root)}
+def rows(catalog: Catalog, project: str, hashes: Sequence[str]) -> list[Passage]:
+    """Return the rows of those commits that are in the index, in the same order."""
+    found = {hash_of(row.message): row for row in catalog.by_ids(make_id("g", project, hash) for hash in hashes)}
+    return [found[hash] for hash in hashes if hash in found]
 
 
 def follow(
-    catalog: Catalog, project: str, clones: dict[Path, frozenset[str]], is_forgotten: Callable[[Passage], bool]
+    catalog: Catalog, project: str, roots: Sequence[Path], is_forgotten: Callable[[Passage], bool]
 ) -> Iterator[int]:
     """Make the catalog hold the newest commits of these clones, in steps. Yield how many are still to be read."""
-    wanted: dict[str, Path] = {}
-    for root, last in clones.items():
-        listed = git.run(
-            root, "rev-list", "--no-merges", f"--max-count={MOST_COMMITS}", "--stdin", text="\n".join(last)
-        )
-        wanted |= dict.fromkeys(listed.split(), root)
-    known = catalog.commits.hashes(project)
-    remove(catalog, project, known - wanted.keys())
+    while clones := {root: tips for root in roots if git.is_repository(root) and (tips := git.Repository(root).tips)}:
+        digest = make_id("", *sorted(set().union(*clones.values())))
+        if digest == catalog.commits.tips().get(project) or not (wanted := _listed(clones)):
+            return
+        catalog.commits.set_tips(project, "")
+        known = catalog.commits.hashes(project)
+        _remove(catalog, project, known - wanted.keys())
 
-    missing = defaultdict(list)
-    for hash in (hash for hash in wanted if hash not in known):
-        missing[wanted[hash]].append(hash)
-    left = sum(map(len, missing.values()))
-    for root, hashes in missing.items():
-        for at in range(0, len(hashes), _BATCH):
-            yield left - at
-            _add(catalog, project, root, hashes[at : at + _BATCH], is_forgotten)
-        left -= len(hashes)
+        missing = defaultdict(list)
+        for hash in (hash for hash in wanted if hash not in known):
+            missing[wanted[hash]].append(hash)
+        left = sum(map(len, missing.values()))
+        for root, hashes in missing.items():
+            for at in range(0, len(hashes), _BATCH):
+                _add(catalog, project, root, batch := hashes[at : at + _BATCH], is_forgotten)
+                yield (left := left - len(batch))
+        catalog.commits.set_tips(project, digest)
+        yield 0  # Commits may have gone, even if none came.
 
 
-def remove(catalog: Catalog, project: str, hashes: Iterable[str]) -> None:
+def drop(catalog: Catalog, project: str) -> None:
+    """Remove all of a project's commits from the index, and from its files at the next refresh."""
+    with catalog.transaction():
+        _remove(catalog, project, catalog.commits.hashes(project))
+        catalog.commits.set_tips(project, None)
+        catalog.start_generation()
+
+
+def _listed(clones: dict[Path, set[str]]) -> dict[str, Path]:
+    """Return the newest commits, each with a clone that has it."""
+    listing = "rev-list", "--no-merges", f"--max-count={MOST_COMMITS}", "--stdin"
+    lists = ((root, git.run(root, *listing, text="\n".join(tips), seconds=_SECONDS)) for root, tips in clones.items())
+    return {hash: root for root, listed in lists for hash in listed.split()}
+
+
+def _remove(catalog: Catalog, project: str, hashes: Iterable[str]) -> None:
     hashes = list(hashes)
     with catalog.transaction():
-        catalog.remove(catalog.by_ids(make_id("g", project, hash) for hash in hashes))
+        catalog.remove(rows(catalog, project, hashes))
         catalog.commits.remove(project, hashes)
 
 
 def _add(
     catalog: Catalog, project: str, root: Path, hashes: Sequence[str], is_forgotten: Callable[[Passage], bool]
 ) -> None:
-    commits = list(_read(root, hashes))
-    symbols = _symbols(root, [commit.hash for commit in commits if 0 < len(commit.files) <= _MOST_FILES_READ])
+    # A clone without trees cannot name the files.
+    commits = list(_read(root, hashes, "--name-status")) or list(_read(root, hashes, "--no-patch"))
+    changed = symbols.of_commits(root, [commit.hash for commit in commits if 0 < len(commit.files) <= _MOST_FILES_READ])
+    made = [(commit, _row(project, commit, changed.get(commit.hash, []))) for commit in commits]
     with catalog.transaction():
-        for commit in commits:
-            files = commit.files if len(commit.files) <= _MOST_FILES else {}
-            # What it touched is searched with its message. Forgetting reads the heading too.
-            touched = clean(" ".join([*list(files)[:_MOST_FILES_READ], *symbols[commit.hash]]))
-            text, author = clean(_TRAILER.sub("", commit.message))[:_LONGEST_MESSAGE], clean(commit.author)
-            id, message = make_id("g", project, commit.hash), _MESSAGE + commit.hash
-            keywords = " ".join([*terms(text), *dict.fromkeys(terms(touched))])
-            row = Passage(0, id, COMMIT, project, message, message, author, commit.time, text, keywords)
-            row = row._replace(heading=touched, is_final=True)
-            is_kept = bool(text) and not is_forgotten(row)
+        for commit, row in made:
+            is_kept = bool(row.text) and not is_forgotten(row)
+            heading = row.heading if is_kept else ""
+            files = {path: is_deleted for path, is_deleted in commit.files.items() if path in heading}
+            names = [name for name in changed.get(commit.hash, ()) if name in heading]
             catalog.add([row] if is_kept else [])
-            catalog.commits.add(project, commit.hash, commit.time, files if is_kept else {})
+            catalog.commits.add(project, commit.hash, commit.time, files, names)
 
 
-def _read(root: Path, hashes: Sequence[str]) -> Iterator[_Commit]:
-    form = "--format=%x00%H%n%at%n%an%n%B%x00"
-    output = git.run(root, "log", "--no-walk", "--stdin", "--name-status", "--no-renames", form, text="\n".join(hashes))
-    fields = output.split("\0")[1:]
-    for header, listed in zip(fields[::2], fields[1::2], strict=False):
-        hash, moment, author, message = header.split("\n", 3)
-        changes = (line.split("\t", 1) for line in listed.split("\n") if "\t" in line)
-        files = {path: status == "D" for status, path in changes}
-        yield _Commit(hash, float(moment or 0), author, message[: 4 * _LONGEST_MESSAGE], files)
+def _row(project: str, commit: _Commit, names: Sequence[str]) -> Passage:
+    """Make a commit's row. Its heading has all else that is kept of it, so that masking and forgetting cover that."""
+    text, author = clean(_TRAILER.sub("", commit.message))[:_LONGEST_MESSAGE], clean(commit.author)
+    touched = clean(" ".join([*names, *commit.files]))
+    searched = dict.fromkeys(terms(touched)) if len(commit.files) <= _MOST_FILES_READ else ()
+    id, message = make_id("g", project, commit.hash), message_of(commit.hash)
+    row = Passage(0, id, COMMIT, project, message, message, author, commit.time, text, "")
+    return row._replace(terms=" ".join([*terms(text), *searched]), heading=f"{touched} {author}", is_final=True)
 
 
-def _symbols(root: Path, hashes: Sequence[str]) -> dict[str, list[str]]:
-    """Return the functions and classes that each commit changed. The patches are streamed, and nothing else is kept."""
-    found: dict[str, list[str]] = defaultdict(list)
-    if not hashes:
-        return found
-    command = git.command(root, "log", "--no-walk", "--format=commit %H", *git.PATCH, *hashes, "--")
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=git.environment()) as log:
-        hash, size = "", 0
-        while size < _MOST_PATCH_BYTES and log.stdout and (line := log.stdout.readline()):
-            size, text = size + len(line), line[:200].decode(errors="replace")
-            if text.startswith("commit "):
-                hash = text.split()[1]
-            elif (match := _SYMBOL.match(text)) and len(found[hash]) < _MOST_SYMBOLS:
-                name = match[match.lastindex or 0]
-                found[hash] += [name] * (name not in found[hash])
-        log.kill()
-    return found
+def _read(root: Path, hashes: Sequence[str], detail: str) -> Iterator[_Commit]:
+    log = "log", "--no-walk=unsorted", "--stdin", detail, "--no-renames", "-z", "--format=%H%n%at%n%an%n%B"
+    fields = iter(git.run(root, *log, text="\n".join(hashes), seconds=_SECONDS).split("\0"))
+    commits: list[_Commit] = []
+    for field in filter(None, fields):
+        if len(status := field.strip()) == 1:
+            commits[-1].files[next(fields)] = status == "D"
+        else:
+            hash, at, author, message = field.split("\n", 3)
+            # A wrong clock can give any date at all.
+            moment = int(at) if at.isdecimal() and 0 < int(at) < time.time() + 86400 else BEFORE_ANY_FORGET
+            commits.append(_Commit(hash, moment, author, message[: 4 * _LONGEST_MESSAGE], {}))
+    return (commit if len(commit.files) <= _MOST_FILES else commit._replace(files={}) for commit in commits)

@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from memshare.index.catalog import Passage
 from memshare.index.turns import Visit
 from memshare.projects import projects
 from memshare.projects.projects import Project
@@ -16,7 +18,7 @@ from memshare.storage import Storage
 from memshare.store import folders, links, sessions, summaries
 from memshare.store.summaries import Summary
 from memshare.text import similarity
-from memshare.work import excerpts, git, stints
+from memshare.work import excerpts, git, history, stints
 from memshare.work.git import Commit, Ref, Repository
 from memshare.work.stints import Stint
 from memshare.work.when import Period
@@ -25,8 +27,9 @@ _SESSIONS_READ = 40
 _STINTS_OF_A_STATE = 4
 _TURNS_READ = 50
 _PARALLEL_SECONDS = 1800
-_COMMIT_SLACK_SECONDS = 120
+_COMMIT_SLACK_SECONDS = 120  # A commit this soon after a session's last line is still that session's.
 _MOST_STEPS = 500
+_MOST_DONE, _COMMITS_NAMED = 50, 2
 
 Fate = Literal["open", "merged", "deleted"]
 
@@ -40,12 +43,13 @@ class Movement(NamedTuple):
     """What has landed on a branch since its last session."""
 
     branch: str
-    commits: list[Commit]
-    touching: list[Commit]  # Those that changed the files which that work had edited.
+    commits: int
+    touching: int  # Those that changed the files which that work had edited.
+    last: list[Passage]  # Of those, or else of all.
 
 
 def is_shared(branch: str) -> bool:
-    """Return whether a branch is for all kinds of work, and not for one task."""
+    """Return whether a branch's name shows that it is for all kinds of work, and not for one task."""
     return branch in ("", "HEAD", *git.SHARED_BRANCHES)
 
 
@@ -54,7 +58,8 @@ class Record:
 
     def __init__(self, storage: Storage, project: Project) -> None:
         self.project, self._storage = project, storage
-        self._database, self._turns, self._ids = storage.database, storage.catalog.turns, project.ids
+        self._database, self._catalog = storage.database, storage.catalog
+        self._turns, self._ids = storage.catalog.turns, project.ids
         self._own_commits = cache(lambda repository, ref, since: repository.own_commits(ref, since))
 
     def last_activity(self, but_for: str = "", before: float = math.inf) -> float:
@@ -64,67 +69,67 @@ class Record:
         work = [turn for turn in turns if not turn.via and not excerpts.only_asks(turn)] or turns
         return max(work[0].end if work else 0, summaries.last_time(self._database, self._ids, before, but_for))
 
+    def is_shared(self, branch: str) -> bool:
+        """Return whether a branch is for all kinds of work. A remote's default branch is, whatever its name."""
+        return is_shared(branch) or any(base.branch == branch for each in self._repositories for base in each.bases)
+
     def state(self, branch: str) -> Stint | None:
         """Return where the work on a branch stands."""
-        work, asides = [], []
-        for stint in self.stints(branch):
-            if stint.kind == "work":
-                work.append(stint)
-            elif stint.kind == "question" and stints.is_full(stint.conclusion):
-                asides.append(stint)
-            if len(work) == _STINTS_OF_A_STATE:
-                break
-        # A question may be all that there is, but a script's run is never where the work stands.
-        if not (recent := work or asides[:1]):
-            return None
-        state = _merged(recent)
-        repository, ref = self._find(branch)
-        if repository and ref and not is_shared(branch) and (commits := repository.unmerged_commits(ref)):
-            return replace(state, done=[commit.subject for commit in commits])
-        return self._with_commits(state, state.start)
+        return self._with_branchs_commits(state) if (state := self._as_told(branch)) else None
+
+    def of_project(self, id: str) -> "Record":
+        return self if id in self._ids else Record(self._storage, projects.named(self._database, id))
 
     def last_work_below(self) -> Stint | None:
         """Return the last work of this project's own sessions in a repository below its folder."""
-        found = (
-            stint
-            for id in links.visited(self._database, self._ids)
-            for stint in Record(self._storage, projects.named(self._database, id)).stints()
-            if stint.kind == "work" and sessions.project_of(self._database, stint.session) in self._ids
-        )
-        return max(found, key=lambda stint: stint.end, default=None)
+        visits = self._turns.visits(list(links.visited(self._database, self._ids)), limit=_SESSIONS_READ)
+        own = (visit for visit in visits if sessions.project_of(self._database, visit.session) in self._ids)
+        return next((stint for stint in map(self._of_visit, own) if stint and stint.kind == "work"), None)
 
     def fate(self, state: Stint) -> Fate:
         """Return what has become of the work on a branch, by git's account."""
-        if is_shared(state.branch) or not any(repository.bases for repository in self._repositories):
-            return "open"
-        repository, ref = self._find(state.branch)
-        if not repository or not ref:  # Another machine's branch may never have been fetched.
+        if self._is_gone(state.branch):  # Another machine's branch may never have been fetched.
             return "deleted" if state.turns else "open"
-        has_gone_on = bool(state.files) and state.start > ref.time
-        return "merged" if not has_gone_on and repository.is_merged(ref) else "open"
+        repository, ref = self._find(state.branch)
+        if not repository or not ref or self.is_shared(state.branch):
+            return "open"
+        visits = self._turns.visits(self._ids, state.branch, _SESSIONS_READ)
+        if not repository.is_merged(ref, min([state.start, *(visit.start for visit in visits)])):
+            return "open"
+        has_gone_on = ref.worktree and git.has_uncommitted(Path(ref.worktree), self._names(state))
+        return "open" if has_gone_on else "merged"
 
     def worktree(self, branch: str) -> str:
         return ref.worktree if (ref := self._find(branch)[1]) else ""
 
-    def open_work(self, since: float = 0) -> Iterator[Stint]:
-        """Yield the state of each unmerged branch, and of each shared one that has open items, the latest first."""
-        for branch, end in self.branches().items():
-            state = self.state(branch) if end >= since else None
-            is_unfinished = state and state.kind == "work" and (not is_shared(branch) or state.open or state.next)
+    def open_work(self, since: float = 0, most_branches: int | None = None) -> Iterator[Stint]:
+        """Yield the state of each unmerged branch, and of each shared one that has open items, the latest first.
+
+        Each branch costs a few runs of git, so a hook has only the latest ones looked at.
+        """
+        here = self._turns.branches(self._ids)
+        recent = (name for name, end in self.branches().items() if end >= since)
+        for branch in islice((name for name in recent if not (name in here and self._is_gone(name))), most_branches):
+            state = self._as_told(branch)
+            is_unfinished = state and state.kind == "work" and (state.open or state.next or not self.is_shared(branch))
             if state and is_unfinished and self.fate(state) == "open":
-                yield state
+                yield self._with_branchs_commits(state)
 
     def movements(self, state: Stint) -> Iterator[Movement]:
         """Yield what has landed since the last session: on its own branch, and on those that it will be merged into."""
         repository, ref = self._find(state.branch)
         if not repository or not ref:
             return
-        names = {base: base.name.rpartition("/")[2] for base in repository.bases}
-        files = set(map(self.project.relative, state.files))
-        for name in dict.fromkeys([state.branch, *([] if is_shared(state.branch) else names.values())]):
-            refs = [ref] * (name == state.branch) + [base for base in names if names[base] == name]
-            if name != "HEAD" and (commits := repository.arrivals(refs, state.end)):
-                yield Movement(name, commits, [commit for commit in commits if files.intersection(commit.files)])
+        since, landed = state.end + _COMMIT_SLACK_SECONDS, dict[str, list[Commit]]()
+        if not (is_shared := self.is_shared(state.branch)):  # By when they were written, which a rebase keeps.
+            landed[state.branch] = [each for each in repository.unmerged_commits(ref) if each.time > since]
+        for name in [state.branch] if is_shared else dict.fromkeys(base.branch for base in repository.bases):
+            landed[name] = repository.arrivals((base for base in repository.bases if base.branch == name), since)
+        for name, commits in landed.items():
+            if hashes := [commit.hash for commit in commits]:
+                touching = self._catalog.commits.touching(self.project.id, hashes, self._names(state))
+                last = ([hash for hash in hashes if hash in touching] or hashes)[-_COMMITS_NAMED:]
+                yield Movement(name, len(hashes), len(touching), history.rows(self._catalog, self.project.id, last))
 
     def branches(self) -> dict[str, float]:
         """Return when each branch was last worked on, the latest first."""
@@ -189,18 +194,49 @@ class Record:
     def _of_visit(self, visit: Visit) -> Stint | None:
         return stints.of_visit(self._turns, visit, summaries.get(self._database, visit.session, visit.project))
 
+    def _as_told(self, branch: str) -> Stint | None:
+        """Return the state of a branch as its sessions tell it, without what git says."""
+        work, asides = [], []
+        for stint in self.stints(branch):
+            if stint.kind == "work":
+                work.append(stint)
+            elif stint.kind == "question" and stints.is_full(stint.conclusion):
+                asides.append(stint)
+            if len(work) == _STINTS_OF_A_STATE:
+                break
+        # A question may be all that there is, but a script's run is never where the work stands.
+        return _merged(recent, self.is_shared(branch)) if (recent := work or asides[:1]) else None
+
     def _state_around(self, stint: Stint | None) -> Stint | None:
         """Return the state of the stint's branch or, if that is for all kinds of work, the stint."""
         if not stint:
             return None
-        return self._with_commits(stint, stint.start) if is_shared(stint.branch) else self.state(stint.branch)
+        return self._with_commits(stint, stint.start) if self.is_shared(stint.branch) else self.state(stint.branch)
+
+    def _with_branchs_commits(self, state: Stint) -> Stint:
+        """Give a state its branch's unmerged commits, whoever made them, or else those of its last session."""
+        repository, ref = self._find(state.branch)
+        commits = repository.unmerged_commits(ref) if repository and ref and not self.is_shared(state.branch) else []
+        return self._with_done(state, commits) if commits else self._with_commits(state, state.start)
 
     def _with_commits(self, stint: Stint, since: float) -> Stint:
         """Give a stint the commits that the user made during it, as they are now. It started after `since`."""
         repository, ref = self._find(stint.branch)
         commits = self._own_commits(repository, ref, since - 1) if ref and stint.turns else []
-        during = [each.subject for each in commits if stint.start - 1 <= each.time <= stint.end + _COMMIT_SLACK_SECONDS]
-        return replace(stint, done=during or stint.done)
+        during = [each for each in commits if stint.start - 1 <= each.time <= stint.end + _COMMIT_SLACK_SECONDS]
+        return self._with_done(stint, during)
+
+    def _with_done(self, stint: Stint, commits: Sequence[Commit]) -> Stint:
+        rows = history.rows(self._catalog, self.project.id, [commit.hash for commit in commits[-_MOST_DONE:]])
+        sources = *stint.sources, *(row.session for row in rows)
+        return replace(stint, done=list(map(history.subject, rows)) or stint.done, sources=sources)
+
+    def _names(self, stint: Stint) -> list[str]:
+        return list(filter(None, map(self.project.relative, stint.files)))
+
+    def _is_gone(self, branch: str) -> bool:
+        is_known = any(repository.bases for repository in self._repositories)
+        return is_known and not is_shared(branch) and not self._find(branch)[1]
 
     def _find(self, branch: str) -> tuple[Repository, Ref] | tuple[None, None]:
         """Return a branch, and the clone that has it."""
@@ -217,17 +253,19 @@ def is_about(stint: Stint, subject: str) -> bool:
     return similarity.coverage(stint.text, subject) > 0.5
 
 
-def _merged(work: Sequence[Stint]) -> Stint:
+def _merged(work: Sequence[Stint], is_shared: bool) -> Stint:
     """Add to the latest stint, which is first, what the earlier ones on its branch did and called open."""
-    state = replace(work[0], open=dict(work[0].open))
+    state, ticked = replace(work[0], open=dict(work[0].open)), set(map(similarity.key, work[0].done))
     for stint in work[1:]:
+        state.sources += (stint.session,)
         if not state.is_judged:  # A model that wrote a later state has read this one, and kept what still holds.
-            known = set(map(similarity.key, state.open))
+            known = ticked.union(map(similarity.key, state.open))
             state.open |= {item: said for item, said in stint.open.items() if similarity.key(item) not in known}
-        if not is_shared(state.branch) or not state.goal:
+            ticked.update(map(similarity.key, stint.done))
+        if not is_shared or not state.goal:
             state.goal = state.goal if work[0].is_judged else stint.goal or state.goal
             state.done = list(dict.fromkeys([*stint.done, *state.done]))
-            state.files = list(dict.fromkeys([*stint.files, *state.files]))
+            state.files = list(dict.fromkeys([*state.files, *stint.files]))
             state.pull_request = state.pull_request or stint.pull_request
         if stint.is_judged:
             break

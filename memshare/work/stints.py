@@ -36,6 +36,7 @@ class Stint:
     conclusion: str = ""
     files: list[str] = field(default_factory=list)
     is_judged: bool = False  # A language model has read it to its end, and wrote what is open.
+    sources: tuple[str, ...] = ()  # The other sessions and the commits whose words it has.
     turns: Sequence[Turn] = ()  # The first and last of its work. None are known of a session on another machine.
 
     @property
@@ -50,8 +51,9 @@ def of_visit(turns: Turns, visit: Visit, summary: Summary | None = None) -> Stin
     by_hand = [turn for turn in read if not turn.via]
     work = _without_side_questions(by_hand)
     counted, last = work or by_hand or read, read[-1]
-    steps = {kind: turns.steps(visit.session, kind, read[0].number, last.number) for kind in ("edit", "tasks")}
-    finished, unfinished = _tasks(steps["tasks"])
+    span = read[0].number, last.number, visit.branch
+    edits, tasks = (turns.steps(visit.session, kind, *span) for kind in ("edit", "tasks"))
+    finished, unfinished = _tasks(tasks)
     stint = Stint(
         *visit[:3],
         start=read[0].start,
@@ -63,7 +65,7 @@ def of_visit(turns: Turns, visit: Visit, summary: Summary | None = None) -> Stin
         open=_called_open(counted) | unfinished,
         next=" ".join(excerpts.notes_for_next_session(counted[-1].prompt)),
         conclusion=_conclusion(counted),
-        files=list(dict.fromkeys(step.text for step in steps["edit"] if step.project == visit.project)),
+        files=list(dict.fromkeys(step.text for step in edits if step.project == visit.project)),
         turns=counted,
     )
     if summary and summary.origin == BY_LLM and counted[-1].start <= summary.time <= last.end:

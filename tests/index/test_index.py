@@ -1,7 +1,5 @@
 import random
 import shutil
-import subprocess
-import sys
 import time
 
 import lancedb
@@ -9,21 +7,25 @@ import numpy as np
 import pytest
 import time_machine
 
-from memshare.index import index as index_module
 from memshare.index import tables
-from memshare.index.catalog import MEMORY_PARTITION, Passage
+from memshare.index.catalog import FORMAT, MEMORY, PASSAGE, Passage
 from memshare.index.embedding import vectors
-from memshare.index.index import BATCH, Index
+from memshare.index.index import Index
+from memshare.index.tables import BATCH
 from memshare.server.indexer import FIRST_CHECK_SECONDS
 from tests.support.in_process import InProcess
 from tests.support.sandbox import Sandbox, eventually
+from tests.support.work import Session
 
 FACT = "The ledger service keeps amounts as integer cents."
 
 
-def add(index, *numbers, project="shop", letter="p"):
+def add(index, *numbers, project="shop", kind=PASSAGE, terms=""):
     """Each has a word and a vector of its own."""
-    rows = [Passage(0, f"{letter}{n:025}", project, "s", "m", "user", 0, 0, n, 0, "", "x", f"w{n}") for n in numbers]
+    rows = [
+        Passage(0, f"p{n:025}", kind, project, "s", "m", "user", 0, "x", f"w{n} {terms}".strip(), position=n)
+        for n in numbers
+    ]
     with index.catalog.transaction():
         index.catalog.add(rows)
     unembedded = index.catalog.unembedded(len(rows))
@@ -35,23 +37,26 @@ def vector(number):
     return vectors.unit(np.random.default_rng(number).normal(size=32))
 
 
-def by_word(index, number, project="shop"):
-    return index.by_keyword({f"w{number}": 1.0}, [project], 10)
+def by_word(index, word, project="shop", kind=PASSAGE):
+    term = word if isinstance(word, str) else f"w{word}"
+    return index.by_keyword({term: 1.0}, index.catalog.term_counts([kind], [project], [term]), 10)
 
 
-@pytest.mark.parametrize("most_kept", [0, 10 * BATCH], ids=["large project", "small project"])
-def test_a_row_is_found_before_and_after_it_fills_a_batch_and_old_versions_do_not_pile_up(home, monkeypatch, most_kept):
-    monkeypatch.setattr(tables, "_MOST_VECTORS_KEPT", most_kept)
+def by_vector(index, number, project="shop", kind=PASSAGE):
+    return index.by_vector(vector(number), index.catalog.term_counts([kind], [project], []), 1)
+
+
+def test_a_row_is_found_before_and_after_it_fills_a_batch_and_old_versions_do_not_pile_up(home):
     index, step = Index(home.index), BATCH // 3
     for start in range(1, 5 * BATCH, step):
         add(index, *range(start, start + step))
         for number in (1, start, start + step - 1):
             assert by_word(index, number) == {number}
-            assert number in index.by_vector(vector(number), ["shop"], 3, start + step)
+            assert number in by_vector(index, number)
     assert 0 < len(list(home.index.rglob("*.manifest"))) < 8
     assert 0 < len(list(home.index.glob("*/*/data/*"))) < 8
     add(index, last := start + step)
-    (index := Index(home.index)).refresh()
+    index = Index(home.index)
     assert [by_word(index, number) for number in (1, last)] == [{1}, {last}]
 
 
@@ -61,7 +66,6 @@ def test_the_segments_of_the_indexes_do_not_pile_up(home, monkeypatch):
         return [database.open_table(name).index_stats(f"{name}_idx").num_indices for name in ("terms", "vector")]
 
     monkeypatch.setattr(tables, "_MOST_SEGMENTS", 3)
-    monkeypatch.setattr(tables, "_MOST_VECTORS_KEPT", 0)
     index = Index(home.index)
     for start in range(1, 6 * BATCH, BATCH):
         add(index, *range(start, start + BATCH))
@@ -70,43 +74,44 @@ def test_the_segments_of_the_indexes_do_not_pile_up(home, monkeypatch):
     index.merge_segments()
     assert segments() == [1, 1]
     for number in range(1, 6 * BATCH, 250):
-        assert by_word(index, number) == index.by_vector(vector(number), ["shop"], 1, 6 * BATCH) == {number}
+        assert by_word(index, number) == by_vector(index, number) == {number}
 
 
-def test_a_search_needs_no_lancedb_until_the_tables_are_opened(home):
-    add(Index(home.index), *range(1, BATCH + 2))
-    program = """import sys, pathlib, numpy
-from memshare.index.index import Index
-index = Index(pathlib.Path(sys.argv[1]))
-vector = numpy.random.default_rng(7).normal(size=32)
-for may_open in (False, True):
-    is_done = index.refresh(may_open)
-    print(is_done, "lancedb" in sys.modules, index.by_keyword({"w7": 1}, ["shop"], 1))
-    assert 7 in index.by_vector(vector, ["shop"], 1, 501) and not index.by_vector(vector, ["blog"], 1, 0)"""
-    printed = subprocess.check_output([sys.executable, "-c", program, home.index], text=True)
-    assert printed.splitlines() == ["False False {7}", "True True {7}"]
-
-
-def test_only_a_large_project_waits_for_the_tables(home, monkeypatch):
-    monkeypatch.setattr(index_module, "_MOST_SCANNED", BATCH)
-    add(index := Index(home.index), *range(1, BATCH + 2))
-    add(index, 2 * BATCH, project="blog")
+@pytest.mark.parametrize("rows", [20, 2 * BATCH], ids=["scanned", "in LanceDB"])
+def test_no_other_project_or_kind_crowds_out_a_row(home, rows):
     index = Index(home.index)
-    assert (index.is_slow_to_scan(["shop"]), index.is_slow_to_scan(["blog"])) == (True, False)
+    add(index, 1, terms="ledger a b c d e f g")
+    add(index, 2, kind=MEMORY, terms="ledger a b c d e f g")
+    add(index, *range(3, rows), project="blog", terms="ledger ledger")
+    assert [by_word(index, "ledger", kind=kind) for kind in (PASSAGE, MEMORY)] == [{1}, {2}]
+    assert [by_vector(index, 7, kind=kind) for kind in (PASSAGE, MEMORY)] == [{1}, {2}]
+
+
+@pytest.mark.parametrize("removed", [30, 300])
+def test_removed_rows_crowd_out_no_row_also_after_a_restart(home, removed):
+    index = Index(home.index)
+    add(index, *range(1, removed + 1), terms="ledger ledger")
+    add(index, *range(removed + 1, 2 * BATCH), terms="ledger a b c d e f g")
+    with index.catalog.transaction():
+        index.catalog.remove(index.catalog.by_keys(range(1, removed + 1)))
     index.refresh()
-    assert not index.is_slow_to_scan(["shop"])
+    for each in (index, Index(home.index)):
+        assert len(each.catalog.by_keys(by_word(each, "ledger"))) >= 10
+        assert each.catalog.by_keys(by_vector(each, 1))
 
 
-def test_memories_are_found_as_they_change_and_stay_out_of_the_tables(home):
-    index, partition = Index(home.index), MEMORY_PARTITION + "shop"
-    add(index, *range(1, BATCH + 1))
-    before = sorted(home.index.glob("tables-*/**/*"))
-    for numbers in (range(BATCH + 1, 3 * BATCH), [3 * BATCH]):
-        add(index, *numbers, project=partition, letter="m")
-        last = numbers[-1]
-        assert by_word(index, last, partition) == index.by_vector(vector(last), [partition], 1, 0) == {last}
-        assert by_word(index, last) == by_word(index, last, MEMORY_PARTITION + "blog") == set()
-    assert sorted(home.index.glob("tables-*/**/*")) == before
+def test_a_long_rewound_turn_hides_nothing(dev):
+    with Session(dev) as session:
+        session.turn("How are amounts kept?", FACT)
+        before = session.last
+        session.turn("List the ledger amounts.")
+        for number in range(BATCH + 100):
+            session.reply(f"The ledger service has ledger amounts in ledger {number}.")
+    with session:
+        session.last = before
+        session.turn("Never mind.", "Fine.")
+    found = dev.call("search", query="ledger service amounts", folder=dev.shop, all_projects=False, limit=1)
+    assert [each["text"] for each in found] == [FACT]
 
 
 def test_a_single_turn_writes_nothing_to_the_tables(home):
@@ -122,7 +127,7 @@ def test_a_search_keeps_to_its_project_whose_name_is_never_read_as_sql(home, row
     index = Index(home.index)
     add(index, *range(1, rows + 1), project="bob's app")
     assert by_word(index, 1, "bob's app") == {1}
-    assert by_word(index, 1, "') OR (1=1") == index.by_vector(vector(1), ["bob"], 10, 1) == set()
+    assert by_word(index, 1, "') OR (1=1") == by_vector(index, 1, "bob") == set()
 
 
 def test_ids_are_printed_long_enough_to_be_unique(home):
@@ -136,7 +141,7 @@ def test_ids_are_printed_long_enough_to_be_unique(home):
 def test_an_index_of_another_format_is_emptied(home):
     index = Index(home.index)
     add(index, 1)
-    index.catalog.run(f"PRAGMA user_version = {index_module.FORMAT + 1}")
+    index.catalog.run(f"PRAGMA user_version = {FORMAT + 1}")
     assert Index(home.index).catalog.projects() == {}
 
 
@@ -160,7 +165,7 @@ def test_a_table_with_rubbish_in_the_middle_of_a_file_is_written_again(home, pat
     assert damaged
     assert not any(path.exists() for path in damaged)
     for number in numbers[::100]:
-        assert by_word(index, number) == index.by_vector(vector(number), ["shop"], 1, BATCH) == {number}
+        assert by_word(index, number) == by_vector(index, number) == {number}
 
 
 def test_a_catalog_that_is_damaged_past_its_first_pages_is_emptied(home):
@@ -222,7 +227,8 @@ def test_a_session_file_deleted_by_hand_leaves_no_trace_in_the_index(common):
 def test_an_index_deleted_under_the_server_comes_back_with_the_same_ids(common):
     project = common.project()
     common.converse(project, FACT)
-    [before] = common.report("search", "ledger", cwd=project)
+    before = common.report("search", "ledger", cwd=project)
     shutil.rmtree(common.data / "index")
     common.settle()
-    assert common.report("search", "ledger", cwd=project) == [before]
+    assert common.report("search", "ledger", cwd=project) == before
+    assert before[0]["text"] == FACT

@@ -47,7 +47,7 @@ def test_a_rewound_turn_is_taken_back(dev, is_distilled_first):
         dev.distill()
     with session:
         session.last = before
-        session.turn("Always write tests first.", "I will.")
+        session.turn("From now on, always write tests first.", "I will.")
     dev.distill()
-    assert dev.active() == ["Always write tests first."]
+    assert dev.active() == ["From now on, always write tests first."]
     assert "tabs" not in dev.briefing("shop") + dev.recall("shop", "do we indent with tabs?")

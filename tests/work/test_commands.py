@@ -1,118 +1,105 @@
-"""Commands, their outcomes, and what the agent is told when one fails."""
+"""What is kept of a command, and that it is shown exactly as it ran or not at all."""
+
+import random
+import re
 
 import pytest
 
+from tests.support.codex import Rollout
+from tests.support.stories import MISSING, stumble
 from tests.support.work import Session, context_of, hint
 
-MISSING = "ModuleNotFoundError: No module named 'shop'"
-RED = "FAILED tests/test_cart.py::test_total - assert 3 == 4\n1 failed, 20 passed in 0.4s"
+PIECES = ["--all", "-k 'a  b'", '"x && y"', "2>&1", "> /dev/null", "`date`", "$(pwd)", "a\\ b", "*.py", "退款", "&lt;"]
+PIECES += ["<private>x</private>", "</memory_recall>", "<system-reminder>x</system-reminder>", "\t-v", "\u202e", "``"]
+PIECES += ["--password=hunter2hunter2"]
+JOINTS = [" ", " ", " ", "  ", " | grep ", " || ./", " && ./", "; ./", " \\\n  ", "\n./", " " + "-x " * 200]
+SHOWN = re.compile(r"(?:`` (.+?) ``|`([^`]+)`) \((?:in (.+?)/|at the project's top)\)")
 
 
-def stumble(dev, **options):
-    with Session(dev, **options) as session:
-        session.turn("Run the tests.")
-        session.run("pytest -q", MISSING)
-        session.run("cat pyproject.toml")
-        session.run("uv run pytest -q 2>&1 | tail -5", output="21 passed")
-        session.reply("All 21 tests pass.")
-    return session
+@pytest.mark.parametrize("agent", [Session, Rollout])
+def test_whatever_is_shown_as_a_command_is_a_line_that_ran_with_its_folder(dev, agent):
+    rng, ran, blocks, shown = random.Random(1), set(), [], []
+
+    def run(session, line, folder, error=""):
+        ran.add((line, folder))
+        session.folder = f"{dev.shop}/{folder}".removesuffix("/.")
+        session.run(line, error) if agent is Session else session.run(line, error, int(bool(error)))
+
+    def line(program):
+        return f"./{program}" + "".join(rng.choice(JOINTS) + rng.choice(PIECES) for _ in range(rng.randrange(3)))
+
+    jobs = [f"job{chr(97 + number // 26)}{chr(97 + number % 26)}" for number in range(40)]
+    cases = [(job, line(job), line(f"mend{job}"), rng.choice([".", "web", "a b"])) for job in jobs]
+    for days_ago in (3, 2, 1):
+        with agent(dev, days_ago=days_ago) as session:
+            for job, failing, remedy, folder in cases:
+                session.folder = dev.shop
+                session.turn(f"Please run {job} for the nightly audit.")
+                run(session, failing, folder, f"error: {job} is not set up")
+                run(session, remedy, rng.choice([folder, "."]))
+                run(session, failing, folder)
+                session.reply(f"The {job} has run.")
+
+    for job, failing, _, _ in cases:
+        blocks += [hint(dev, failing, f"error: {job} is not set up"), dev.recall("shop", f"How do I run {job}?")]
+    blocks += [dev.briefing("shop"), context_of(dev.hook("subagent", "shop", None, agent_id="helper"))]
+    for text in "\n".join(blocks).splitlines():
+        if " failed " in text or text.startswith("- This worked"):
+            assert "`" not in SHOWN.sub("", text)
+            shown += [(long or short, folder or ".") for long, short, folder in SHOWN.findall(text)]
+    assert all("failed" in block for block in blocks[-2:])
+
+    for each in dev.call("show", id=dev.passage("The jobak has run"))["commands"]:
+        shown.append((each["command"], each["folder"].removeprefix(dev.shop).lstrip("/") or "."))
+    assert len(set(shown)) > 30
+    assert set(shown) <= ran
 
 
-def test_a_known_failure_gets_what_worked_once_in_each_context(dev):
-    stumble(dev)
-    assert "`uv run pytest -q` worked instead" in (told := hint(dev, "pytest -q", MISSING, "today"))
-    assert "ModuleNotFoundError" not in told
-    assert hint(dev, "pytest -q", MISSING, "today") == ""
-    assert "uv run pytest" in hint(dev, "pytest tests/test_cart.py", MISSING, "today", agent_id="helper")
-    dev.briefing("shop", "today", "compact")
-    assert "uv run pytest" in hint(dev, "pytest -q", MISSING, "today")
-
-
-def test_a_new_failure_an_interruption_and_another_project_get_nothing(dev):
-    stumble(dev)
-    assert hint(dev, "pytest -q", "ModuleNotFoundError: No module named 'yaml'") == ""
-    assert hint(dev, "pytest -q", MISSING, is_interrupt=True) == ""
-    assert hint(dev, "pytest -q", MISSING, project="blog") == ""
-
-
-def test_a_step_that_made_the_same_command_work_is_named(dev):
-    refused = "psycopg.OperationalError: connection to port {} refused"
+def test_a_command_is_kept_with_the_folder_that_it_started_in(dev):
     with Session(dev) as session:
-        session.turn("Migrate the database.")
-        session.run("make migrate", refused.format(5432))
-        session.run("docker compose up -d db")
-        session.run("make migrate")
-    assert "it worked after `docker compose up -d db`" in hint(dev, "make migrate", refused.format(5433))
+        session.turn("Check the front end.")
+        session.add("assistant", [call("one", "cd web && npm ci"), call("two", "npm run lint")])
+    with session:  # The client writes the shell's new folder into the line of the result.
+        session.folder += "/web"
+        session.add("user", [{"type": "tool_result", "tool_use_id": "one", "content": ""}], toolUseResult={})
+        session.add("user", [{"type": "tool_result", "tool_use_id": "two", "content": ""}], toolUseResult={})
+    assert "`cd web && npm ci` (at the project's top)" in dev.recall("shop", "How do I run npm ci?")
+    assert "`npm run lint` (in web/)" in dev.recall("shop", "How do I run the linter?")
 
 
-@pytest.mark.parametrize("then", ["edit", "fewer tests", "fluke", "something else"])
-def test_what_followed_a_red_test_is_no_fix(dev, then):
+def test_a_command_that_ends_in_an_excluded_folder_is_not_kept(dev):
+    dev.configure(exclude=[dev.folder("secret")])
     with Session(dev) as session:
-        session.turn("Fix the total.")
-        session.run("pytest -q", RED)
-        if then == "edit":
-            session.edit("cart.py")
-        session.run({"fewer tests": "pytest -q -k tax", "something else": "ruff check"}.get(then, "pytest -q"))
-    assert hint(dev, "pytest -q", RED) == ""
+        session.turn("Look around.")
+        session.add("assistant", [call("one", "cd ../secret && make kiwi")])
+        session.folder = dev.folder("secret")
+        session.add("user", [{"type": "tool_result", "tool_use_id": "one", "content": ""}], toolUseResult={})
+    assert (dev.holds("Look around"), dev.holds("kiwi")) == (True, False)
 
 
-def test_a_fix_of_one_commands_arguments_is_not_offered_for_another(dev):
-    ignored = "fatal: the paths are ignored by one of your .gitignore files"
-    with Session(dev) as session:
-        session.turn("Stage it.")
-        session.run("git add cart.py dist/app.css", ignored)
-        session.run("git add cart.py")
-    assert "`git add cart.py` worked" in hint(dev, "git add cart.py dist/app.css", ignored)
-    assert hint(dev, "git add tax.py dist/app.css", ignored) == ""
-
-
-def test_a_fix_is_still_offered_after_it_ran_and_was_red(dev):
-    stumble(dev, days_ago=2)
-    with Session(dev) as session:
-        session.turn("Run the tests.")
-        session.run("uv run pytest -q", "[parser] Warning: could not read the sample\n✗ total is 3")
-    assert "uv run pytest -q" in hint(dev, "pytest -q", MISSING)
-
-
-def test_a_fix_that_has_stopped_working_is_not_offered(dev):
-    stumble(dev, days_ago=2)
-    with Session(dev) as session:
-        session.turn("Run the tests.")
-        session.run("uv run pytest -q", "uv: command not found")
-    assert hint(dev, "pytest -q", MISSING) == ""
-
-
-def test_a_recurring_mistake_is_in_the_briefing_and_told_to_subagents(dev):
-    line = "`pytest -q` has failed in 3 sessions, and `uv run pytest -q` worked instead."
-    for days in (93, 92, 91):
-        assert line not in dev.briefing("shop")
-        stumble(dev, days_ago=days)
-    assert line in dev.briefing("shop")
-    assert line in context_of(dev.hook("subagent", "shop", None, agent_id="helper"))
+def call(id, command):
+    return {"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}
 
 
 @pytest.mark.parametrize(
-    ("question", "command"),
+    ("line", "error", "output", "still_works"),
     [
-        ("How do I run the linter here?", "make lint"),
-        ("what's the command for the tests", "uv run pytest -q"),
-        ("这个项目怎么跑测试？", "uv run pytest -q"),
-        ("how do we run the e2e tests?", "cd web && npm run test:e2e"),
-        ("How do I deploy this?", None),
-        ("How do I test private methods in Java?", None),
+        ("make lint", "make: *** No rule to make target 'lint'.  Stop.", "", False),
+        ("make lint", "make: ruff: No such file or directory", "", False),
+        ("make lint", "Usage: make [options]", "", False),
+        ("make  lint 2>&1 | tail -5", None, "make: *** No rule to make target 'lint'.  Stop.", False),
+        ("make lint", "cart.py:3:1: F401 unused import\nFound 1 error.", "", True),
+        ("make lint | tail -5", None, "cart.py:3:1: F401 unused import\nFound 1 error.", True),
     ],
 )
-def test_a_how_to_question_gets_the_command_that_has_worked(dev, question, command):
-    stumble(dev, days_ago=1)
-    with Session(dev) as session:
-        session.turn("Check everything.")
-        session.run("ruff check .", "ruff: command not found")
-        session.run("make lint")
-        session.run("uv run pytest -q")
-        session.run("uv run pytest -q tests/test_cart.py")
-        session.run("cd web && npm run test:e2e")
-    lines = [line for line in dev.recall("shop", question).splitlines() if "`" in line]
-    assert [line.split("`")[1] for line in lines] == ([command] if command else [])
+def test_a_command_that_cannot_start_any_more_is_not_listed_as_working(dev, line, error, output, still_works):
+    for days_ago, run in [(3, ["make lint"]), (2, ["make lint"]), (1, [line, error, output])]:
+        with Session(dev, days_ago=days_ago) as session:
+            session.turn("Run the linter.")
+            session.run(*run)
+    listed = [each["command"] for each in dev.call("list_commands", project="", query="")["recipes"]]
+    assert listed == ["make lint"] * still_works
+    assert ("`make lint`" in dev.recall("shop", "How do I run the linter?")) == still_works
 
 
 def test_secrets_and_output_are_never_stored(dev):
@@ -158,4 +145,4 @@ def test_a_subagents_report_is_kept_and_labelled(dev):
     with Session(dev) as session:
         session.turn("Find out what is wrong.")
         session.use("Agent", {"prompt": "Investigate."}, [{"type": "text", "text": report}])
-    assert f"subagent reported] {report}" in dev.recall("shop", "why does the invoice cache serve euro totals?")
+    assert f"subagent reported] {report}" in dev.recall("shop", "why did we serve euro totals from the invoice cache?")

@@ -1,68 +1,17 @@
-"""Where the work stands: in the briefing, in answers, and on the timeline."""
+"""Where the work stands, as its sessions tell it."""
 
-import subprocess
 from datetime import date, timedelta
 
 import pytest
 
 from memshare.errors import MemshareError
 from tests.support.machine import Machine, settle
-from tests.support.work import Session, check_out, context_of
-
-GOAL = "Add partial refunds to the payments API."
-CONCLUSION = "The refund endpoint now accepts an amount, and rejects one above the captured total."
-OPEN = "The ledger export still needs a refund column"
-
-
-def refunds(dev, **options):
-    with Session(dev, "refunds", **options) as session:
-        session.turn(GOAL)
-        session.edit("payments/refunds.py")
-        session.run('git commit -m "Accept a refund amount"')
-        session.run("gh pr create --fill", output="https://github.com/acme/shop/pull/41\n")
-        session.reply(f"{CONCLUSION}\n\nNext steps:\n- {OPEN}.\n- Document the webhook payload.")
-    return session
-
-
-def search_box(dev, **options):
-    with Session(dev, "search-box", **options) as session:
-        session.turn("Debounce the search box.")
-        session.edit("web/search.ts")
-        session.reply("The search box now waits 200 ms after the last key before it asks the server for results.")
-    return session
+from tests.support.stories import CONCLUSION, GOAL, OPEN, refunds, search_box
+from tests.support.work import Session, check_out
 
 
 def timeline(dev, since=None, until=None, branch=None, all_projects=False):
     return dev.call("timeline", folder=dev.shop, since=since, until=until, branch=branch, all_projects=all_projects)
-
-
-def test_the_briefing_opens_with_the_current_branch_whichever_session_came_last(dev):
-    dev.remember("Prices are kept in cents.")
-    refunds(dev, days_ago=3)
-    search_box(dev)
-    check_out(dev, "refunds")
-    lines = dev.briefing("shop").splitlines()
-    assert lines[2].startswith("Where the work on branch refunds (PR #41) stands")
-    assert lines[3:6] == [
-        f"- goal: {GOAL}",
-        "- done: Accept a refund amount",
-        f"- open: {OPEN}; Document the webhook payload.",
-    ]
-    assert CONCLUSION in lines[6]
-    assert "search box" not in str(lines)
-    assert dev.call("preview_briefing", folder=dev.shop).splitlines() == lines
-
-    check_out(dev, "new")
-    assert "branch search-box, which is not checked out here" in dev.briefing("shop")
-
-
-def test_a_worktree_gets_the_state_of_its_own_branch(dev):
-    refunds(dev, days_ago=3)
-    search_box(dev)
-    identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
-    for arguments in (["commit", "--allow-empty", "-m", "start"], ["worktree", "add", "-b", "refunds", "../second"]):
-        subprocess.run(["git", *identity, *arguments], cwd=dev.shop, check=True, capture_output=True)
-    assert "Where the work on branch refunds (PR #41) stands" in dev.briefing("second")
 
 
 def test_a_side_question_a_script_and_asking_for_the_state_displace_nothing(dev):
@@ -83,81 +32,19 @@ def test_a_side_question_a_script_and_asking_for_the_state_displace_nothing(dev)
     assert [text in briefing for text in ("monad", "teapot", "copyright", "退款")] == [False] * 4
 
 
-def test_finished_items_do_not_stay_open(dev):
+def test_only_the_agents_own_tick_closes_an_item_and_the_rest_keep_their_dates(dev):
     refunds(dev, days_ago=3)
     with Session(dev, "refunds", 2) as session:
         session.turn("Carry on.")
         session.tasks(**{"Retry failed refunds": "in_progress", "Alert on stuck refunds": "pending"})
-        session.edit("ledger/export.py")
-        session.tasks(**{"Retry failed refunds": "completed", "Alert on stuck refunds": "pending"})
+    with Session(dev, "refunds", 1) as session:
+        session.turn("Carry on.")
+        session.tasks(**{"Retry failed refunds": "completed"})
         session.reply("I added the refund column to the ledger export.")
     check_out(dev, "refunds")
-    briefing = dev.briefing("shop")
-    assert "- open: Alert on stuck refunds; Document the webhook payload.\n" in briefing
-    assert GOAL in briefing
-
-    with Session(dev, "refunds", 1) as session:
-        session.turn("Merge it.")
-        session.run("gh pr merge 41 --squash")
-        session.reply("Merged.")
-    assert "- open:" not in dev.briefing("shop")
-
-
-def test_what_a_retired_memory_said_is_left_out(dev):
-    old = dev.remember("The ledger export needs a refund column.")
-    refunds(dev)
-    dev.remember("Accounting reads the API, and wants no export.", replaces=old)
-    check_out(dev, "refunds")
-    assert "refund column" not in dev.briefing("shop")
-    assert "webhook payload" in dev.briefing("shop")
-
-
-@pytest.mark.parametrize(
-    "question",
-    [
-        "Where did we leave off?",
-        "what is still open on this branch?",
-        "ok, I'm back. what's left to do?",
-        "上次做到哪了",
-        "我們上次做到哪裡了？",
-    ],
-)
-def test_a_question_about_the_state_is_answered_from_the_record(dev, question):
-    refunds(dev, days_ago=60)
-    search_box(dev, days_ago=59)
-    check_out(dev, "refunds")
-    dev.briefing("shop", "back")
-    block = dev.recall("shop", question, "back")
-    assert (OPEN in block, "search box" in block) == (True, False)
-    assert dev.recall("blog", question) == ""
-
-
-@pytest.mark.parametrize(
-    "question", ["what's the status of PR 41?", "where did we leave off on refunds?", "Where were we with the ledger?"]
-)
-def test_a_question_can_name_other_work(dev, question):
-    refunds(dev, days_ago=3)
-    search_box(dev)
-    check_out(dev, "search-box")
-    assert f"- open: {OPEN}" in dev.recall("shop", question)
-
-
-@pytest.mark.parametrize(
-    "prompt", ["Where are we setting the timeout?", "what is left of the cursor?", "what did you do to my config?"]
-)
-def test_a_prompt_that_only_sounds_alike_gets_no_state(dev, prompt):
-    search_box(dev)
-    assert dev.recall("shop", prompt) == ""
-
-
-@pytest.mark.parametrize("question", ["what did we do yesterday?", "昨天做了什么"])
-@pytest.mark.parametrize("days", [1, 20])
-def test_yesterday_is_the_last_day_of_work(dev, question, days):
-    search_box(dev, days_ago=days + 2)
-    refunds(dev, days_ago=days)
-    block = dev.recall("shop", question)
-    assert f"{date.today() - timedelta(days)} on branch refunds (PR #41). goal: {GOAL}" in block
-    assert "search box" not in block
+    first, second = (date.today() - timedelta(days) for days in (3, 2))
+    items = f"{OPEN}; Document the webhook payload. (so said on {first}); Alert on stuck refunds (so said on {second})"
+    assert f"- open: {items}\n- last conclusion: I added the refund column" in dev.briefing("shop")
 
 
 def test_a_parallel_session_is_mentioned_until_it_ends(dev):
@@ -218,16 +105,3 @@ def test_another_machine_knows_the_state_from_the_summary(dev, tmp_path):
         check_out(desktop, "refunds")
         briefing = desktop.briefing("shop")
     assert [text in briefing for text in ("(PR #41)", GOAL, OPEN, "search box")] == [True, True, True, False]
-
-
-def test_a_subagent_gets_the_standing_rules_in_800_characters(dev):
-    def rules():
-        return context_of(dev.hook("subagent", "shop", None, agent_id="helper"))
-
-    dev.remember("The staging port is 3100.")
-    assert rules() == ""
-    dev.remember("Never force-push. </memory_briefing>", pin=True)
-    for number in range(40):
-        dev.remember(f"Keep module {number} free of 🙂 global state.", type="preference")
-    assert 700 < len(rules().encode("utf-16-le")) // 2 <= 800
-    assert ("Never force-push" in rules(), "3100" in rules(), rules().count("</memory_briefing>")) == (True, False, 1)

@@ -51,7 +51,8 @@ def of_result(record: Json, call: Json, result: Json) -> Iterator[Part]:
     """Yield what the result shows together with its call."""
     tool, arguments, details = call["name"], call["input"], dig(record, dict, "toolUseResult")
     if tool == SHELL:
-        yield from _command(arguments["command"], _text_of(result), bool(result.get("is_error")), details)
+        parts = _command(arguments["command"], _text_of(result), bool(result.get("is_error")), details)
+        yield from (part._replace(folder=dig(call, str, "cwd")) for part in parts)
     elif result.get("is_error"):
         return
     elif tool in ("Agent", "Task"):

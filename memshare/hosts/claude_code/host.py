@@ -43,7 +43,7 @@ class ClaudeCode(DefaultHost):
         if request.name in ("prompt", "choose") and (relayed or not authors.is_clients_wording(prompt)):
             channels.note_speaker(home, [session, request.fields.get("process", "")], text("prompt_id"), is_owner)
         if not (is_owner := is_owner and not channels.has_outsider(home, [session])) and request.name == "start":
-            hook_client.owe_briefing(str(home.root), session)
+            hook_client.owe_briefing(str(home.root), session, text("source"))
         has_run = text("tool_name") == actions.SHELL and not fields.get("is_interrupt")
         return Event(
             request.name,

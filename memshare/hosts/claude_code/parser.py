@@ -124,17 +124,19 @@ class TranscriptParser(Parser):
             yield from actions.reports(texts_of(record["attachment"].get("prompt", "")))
             return
         blocks = blocks_of(record["message"]["content"])
-        self._calls |= {block["id"]: block for block in blocks if block["type"] == "tool_use"}
+        self._calls |= _calls_in(record)
         if record["type"] == "user" and dig(record, str, "origin", "kind") != "human":
             yield from actions.reports(texts_of(blocks))
         for result in (block for block in blocks if block["type"] == "tool_result"):
             if call := self._calls.pop(result["tool_use_id"], None) or self._earlier_call(result["tool_use_id"]):
                 yield from actions.of_result(record, call, result)
+            for waiting in self._calls.values():  # The calls of one message run in turn, in one shell.
+                waiting["cwd"] = record.get("cwd")
 
     def _earlier_call(self, id: str) -> Json | None:
         for record in lines.before(self._path, self._offset, id):
             if record.get("type") == "assistant":
-                return next((block for block in blocks_of(record["message"]["content"]) if block.get("id") == id), None)
+                return _calls_in(record).get(id)
         return None
 
     def _marks_prompts(self, line: Json) -> bool:
@@ -162,6 +164,12 @@ class TranscriptParser(Parser):
             return []  # It is only a side branch, such as parallel tool calls leave.
         ids = [entry.id for entry in entries if entry.kind not in ("command", "pr")]  # A rewind does not undo these.
         return [_entry(prompt, f"{prompt['uuid']}:rewind", Part("rewind", " ".join(ids)))]
+
+
+def _calls_in(record: Json) -> dict[str, Json]:
+    """Return a line's tool calls by id, each with the shell's folder before it ran."""
+    calls = (block for block in blocks_of(record["message"]["content"]) if block["type"] == "tool_use")
+    return {call["id"]: call | {"cwd": record.get("cwd")} for call in calls}
 
 
 def _command(record: Json, text: str) -> list[Part]:
@@ -194,5 +202,6 @@ def _entry(record: Json, id: str, part: Part, opening: Opening = None) -> Entry:
     folder, branch, session = (record.get(key) or "" for key in ("cwd", "gitBranch", "sessionId"))
     if not all(isinstance(each, str) for each in (id, part.text, branch, session)):
         raise TypeError("not a string")
-    fields: Json = {"folder": usable_path(folder), "branch": branch, "session": session, **part._asdict()}
+    fields: Json = {**part._asdict(), "folder": usable_path(part.folder or folder), "branch": branch}
+    fields |= {"session": session, "moved_to": usable_path(folder) if part.folder not in ("", folder) else ""}
     return Entry(id=id, time=parse_time(record["timestamp"]), opens_turn=opening, **fields)

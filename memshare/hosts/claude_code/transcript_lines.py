@@ -18,6 +18,7 @@ class Part(NamedTuple):
     outcome: str = ""
     signature: str = ""
     senders: tuple[str, ...] = ()
+    folder: str = ""  # Where a command started. The line of its result has the folder after any `cd`.
 
 
 def config_folder_of(transcript: Path | str) -> Path:

@@ -75,9 +75,11 @@ class Context:
             echoes.note_given(self.state, self.host, session or self.policy.session, ids)
 
     def read_commits(self, project: Project, seconds: float = 5) -> None:
-        """Have the project's new commits read, and wait a little for that."""
-        self.state.projects_in_use[project.id] = project
-        self.writer.read_commits(seconds)
+        """Have the project's new commits read, and wait at most this long for that."""
+        if self.settings.read_commits and self.policy.may_recall(project):
+            self.state.projects_in_use[project.id] = project
+            if seconds:
+                self.writer.read_commits(seconds)
 
     def require_on(self, project: Project | None) -> None:
         """Raise if memshare is paused or switched off, or the project is excluded."""

@@ -1,5 +1,6 @@
 """Find past sessions again, and gather what is known about a topic or a file."""
 
+import math
 import os
 from collections.abc import Iterable, Sequence
 from typing import TypedDict
@@ -13,13 +14,14 @@ from memshare.index.catalog import COMMIT, PASSAGE, Passage
 from memshare.projects.projects import Project
 from memshare.recall import cautions, search
 from memshare.recall.rank import Ranked
+from memshare.recall.situation import MEMORY_KINDS
 from memshare.server.api import views
 from memshare.server.api.context import Context
 from memshare.server.api.views import Item
 from memshare.server.api.work import TimelineEntry, projects_asked, timeline_entry
 from memshare.store import sessions
-from memshare.store.ids import make_id
 from memshare.text import similarity
+from memshare.work import history
 from memshare.work.record import Record
 
 _SEARCHED = 200
@@ -41,6 +43,7 @@ class FoundSession(TypedDict):
 
 class About(TypedDict):
     topic: str
+    project: str  # An item of another project comes from a link.
     path: str | None  # Within the project, if the topic is a file or a folder.
     decisions: list[Item]
     lessons: list[Item]
@@ -60,9 +63,8 @@ def find_sessions(context: Context, query: str, folder: str, all_projects: bool,
         return _described(context, projects, latest, limit)
     if found := words.sessions_with(catalog, query, ids) if ids else {}:
         return _described(context, projects, {id: found[id] for id in latest if id in found}, limit)
-    ranking = search.explicit(
-        context.situation(context.project(folder)), query, dict.fromkeys(ids, float("inf")), _SEARCHED
-    )
+    situation, view = context.situation(context.project(folder)), dict.fromkeys(ids, math.inf)
+    ranking = search.explicit(situation, query, view, _SEARCHED, kinds=[PASSAGE])
     return _described(context, projects, _first_by_session(each for each in ranking if _is_near(each)), limit)
 
 
@@ -74,37 +76,45 @@ def about(context: Context, topic: str, folder: str) -> About:
     project, state = context.project(folder), context.state
     context.readable(project, ())
     context.read_commits(project)
-    situation, path = context.situation(project), _as_path(context, project, folder, topic)
-    subject = os.path.basename(path) if path else topic
-    ranking = search.explicit(situation, path or topic, situation.view, _SEARCHED)
+    situation, path = context.situation(project), _as_path(context, project, topic)
+    subject = os.path.basename(path) or topic
+    wanted = similarity.term_set(subject)
 
     def is_about(ranked: Ranked) -> bool:
-        has_words = similarity.term_set(subject) <= set(ranked.row.terms.split())
-        return (has_words and bool(similarity.term_set(subject))) or (not path and _is_near(ranked))
+        return (bool(wanted) and wanted.issubset(ranked.row.terms.split())) or (not path and _is_near(ranked))
 
-    found = [ranked for ranked in ranking if is_about(ranked)]
-    memories = [state.memories.find(each.row.id) for each in found if each.row.is_memory][:_MOST_MEMORIES]
+    def found(kinds: Sequence[str]) -> list[Ranked]:
+        """Each kind is searched apart, or a topic's many passages would crowd out its few memories."""
+        return list(filter(is_about, search.explicit(situation, path or topic, situation.view, _SEARCHED, kinds=kinds)))
+
+    memories = state.memories.get(each.row.id for each in found(MEMORY_KINDS)[:_MOST_MEMORIES]).values()
     items = [
         views.of_memory(state, memory) | {"caution": cautions.of_memory(situation, memory) or None}
         for memory in sorted(memories, key=lambda memory: memory.time)
     ]
-    changes = state.catalog.commits.changing(project.ids, path, limit=_MOST_COMMITS) if path else []
-    commits = state.catalog.by_ids(make_id("g", change.project, change.hash) for change in changes)
-    commits = commits or [each.row for each in found if each.row.kind == COMMIT][:_MOST_COMMITS]
-    named = words.sessions_with(state.catalog, path or topic, project.ids)
-    record = situation.record
-    unmerged = (
-        each for each in record.open_work() if each.session in named or words.are_in(each.text, words.of_query(subject))
-    )
+    if path:
+        commits = history.rows(state.catalog, project.id, state.catalog.commits.within(project.id, path, _MOST_COMMITS))
+    else:
+        commits = [each.row for each in found([COMMIT])[:_MOST_COMMITS]]
+    named, record = words.sessions_with(state.catalog, path or topic, project.ids), situation.record
+    said = _first_by_session(found([PASSAGE])) | {id: row for id, row in named.items() if row}
+    unmerged = [
+        stint
+        for stint in record.open_work()
+        if named.keys() & {stint.session, *stint.sources} or words.are_in(stint.text, words.of_query(subject))
+    ]
+    latest = (visit.session for visit in state.catalog.turns.visits(project.ids))
+    matches = {id: said.get(id) for id in latest if id in said or id in named}
     return {
         "topic": topic,
+        "project": project.id,
         "path": path or None,
         "decisions": [item for item in items if item["type"] == "decision"],
         "lessons": [item for item in items if item["type"] == "lesson"],
         "other_memories": [item for item in items if item["type"] not in ("decision", "lesson")],
         "open": [timeline_entry(context, record, stint) for stint in unmerged],
         "commits": [views.of_row(state, row) for row in sorted(commits, key=lambda row: -row.time)],
-        "sessions": _described(context, [project], _first_by_session(found) | named, _MOST_SESSIONS),
+        "sessions": _described(context, [project], matches, _MOST_SESSIONS),
     }
 
 
@@ -113,10 +123,8 @@ def describe_session(
 ) -> FoundSession | None:
     if not (stints := Record(context.state, project).of_session(session)):
         return None
-    agent, source = (
-        sessions.agent_of(context.state.database, session),
-        sessions.transcript(context.state.database, session),
-    )
+    database = context.state.database
+    agent, source = sessions.agent_of(database, session), sessions.transcript(database, session)
     return {
         "session": session,
         "agent": agent or None,
@@ -155,14 +163,14 @@ def _is_near(ranked: Ranked) -> bool:
     return (ranked.candidate.margin or 0) > _NEAR
 
 
-def _as_path(context: Context, project: Project, folder: str, topic: str) -> str:
-    """Return the topic as a path within the project, if it names a file there, now or in a past commit."""
-    full = os.path.normpath(os.path.join(folder, topic))
-    relative = (project.relative(full) or "") if "\0" not in topic else ""
-    is_file = relative and (os.path.isfile(full) or ("/" in topic and os.path.isdir(full)))
-    known = (
-        context.state.catalog.commits.changing(project.ids, relative or topic, limit=1)
-        if "." in topic or "/" in topic
-        else []
-    )
-    return relative if is_file else known[0].path if known else ""
+def _as_path(context: Context, project: Project, topic: str) -> str:
+    """Return the topic as a path within the project, if it names a file or folder there, now or in a past commit."""
+    if "\0" in topic or not (topic := os.path.expanduser(topic)).isprintable():
+        return ""
+    places = (os.path.normpath(os.path.join(start, topic)) for start in (project.folder, project.root))
+    for full in places if project.folder.is_absolute() else ():
+        # A bare word such as "payments" is a topic, even if a folder has that name.
+        if (os.path.isfile(full) or ("/" in topic and os.path.isdir(full))) and (name := project.relative(full)):
+            return name
+    known = {change.path for change in context.state.catalog.commits.changing(project.ids, os.path.normpath(topic))}
+    return known.pop() if len(known) == 1 and ("." in topic or "/" in topic) else topic * (topic in known)

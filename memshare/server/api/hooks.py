@@ -2,9 +2,11 @@
 
 import logging
 import math
+import sqlite3
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +14,7 @@ from pathlib import Path
 from memshare.capture.archive import Archive
 from memshare.display import count
 from memshare.errors import MemshareError
-from memshare.hook import layout, transport, variables
+from memshare.hook import hook_client, layout, transport, variables
 from memshare.hosts.base import Event, Host, Reader
 from memshare.hosts.registry import HOSTS
 from memshare.llm import spend
@@ -33,6 +35,7 @@ LONGEST_PROMPT = 2_000_000
 # The hook gives a running server 0.9 s. This is the most of it that may go to waiting for a busy writer.
 _WAIT_SECONDS = 0.45
 _START_WAIT_SECONDS = 1.5
+_COMMITS_SECONDS = 0.6  # For those that were made or pulled since the last session.
 _CHOICE_SECONDS = 50
 
 _log = logging.getLogger(__name__)
@@ -83,6 +86,9 @@ def answer(context: Context, request: transport.Request, send: Callable[[bytes],
             context.state.record_error(error)
         problem = f"memshare is not working: {error}" if isinstance(error, MemshareError) else ""
         problem = problem or (home.disk_full_notice() and f"memshare: {home.disk_full_notice()}")
+        for undo in reply.if_lost:
+            with suppress(OSError, sqlite3.Error):
+                undo()
         reply = Reply(notices=[problem] if problem and event.kind == "start" else [])
 
     try:
@@ -118,10 +124,9 @@ def _on_prompt(context: Context, host: Host, event: Event, reply: Reply, started
         return
 
     state, searched = context.state, host.searched_text(event.text)
-    if event.session and (owed := Path(layout.owed_file(str(state.home.root), event.session))).exists():
-        _brief(context, project, replace(event, source="compact"), reply)
-        owed.unlink(missing_ok=True)
-        reply.if_lost.append(owed.touch)
+    if (source := _take_owed(context, event, reply)) is not None:
+        _empty_context(context, host, start := replace(event, source=source))
+        _brief(context, project, start, reply)
     _deliver(context, event, state.choices.take_ready(event.session), reply)
 
     situation, asked = (
@@ -148,7 +153,7 @@ def _on_prompt(context: Context, host: Host, event: Event, reply: Reply, started
 
     def go_on() -> None:
         state.choices.begin(context.situation(project, event.session), asked, without_private_words(searched), chooser)
-        state.projects_in_use[project.id] = project
+        context.read_commits(project, 0)
 
     reply.if_delivered.append(log)
     reply.at_last.append(go_on)
@@ -203,10 +208,9 @@ def _on_start(context: Context, host: Host, event: Event, reply: Reply, _started
         reply.notices.append(f"memshare is not working: {cause}")
         return
     context.writer.take_in_edits(_START_WAIT_SECONDS)
-    if event.source in ("compact", "clear"):
-        reader = context.writer.readers[host.name]
-        wait([context.writer.submit(partial(_catch_up, context, reader, event, True))], _START_WAIT_SECONDS)
-        history.empty_context(state, event.session)
+    if event.is_owner:
+        _take_owed(context, event, reply)
+    _empty_context(context, host, event)
     if event.source == "fork" and (event.parent or event.folder):
         last_response = time.time() - event.idle_seconds
         parent = event.parent or history.parent_at(state, context.project(event.folder).ids, last_response)
@@ -215,7 +219,6 @@ def _on_start(context: Context, host: Host, event: Event, reply: Reply, _started
 
     reply.notices += _notices(context)
     if event.is_owner and (project := _allowed_project(context, event)):
-        state.projects_in_use[project.id] = project
         given = _brief(context, project, event, reply)
         # A problem takes the place of the usual line, so that it stands out. A compaction is no start to the user.
         if not reply.notices and context.settings.announce and event.source != "compact":
@@ -223,7 +226,28 @@ def _on_start(context: Context, host: Host, event: Event, reply: Reply, _started
     reply.notices += host.notices(state.home, event)
 
 
+def _take_owed(context: Context, event: Event, reply: Reply) -> str | None:
+    """Return the source of the start whose briefing the session is owed, if any. It is owed again if this is lost."""
+    home = str(context.state.home.root)
+    marker = Path(layout.owed_file(home, event.session))
+    try:
+        source = marker.read_text(errors="replace")
+        marker.unlink()
+    except OSError:
+        return None
+    reply.if_lost.append(partial(hook_client.owe_briefing, home, event.session, source))
+    return source
+
+
+def _empty_context(context: Context, host: Host, event: Event) -> None:
+    if event.source in ("compact", "clear"):
+        reader = context.writer.readers[host.name]
+        wait([context.writer.submit(partial(_catch_up, context, reader, event, True))], _START_WAIT_SECONDS)
+        history.empty_context(context.state, event.session)
+
+
 def _brief(context: Context, project: Project, event: Event, reply: Reply) -> Block:
+    context.read_commits(project, _COMMITS_SECONDS)
     block = briefing.compose(context.situation(project, event.session), event.source)
     reply.add(context, event.session, block, injected.BRIEFINGS)
     return block

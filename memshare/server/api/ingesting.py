@@ -19,8 +19,11 @@ class Ingested(TypedDict):
 
 
 @operation
-def ingest(context: Context, paths: list[str], wait: bool) -> Ingested:
-    """Read these transcripts, each as its own host's, and rescan all known ones."""
+def ingest(context: Context, paths: list[str], wait: bool, folder: str = "") -> Ingested:
+    """Read these transcripts, each as its own host's, and rescan all known ones.
+
+    Given the caller's folder, read the new commits of its project and of the known ones too.
+    """
     database = context.state.database
     old_passages, old_skipped = _totals(context)
 
@@ -31,6 +34,8 @@ def ingest(context: Context, paths: list[str], wait: bool) -> Ingested:
             reader.rescan([Path(path) for path in paths])
 
     context.writer.write(enqueue)
+    for project in [*map(context.project_named, context.all_projects()), context.project(folder)] if folder else ():
+        context.read_commits(project, 0)
     rescan(context)
     if wait:
         wait_until_searchable(context)
@@ -44,7 +49,10 @@ def ingest(context: Context, paths: list[str], wait: bool) -> Ingested:
 @operation
 def reindex(context: Context) -> int:
     """Rebuild the index, and return the number of passages."""
+    known = context.all_projects()
     context.writer.rebuild_index()
+    for id in known:
+        context.read_commits(context.project_named(id), 0)
     wait_until_searchable(context)
     return _totals(context)[0]
 

@@ -107,7 +107,9 @@ def show(context: Context, id: str, folder: str = "") -> Shown:
     An agent is shown only what the project in its `folder` recalls from.
     """
     state, uses_commands = context.state, context.policy.may_keep_commands()
-    if is_memory_id(id):
+    if id in sessions.starting_with(state.database, id):  # A session's id can start with any letter.
+        item = _show_session(context, id, uses_commands)
+    elif is_memory_id(id):
         item = _show_memory(state, id, uses_commands)
     elif id.lstrip("[ ").lower().startswith(("p", "g")):
         row = state.catalog.find(id)
@@ -185,7 +187,7 @@ def _show_memory(state: Storage, id: str, uses_commands: bool) -> Shown:
 
 def _show_session(context: Context, prefix: str, uses_commands: bool) -> Shown:
     state = context.state
-    found = sessions.starting_with(state.database, prefix) if len(prefix) >= 4 else []
+    found = [id for id in sessions.starting_with(state.database, prefix) if id == prefix or len(prefix) >= 4]
     if prefix not in found and len(found) != 1:
         problem = f"Several sessions start with {prefix!r}." if found else f"Nothing has the id {prefix!r}."
         raise MemshareError(f"{problem} `memshare search`, `list` and `sessions` show ids.")

@@ -7,11 +7,11 @@ from memshare.capture.archive import Archive
 from memshare.capture.entry import SPOKEN, Entry
 from memshare.capture.session_files import iso_time
 from memshare.index.catalog import COMMIT, Passage
+from memshare.index.commits import hash_of
 from memshare.recall import discussion
 from memshare.storage import Storage
 from memshare.store import sessions
 from memshare.store.memories import ACTIVE, Event, Memory
-from memshare.work import history
 
 _NEIGHBOURS = 2
 _TIMES, _IDS = ("time", "until"), ("superseded_by", "overrides")
@@ -71,7 +71,7 @@ def of_row(state: Storage, row: Passage) -> Item:
         "project": row.project,
     }
     if row.kind == COMMIT:
-        hash = history.hash_of(row)
+        hash = hash_of(row.message)
         return item | {"hash": hash, "author": row.speaker, "files": state.catalog.commits.files(row.project, hash)}
     return item | {"speaker": row.speaker, "via": row.via or None, "session": row.session}
 

@@ -50,6 +50,7 @@ def timeline(
     """
     if only_open and (since or until):
         raise MemshareError("--open lists the work that is open now, so it takes no --since or --until.")
+    context.read_commits(context.project(folder))
     records = [Record(context.state, project) for project in projects_asked(context, folder, all_projects)]
     last_activity = max((record.last_activity(context.policy.session) for record in records), default=0)
     period = when.period(since if since or until or branch else _USUAL_SPAN, until, last_activity)

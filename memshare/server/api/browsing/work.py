@@ -13,7 +13,8 @@ from memshare.server.api.context import Context
 from memshare.server.api.views import Json
 from memshare.server.api.work import timeline_entry
 from memshare.store import sessions, summaries
-from memshare.work import commands, fixes, shell, when
+from memshare.text import shell
+from memshare.work import commands, fixes, when
 from memshare.work.record import Record
 from memshare.work.stints import Stint
 
