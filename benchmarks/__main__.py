@@ -7,7 +7,6 @@ from benchmarks import (
     distilling,
     dreaming,
     extraction,
-    faults,
     fit,
     hints,
     large_store,
@@ -25,7 +24,7 @@ from benchmarks import (
 )
 from benchmarks.recorded_model import RecordedModel
 from memshare.settings import Settings
-from tests.drills import crashes, full_disk, load
+from tests.drills import crashes, full_disk, load, writers
 from tests.support.sandbox import CHECKOUT
 
 OTHER_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -68,7 +67,7 @@ PARTS = {
     "crashes": lambda: print(crashes.run(kills=100)),
     "full-disk": lambda: print(full_disk.run()),
     "load": under_load,
-    "faults": faults.run,
+    "writers": lambda: print(writers.run(250)),
     "limits": limits.run,
     "baselines": baselines.run,
 }

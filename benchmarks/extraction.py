@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks import speed
 from memshare.capture.entry import Entry
 from memshare.distill import rules
-from memshare.text import statements
+from memshare.text import similarity
 from tests.support.sandbox import Sandbox
 
 
@@ -28,5 +28,4 @@ def run() -> None:
 
 
 def _is_same(text: str, keep: str) -> bool:
-    made, wanted = statements.subject(text), statements.subject(keep)
-    return 2 * len(made & wanted) > min(len(made), len(wanted))
+    return max(similarity.coverage(text, keep), similarity.coverage(keep, text)) > 0.5

@@ -40,7 +40,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         for name in MARKERS.keys() & item.fixturenames:
             item.add_marker(MARKERS[name])
-        if not any(map(item.get_closest_marker, ["long", *MARKERS.values()])):
+        if not any(map(item.get_closest_marker, MARKERS.values())):
             item.add_marker("quick")
     # The longest test goes first. While one worker prepares the model for it, the other has tests that need none.
     needing = {item.path for item in items if "model" in item.fixturenames}

@@ -67,7 +67,7 @@ def test_the_four_tools(installed, call):
     here, everywhere, shown, forgotten, again = call(
         blog,
         ("search", {"query": "队列"}),
-        ("search", {"query": "队列", "all_projects": True}),
+        ("search_all_projects", {"query": "队列"}),
         ("show", {"id": passage}),
         ("forget", {"id": memory}),
         ("forget", {"id": memory}),
@@ -107,7 +107,13 @@ def test_the_tools_declare_what_they_change():
     from memshare.mcp import server  # It reads the environment, which is the scratch one only within a test.
 
     hints = {tool.name: tool.annotations for tool in asyncio.run(server.list_tools())}
-    assert {name for name, hint in hints.items() if hint.read_only_hint} == {"search", "show", "timeline"}
+    assert {name for name, hint in hints.items() if hint.read_only_hint} == {
+        "search",
+        "show",
+        "timeline",
+        "sessions",
+        "about",
+    }
     assert {name for name, hint in hints.items() if hint.destructive_hint} == {"forget"}
 
 
@@ -121,8 +127,8 @@ def test_an_agent_is_held_to_exclusions_the_pause_and_the_off_switch(installed, 
     secret, blog = installed.project(), installed.project()
     id = installed.remember(secret, FACT)
     installed.run("exclude", cwd=secret)
-    found, shown = call(blog, ("search", {"query": "队列", "all_projects": True}), ("show", {"id": id}))
-    assert (found, "excluded" in shown) == ("Nothing found.", True)
+    found, shown = call(blog, ("search_all_projects", {"query": "队列"}), ("show", {"id": id}))
+    assert (found.startswith("Nothing found"), "excluded" in shown) == (True, True)
     assert "MEMSHARE_DISABLE" in call(blog, ("remember", {"text": FACT}), MEMSHARE_DISABLE="1")[0]
     installed.run("pause")
     assert all("paused" in each for each in call(blog, ("remember", {"text": FACT}), ("search", {"query": "x"})))

@@ -5,14 +5,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from memshare.capture.entry import Entry
-from memshare.distill import quotes
+from memshare.distill import queue, quotes
+from memshare.distill.queue import Line
 from memshare.memories.findings import Dropped, Finding
 from memshare.privacy.clean import one_line
 from memshare.store.memories import HABITS, MemoryType, Source
 
-_MOST_MEMORIES = 20
-_LONGEST_TEXT = 1000
+LONGEST_TEXT = 1000
+_MOST_MEMORIES = 40
 _LONGEST_SUMMARY_PART = 300
 _MOST_TRIGGERS, _LONGEST_TRIGGER = 6, 120
 
@@ -46,13 +46,13 @@ class Answer(BaseModel):
     memories: list[Proposal]
     summary: State
 
-    def findings(self, said: Mapping[str, Sequence[Entry]], labels: Mapping[str, str]) -> Iterator[Finding | Dropped]:
-        """Check each proposal against the messages, given by session. `labels` has the known memories' ids."""
-        session_of = {entry.id: session for session, entries in said.items() for entry in entries}
-        entries = [entry for each in said.values() for entry in each]
+    def findings(self, batch: Sequence[Line], labels: Mapping[str, str]) -> Iterator[Finding | Dropped]:
+        """Check each proposal against the batch's messages. `labels` has the ids of the known memories."""
+        session_of = {line.entry.id: line.work.session for line in batch if line.entry}
+        entries = queue.entries(batch)
         for proposal in self.memories[:_MOST_MEMORIES]:
             text = one_line(proposal.text)
-            # The LLM saw the messages as JSON, and may copy an escape as it stands.
+            # The model saw the messages as JSON, and may copy an escape as it stands.
             unescaped = proposal.quote.replace("\\n", "\n").replace('\\"', '"')
             if not (found := quotes.locate(proposal.quote, entries) or quotes.locate(unescaped, entries)):
                 yield Dropped(text, "its quote is not in the conversation")
@@ -68,7 +68,7 @@ class Answer(BaseModel):
                     time=entry.time,
                     is_from_user=found.is_users,
                     source=Source(session_of[entry.id], entry.id, entry.kind, found.quote, entry.time),
-                    repeats=labels.get(proposal.repeats, ""),
+                    repeats="" if proposal.repeats in proposal.conflicts else labels.get(proposal.repeats, ""),
                     conflicts=tuple(labels[label] for label in proposal.conflicts if label in labels),
                     overrides=labels.get(proposal.overrides, ""),
                     triggers=_triggers(proposal),
@@ -78,8 +78,8 @@ class Answer(BaseModel):
 
 
 def _objection(proposal: Proposal, text: str, found: quotes.Located) -> str:
-    if not 0 < len(text) <= _LONGEST_TEXT:
-        return f"it is empty, or longer than {_LONGEST_TEXT:,} characters"
+    if not 0 < len(text) <= LONGEST_TEXT:
+        return f"it is empty, or longer than {LONGEST_TEXT:,} characters"
     if found.entry.kind == "user" and found.entry.via:
         return "it rests on a prompt that a program wrote"
     # The assistant reads web pages and files, so what it says must never become the user's standing order.

@@ -1,40 +1,40 @@
-"""One run of distillation. An LLM reads what it may, branch by branch, and the rules read the rest."""
+"""One run of distillation. A language model reads what it may, branch by branch, and the rules read the rest."""
 
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple
 
-from memshare.distill import queue, request, rules
+from memshare.distill import batches, queue, rules
 from memshare.distill.answer import Answer
-from memshare.distill.queue import LLM, RECENT_DAYS, RULES
-from memshare.distill.request import INSTRUCTIONS, LINES_AT_ONCE, Composer, Part
+from memshare.distill.queue import LLM, RECENT_DAYS, RULES, Line
+from memshare.distill.request import INSTRUCTIONS, Composer
 from memshare.distill.results import Report, Results
 from memshare.errors import Cancelled
 from memshare.llm import spend
 from memshare.llm.ask import Asker, CapReached
 from memshare.llm.backend import Failure, TooLong
+from memshare.memories.findings import Dropped, Finding
 from memshare.privacy.policy import Destination, Policy, Withheld
-from memshare.projects import projects
 from memshare.recall.model import Model
 from memshare.storage import Storage
 from memshare.store import distill_queue
 from memshare.store.distill_queue import Work
 
-_SMALLEST_ROOM = 500
-_MOST_SESSIONS_IN_A_CALL = 16
+# A message is given up after this many failures: few if the model answers other text, and else many.
+_FEW_FAILURES, _MANY_FAILURES = 2, 8
 
 
 class _Branch(NamedTuple):
-    """The work that one LLM reads in order, so that each request starts from the state that the last one left."""
+    """The work that one model reads in order, so that each request starts from the state that the last one left."""
 
     project: str
     name: str
-    destination: Destination
-    route: frozenset[tuple[str, str]]  # The destination's variables. Each session is sent through its own proxy.
+    asker: Asker
+    failures: int  # Sessions that have made calls fail are kept apart, or they would hold up the later ones.
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Job:
     storage: Storage
     model: Model | None
     policy: Policy
-    commit: Callable[[Callable[[], None]], Any]  # Runs a write where no forget can run at the same time.
+    commit: Callable[[Callable[[], Any]], Any]  # Runs a write where no forget can run at the same time.
     includes_history: bool = False
     is_dry_run: bool = False
     on_progress: Callable[[int], None] = lambda _sessions_left: None
@@ -52,139 +52,136 @@ class Job:
         self._database = self.storage.database
         self._results = Results(self.storage, self.report, self.is_dry_run)
         self._since = -math.inf if self.includes_history else time.time() - RECENT_DAYS * 86400
-        self._askers: dict[object, Asker | None] = {}  # By destination and route. None for one that has no login.
-        self._stopped: set[Destination] = set()  # Those that have failed, or reached their cap.
+        self._askers: dict[object, Asker] = {}
+        self._stopped: set[Asker] = set()  # Those that have failed, or reached their cap.
 
     def run(self) -> Report:
         queue.fill(self.storage.home, self._database)
-        branches, left_to_llm = self._line_up(), set[Work]()
-        sessions_left = sum(map(len, branches.values()))
-        for branch, waiting in branches.items():
-            self.on_progress(sessions_left)
-            left_to_llm.update(waiting if self._read_by_llm(branch, waiting) else ())
-            sessions_left -= len(waiting)
-        for work in distill_queue.waiting(self._database, RULES, -math.inf, math.inf):
-            self._read_by_rules(work, self._since if work in left_to_llm else math.inf)
-        for asker in filter(None, self._askers.values()):
-            self.report.calls += asker.spent.calls
-            self.report.characters += asker.spent.characters
+        while True:
+            with suppress(Cancelled):  # After a forget, a rewind or a change of policy, what is left is read afresh.
+                self._read_all()
+                break
         if not self.is_dry_run and not self.policy.is_paused:
-            spend.keep_back_offs(self._database, [each.name for each in self._stopped], self.policy.is_asked_for)
+            spend.keep_back_offs(self._database, [each.destination for each in self._stopped], self.policy.is_asked_for)
             spend.record_withheld(self._database, self.report.withheld)
         return self.report
 
+    def _read_all(self) -> None:
+        self._has_policy_changed = self.commit(self.policy.watch)  # On the writer, so that no forget is half done.
+        branches = self._line_up()
+        sessions_left = sum(map(len, branches.values()))
+        for branch, works in branches.items():
+            self.on_progress(sessions_left)
+            self._read_by_llm(branch.asker, works)
+            sessions_left -= len(works)
+        planned = set(self.report.sessions) if self.is_dry_run else ()
+        for waiting in distill_queue.waiting(self._database, RULES, -math.inf):
+            if waiting.session not in planned:
+                self._read_by_rules(waiting.work)
+
     def _line_up(self) -> dict[_Branch, list[Work]]:
-        """Group what waits for an LLM by branch. The latest branch comes first, and in each the oldest session."""
-        branches, turns = defaultdict(list), self.storage.catalog.turns
-        for work in distill_queue.waiting(self._database, LLM, self._since, math.inf):
-            visits = [visit for visit in turns.visits_of_session(work.session) if visit.project == work.project]
-            if isinstance(destination := self._destination(work), Withheld):
-                self.report.withheld[work.session] = destination.reason
-            elif visits and turns.has_user_prompt(work.session):  # A script's run is not worth a call.
-                branch = _Branch(work.project, visits[-1].branch, destination, frozenset(destination.variables.items()))
-                branches[branch].append((visits[0].start, work))
-        return {branch: [work for _, work in sorted(waiting)] for branch, waiting in branches.items()}
+        """Group what waits for a model by branch. The latest branch comes first, and in each the oldest session."""
+        branches: dict[_Branch, list[Work]] = defaultdict(list)
+        for waiting in distill_queue.waiting(self._database, LLM, self._since):
+            visits = self.storage.catalog.turns.visits_of_session(waiting.session)
+            name = next((visit.branch for visit in reversed(visits) if visit.project == waiting.project), "")
+            if isinstance(destination := self._destination(waiting.work), Withheld):
+                self.report.withheld[waiting.session] = destination.reason
+            else:
+                branches[_Branch(waiting.project, name, self._asker(destination), waiting.failures)].append(
+                    waiting.work
+                )
+        return {branch: works[::-1] for branch, works in branches.items()}
 
     def _destination(self, work: Work) -> Destination | Withheld:
         is_excluded = self.policy.for_session(work.session).excludes(work.project)
         return Withheld() if is_excluded else self.policy.destination(work.session)
 
-    def _waiting(self, work: Work, reader: int, since: float, until: float) -> list[distill_queue.QueuedLine]:
-        """Return the lines that wait for a reader. One that is not indexed yet waits for the next run."""
-        indexed = self.storage.catalog.cursor(work.session)
-        lines = distill_queue.waiting_lines(self._database, work, reader, since, until)
-        return [line for line in lines if line.stop <= indexed]
+    def _asker(self, destination: Destination) -> Asker:
+        """Return a destination's asker. Sessions share one only if their settings and their proxy are the same."""
+        key = destination, destination.settings, frozenset(destination.variables.items())
+        if key not in self._askers:
+            self._askers[key] = Asker(self._database, destination, spend.DISTILLING, self.report.calls, self.is_dry_run)
+        return self._askers[key]
 
-    def _read_by_rules(self, work: Work, until: float) -> None:
-        def store(starts: list[int]) -> None:
-            entries = list(queue.read(self.storage, work.session, starts).values())
-            self._results.store(project, [Part(work, starts, entries, [])], RULES, rules.extract(work.session, entries))
+    def _read_by_rules(self, work: Work) -> None:
+        if self.policy.for_session(work.session).may_send(work.project):
+            for lines in queue.waiting(self.storage, work, RULES, -math.inf):
+                self._store(lines, RULES, list(rules.extract(work.session, queue.entries(lines))))
 
-        starts = [line.start for line in self._waiting(work, RULES, -math.inf, until)]
-        project, policy = projects.named(self._database, work.project), self.policy.for_session(work.session)
-        for at in range(0, len(starts), LINES_AT_ONCE):
-            if policy.may_send(project.id):
-                self.commit(partial(store, starts[at : at + LINES_AT_ONCE]))
-
-    def _read_by_llm(self, branch: _Branch, waiting: Sequence[Work]) -> bool:
-        """Send a branch's sessions to their LLM. Return whether that has read them or will later."""
-        destination, way = branch.destination, (branch.destination, branch.route)
+    def _read_by_llm(self, asker: Asker, works: Sequence[Work]) -> None:
+        if asker in self._stopped or (asker.back_off and not self.policy.is_asked_for):
+            self._stopped.add(asker)
+            return
         try:
-            if way not in self._askers:
-                self._askers[way] = None  # It stays so if the check fails.
-                asker = Asker(self._database, destination, spend.DISTILLING, self.is_dry_run)
-                self._askers[way] = asker if asker.is_usable() else None
-            if not (usable := self._askers[way]):
-                reason = (
-                    f"held with {destination.config_folder or 'the default config folder'}, where no login was found"
-                )
-                self.report.withheld |= {work.session: reason for work in waiting if destination not in self._stopped}
-                return False
-            self.report.backend = usable.backend_name
-            if usable.is_backing_off() and not self.policy.is_asked_for:
-                self._stopped.add(destination)
-            if destination not in self._stopped:
-                self._send(branch, waiting, usable)
-        except Cancelled:  # The text stays queued for whoever may read it now.
-            return all(self._destination(work) == destination for work in waiting)
+            if not asker.is_usable():
+                folder = asker.destination.config_folder or "the default config folder"
+                self.report.withheld |= {
+                    work.session: f"held with {folder}, where no login was found" for work in works
+                }
+                return
+            self.report.backend = asker.backend_name
+            chunks = (chunk for work in works for chunk in queue.waiting(self.storage, work, LLM, self._since))
+            lines = (line for chunk in chunks for line in chunk)
+            for batch in batches.of(lines, lambda: asker.room_for_text(INSTRUCTIONS)):
+                self._read_batch(asker, batch)
         except CapReached:
             self.report.is_capped = True
-            self._stopped.add(destination)
+            self._stopped.add(asker)
         except Failure as failure:
             self.report.failure = failure.in_full()
-            self._stopped.add(destination)
-        return bool(self._askers[way])
+            self._stopped.add(asker)
 
-    def _send(self, branch: _Branch, waiting: Sequence[Work], asker: Asker) -> None:
-        """Send as many requests as the branch needs. One that the text made fail is sent at half the size next time."""
-        project, watch = projects.named(self._database, branch.project), self.policy.watch()
-        composer = Composer(self.storage, self.model, self.policy, project, branch.name, branch.destination)
-        allowed = [work for work in waiting if self._destination(work) == branch.destination]
-        rest = {work: self._waiting(work, LLM, self._since, math.inf) for work in allowed}
-        while rest := {work: lines for work, lines in rest.items() if lines}:
-            failures = next(iter(rest.values()))[0].failures
-            room = max(asker.room_for_text(INSTRUCTIONS) >> failures, _SMALLEST_ROOM)
-            parts = self._parts(rest, room, 1 if failures else _MOST_SESSIONS_IN_A_CALL)
-
-            try:
-                self._call(asker, composer, parts, room, watch)
-            except Failure as failure:
-                for part in parts if failure.blames_text else ():
-                    distill_queue.mark_failed(self._database, part.work.session, part.starts[:1])
-                if not isinstance(failure, TooLong) or room == _SMALLEST_ROOM:
-                    raise
-                rest = {work: self._waiting(work, LLM, self._since, math.inf) for work in rest}
+    def _read_batch(self, asker: Asker, batch: list[Line]) -> None:
+        """Have a batch read. If its text makes the call fail, go on with halves, and in the end give up one message."""
+        room = asker.room_for_text(INSTRUCTIONS)
+        try:
+            self._call(asker, batch, room)
+        except Failure as failure:
+            if not failure.blames_text:
+                raise
+            messages = len(queue.entries(batch))
+            if messages > 1 and (isinstance(failure, TooLong) or asker.has_answered):
+                for half in batches.split(batch, messages // 2):
+                    self._read_batch(asker, half)
+            elif asker.room_for_text(INSTRUCTIONS) < room:  # One message was too long, and now loses its middle.
+                self._read_batch(asker, batch)
+            elif messages == 1 and batch[0].failures >= (_FEW_FAILURES if asker.has_answered else _MANY_FAILURES):
+                self._give_up(batch)
+                asker.has_answered = False  # If the model has broken down, no other message must go the same way.
+            elif asker.has_answered:
+                self._read_batch(asker, [batch[0]._replace(failures=batch[0].failures + 1), *batch[1:]])
             else:
-                rest |= {part.work: rest[part.work][len(part.starts) :] for part in parts}
+                queue.mark_failed(self._database, batch)
+                asker.stop_for_text(failure)
+                raise
 
-    def _parts(self, rest: dict[Work, list[distill_queue.QueuedLine]], room: int, most: int) -> list[Part]:
-        """Fill a request with the first session's next lines, and then with the sessions that fit whole."""
-        parts: list[Part] = []
-        for work, lines in list(rest.items())[:most]:
-            part = request.part(self.storage, work, [line.start for line in lines[:LINES_AT_ONCE]], room)
-            left, is_whole = room - sum(each.size for each in parts), len(part.starts) == len(lines)
-            if parts and (not is_whole or part.size > left or lines[0].failures):
-                break
-            parts.append(part)
-            if not is_whole:
-                break
-        return parts
+    def _give_up(self, batch: list[Line]) -> None:
+        queue.mark_failed(self._database, [line for line in batch if line.entry])  # This keeps it out of any context.
+        queue.mark_read(self._database, batch, LLM)
+        self.report.dropped.append(Dropped("", "the language model kept failing on one message, which was skipped"))
 
-    def _call(self, asker: Asker, composer: Composer, parts: list[Part], room: int, watch: Callable[[], bool]) -> None:
-        sent = [part for part in parts if not part.is_trivial]
-        for part in (part for part in parts if part.is_trivial and not self.is_dry_run):
-            distill_queue.mark_read(self._database, part.work.session, part.starts, LLM)
-        if not sent:
+    def _call(self, asker: Asker, batch: list[Line], room: int) -> None:
+        if not batches.is_worth_a_call(batch):
+            if not self.is_dry_run:
+                queue.mark_read(self._database, batch, LLM)
             return
-        text, labels = composer.compose(sent, room // 3)
-        answer = asker.ask(INSTRUCTIONS, text, Answer, watch)
-        self.report.sessions.update(part.work.session for part in sent)
+        # A session can be switched off, or turn out to have had another account, while the run goes on.
+        if any(self._destination(work) != asker.destination for work in queue.by_work(batch)):
+            raise Cancelled
+        composer = Composer(self.storage, self.model, self.policy, asker.destination, batch)
+        text, labels = composer.compose(room)
+        if answer := asker.ask(INSTRUCTIONS, text, Answer, self._has_policy_changed):
+            self._store(batch, LLM, list(answer.findings(batch, labels)), answer.summary.parts)
+        else:
+            self._store(batch, LLM, [])
 
-        def write(answer: Answer) -> None:
-            if watch():  # The answer may hold what was forgotten meanwhile.
+    def _store(
+        self, lines: list[Line], reader: int, found: Iterable[Finding | Dropped], state: Mapping[str, str] | None = None
+    ) -> None:
+        def write() -> None:
+            if self._has_policy_changed() or not queue.is_current(self.storage, lines):
                 raise Cancelled
-            findings = answer.findings({part.work.session: part.entries for part in sent}, labels)
-            self._results.store(composer.project, sent, LLM, findings, answer.summary.parts)
+            self._results.store(lines, reader, found, state)
 
-        if answer:
-            self.commit(partial(write, answer))
+        self.commit(write)

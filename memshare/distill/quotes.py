@@ -1,7 +1,8 @@
 """Find a quote in the conversation, and tell whether the words are the user's own."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -15,7 +16,9 @@ _SHORTEST_WITH_TYPOS, _LONGEST_QUOTE = 16, 600
 _LONGEST_FUZZY_MESSAGE = 20_000
 _SAME_QUOTE, _SAME_WORD = 90, 60  # Similarities, out of 100.
 _OWN_SHARE = 0.3
+_MOST_PLACES, _LONGEST_WORD = 10, 40
 _IGNORED = re.compile(r"```[\w+-]*(?=\s)|[\s*`]")
+_INSIDE_A_WORD = re.compile(r"(?<=\w)\w", re.ASCII)
 _STRAIGHT_QUOTES = str.maketrans("“”‘’", "\"\"''")
 
 
@@ -26,38 +29,46 @@ class Located(NamedTuple):
 
 
 def locate(quote: str, entries: Sequence[Entry]) -> Located | None:
-    """Find a quote, in the user's words if it is there.
+    """Find where a quote was last said: in the user's own words, if it is there.
 
     Spacing, case, emphasis, quotation marks and code fences may differ, and a typo may have been corrected.
     """
-    sought = _folded(quote)[0].strip("\"'.。…")
-    messages = [(entry, *_folded(entry.text)) for entry in entries]
-    is_long_enough = len(sought.encode()) >= _SHORTEST_QUOTE_BYTES
-    if sought and not is_long_enough:  # "Yes" proves something only as a whole message.
-        messages = [(entry, text, places) for entry, text, places in messages if text.strip(".!。！") == sought]
-    for search in (_exactly, _but_for_typos) if sought else ():
-        found = []
-        for entry, text, places in messages:
-            for start, end in search(sought, text):
-                start, end = places[start], places[end - 1] + 1
-                original = " ".join(entry.text[start:end].split())
-                if search is _exactly or _means_the_same(quote, original):
-                    found.append(Located(entry, original[:_LONGEST_QUOTE], _is_own(entry, start, end)))
-        if found:
+    sought = _folded(quote).strip("\"'.。…")
+    messages = [(entry, _folded(entry.text)) for entry in reversed(entries) if sought]
+    if len(sought.encode()) < _SHORTEST_QUOTE_BYTES:  # "Yes" proves something only as a whole message.
+        messages = [(entry, text) for entry, text in messages if text.strip(".!。！") == sought]
+    for search in (_exactly, _but_for_typos):
+        found = [each for entry, text in messages for each in _in_message(entry, search(sought, text))]
+        if found := [each for each in found if search is _exactly or _means_the_same(quote, each.quote)]:
             return max(found, key=lambda each: each.is_users)
     return None
 
 
-def _folded(text: str) -> tuple[str, list[int]]:
-    """Return the characters that count, in one case, and the place of each in the text."""
-    blanked = _IGNORED.sub(lambda match: " " * len(match[0]), text)
-    places = [place for place, character in enumerate(blanked) if character != " "]
-    # Only İ would grow in lower case.
-    return blanked.replace(" ", "").replace("İ", "i").lower().translate(_STRAIGHT_QUOTES), places
+def _in_message(entry: Entry, spans: Sequence[tuple[int, int]]) -> Iterator[Located]:
+    """Yield the message's own words for spans of its folded text."""
+    places = [place for place, character in enumerate(_blanked(entry.text)) if character != " "] if spans else []
+    for first, stop in spans:
+        start, end = _word_edge(entry.text, places[first], -1), _word_edge(entry.text, places[stop - 1] + 1, 1)
+        yield Located(entry, " ".join(entry.text[start:end].split())[:_LONGEST_QUOTE], _is_own(entry, start, end))
+
+
+def _word_edge(text: str, place: int, step: int) -> int:
+    """Move out of the middle of a word, so that a quote cannot make port 25 of port 255."""
+    nearby = range(place, place + step * _LONGEST_WORD, step)
+    return next((each for each in nearby if not _INSIDE_A_WORD.match(text, each)), place)
+
+
+def _folded(text: str) -> str:
+    """Return the characters that count, in one case. Only İ would grow in lower case."""
+    return _blanked(text).replace(" ", "").replace("İ", "i").lower().translate(_STRAIGHT_QUOTES)
+
+
+def _blanked(text: str) -> str:
+    return _IGNORED.sub(lambda match: " " * len(match[0]), text)
 
 
 def _exactly(sought: str, text: str) -> list[tuple[int, int]]:
-    return [match.span() for match in re.finditer(re.escape(sought), text)]
+    return [match.span() for match in islice(re.finditer(re.escape(sought), text), _MOST_PLACES)]
 
 
 def _but_for_typos(sought: str, text: str) -> list[tuple[int, int]]:

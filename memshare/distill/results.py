@@ -1,20 +1,20 @@
-"""Store what the rules or an LLM found, and report it."""
+"""Store what the rules or a language model found, and report it."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from memshare.display import shortened
-from memshare.distill.queue import LLM
-from memshare.distill.request import Part
+from memshare.distill import queue
+from memshare.distill.queue import LLM, Line
 from memshare.index.turns import Visit
 from memshare.memories.findings import Dropped, Finding
 from memshare.memories.reconcile import Reconciler
 from memshare.privacy import ledger
 from memshare.projects import projects
-from memshare.projects.projects import Project
 from memshare.storage import Storage
-from memshare.store import distill_queue, summaries
+from memshare.store import summaries
 from memshare.store.memories import BY_LLM, BY_RULES
 from memshare.store.summaries import Summary
 from memshare.work import stints
@@ -26,14 +26,13 @@ _LONGEST_PART = 420
 class Report:
     backend: str = BY_RULES
     sessions: set[str] = field(default_factory=set)
-    calls: int = 0
-    characters: int = 0
+    calls: list[int] = field(default_factory=list)  # The characters of each.
     outcomes: Counter[str] = field(default_factory=Counter)
     added: list[str] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
     is_capped: bool = False
     failure: str | None = None
-    withheld: dict[str, str] = field(default_factory=dict)  # The sessions that no LLM may read, with the reason.
+    withheld: dict[str, str] = field(default_factory=dict)  # The sessions that no model may read, with the reason.
 
 
 @dataclass
@@ -43,32 +42,26 @@ class Results:
     is_dry_run: bool
 
     def store(
-        self,
-        project: Project,
-        parts: Sequence[Part],
-        reader: int,
-        found: Iterable[Finding | Dropped],
-        state: Mapping[str, str] | None = None,
+        self, lines: Sequence[Line], reader: int, found: Iterable[Finding | Dropped], state: Mapping[str, Any] | None
     ) -> None:
         """Store the results and mark the lines as read in one transaction, so a crash loses and doubles nothing.
 
-        `state` is what an LLM wrote of the branch after the last part.
+        `state` is what a model wrote of the branch after these lines.
         """
         database = self.storage.database
+        project = projects.named(database, lines[0].work.project)
         kept = sorted(self._screen(found, projects.names(database, project.id)), key=lambda finding: finding.time)
-        self.report.sessions.update(part.work.session for part in parts)
+        self.report.sessions.update(line.work.session for line in lines)
         if self.is_dry_run:
             self.report.added += [finding.text for finding in kept]
             return
 
         with database.transaction():
-            actor = BY_LLM if reader == LLM else BY_RULES
-            reconciler = Reconciler(self.storage.memories, project.ids, actor) if kept else None
-            outcomes = [(finding, reconciler.take(finding)) for finding in kept if reconciler]
-            for part in parts:
-                if summary := self._summary(part, state if part is parts[-1] else None):
-                    summaries.save(database, summary)
-                distill_queue.mark_read(database, part.work.session, part.starts, reader)
+            reconciler = Reconciler(self.storage.memories, project.ids, BY_LLM if reader == LLM else BY_RULES)
+            outcomes = [(finding, reconciler.take(finding)) for finding in kept]
+            for summary in self._summaries(lines, state):
+                summaries.save(database, summary)
+            queue.mark_read(database, lines, reader)
 
         for finding, outcome in outcomes:
             self.report.outcomes.update({outcome.action: 1, "superseded": len(outcome.superseded)})
@@ -77,22 +70,28 @@ class Results:
             elif outcome.action == "ignored":
                 self.report.dropped.append(Dropped(finding.text, "it only repeats a known memory"))
 
-    def _summary(self, part: Part, state: Mapping[str, str] | None) -> Summary | None:
-        """Sum up a session as far as this part, in an LLM's words or else in excerpts. Sync carries this."""
-        turns = self.storage.catalog.turns
-        turn = turns.at_offset(part.work.session, part.starts[-1]) if part.entries else None
-        if not turn or not (stint := stints.of_visit(turns, Visit(*part.work, turn.branch, 0, 0, last=turn.number))):
+    def _summaries(self, lines: Sequence[Line], state: Mapping[str, Any] | None) -> list[Summary]:
+        """Sum up each session. The last one that did work gets the state, since a mere question is never briefed."""
+        found = list(filter(None, map(self._excerpts, queue.by_work(lines).values())))
+        if found and state and any(state.values()):
+            place = max(range(len(found)), key=lambda place: (not found[place].is_aside, place))
+            found[place] = found[place]._replace(origin=BY_LLM, **state)
+        return found
+
+    def _excerpts(self, lines: Sequence[Line]) -> Summary | None:
+        """Sum up one session as far as these lines, in its own words. Other machines get only this of it."""
+        turns, work, said = self.storage.catalog.turns, lines[0].work, queue.entries(lines)
+        turn = turns.at_offset(work.session, lines[-1].start) if said else None
+        if not turn or not (stint := stints.of_visit(turns, Visit(*work, turn.branch, 0, 0, last=turn.number))):
             return None
-        still_open = shortened("; ".join(stint.open), _LONGEST_PART)
-        texts = state or {"goal": stint.goal, "done": stint.conclusion, "open": still_open, "next": stint.next}
         return Summary(
-            *part.work,
-            time=max(entry.time for entry in part.entries),
-            origin=BY_LLM if state else BY_RULES,
-            done=texts["done"],
-            open=texts["open"],
-            next=texts["next"],
-            goal=texts["goal"],
+            *work,
+            time=max(entry.time for entry in said),
+            origin=BY_RULES,
+            done=stint.conclusion,
+            open=shortened("; ".join(stint.open), _LONGEST_PART),
+            next=stint.next,
+            goal=stint.goal,
             branch=stint.branch,
             pull_request=stint.pull_request,
             is_aside=stint.kind != "work",

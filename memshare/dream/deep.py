@@ -5,7 +5,7 @@ from datetime import date
 
 from memshare.dream import promotion
 from memshare.dream.snapshot import ARCHIVED, CLEARED, DAY, MARKED, SUPERSEDED, Snapshot, quoted
-from memshare.memories import judge
+from memshare.memories import judge, reconcile
 from memshare.store import memories, sessions, summaries
 from memshare.store.memories import HABITS, Memory
 
@@ -13,10 +13,8 @@ CONFLICT = "conflict"
 
 
 def run(snapshot: Snapshot, pairs_from_llm: Iterable[tuple[str, str]] = ()) -> None:
-    seen = set()
-    for pair in (*_contradictions(snapshot), *pairs_from_llm):
-        if frozenset(pair) not in seen and all(id in snapshot.active for id in pair):
-            seen.add(frozenset(pair))
+    for pair in dict.fromkeys(tuple(sorted(pair)) for pair in (*_contradictions(snapshot), *pairs_from_llm)):
+        if all(id in snapshot.active for id in pair):
             _resolve(snapshot, *sorted((snapshot.active[id] for id in pair), key=lambda memory: memory.time))
     _retire(snapshot)
     promotion.promote(snapshot)
@@ -24,18 +22,20 @@ def run(snapshot: Snapshot, pairs_from_llm: Iterable[tuple[str, str]] = ()) -> N
 
 
 def _contradictions(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+    latest: dict[object, Memory] = {}  # By place and frame.
     for memory in snapshot.each():
-        for other in filter(None, map(snapshot.active.get, snapshot.neighbours.related(memory.id, likeness=0))):
-            earlier, later = sorted((memory, other), key=lambda each: each.time)
-            if judge.changes_one_value(later.text, earlier.text):
-                yield earlier.id, later.id
+        for key in ((memory.scope, memory.project, frame) for frame in judge.frames(memory.text)):
+            if key in latest and judge.changes_one_value(memory.text, latest[key].text):
+                yield latest[key].id, memory.id
+            latest[key] = memory
 
 
 def _resolve(snapshot: Snapshot, earlier: Memory, later: Memory) -> None:
     """Supersede the earlier memory, or report the conflict. A project's exception to a habit is no contradiction."""
     if earlier.project != later.project or earlier.id == later.id:
         return
-    if snapshot.may_retire(earlier) and earlier.time < later.time:
+    may_replace = snapshot.past[later.id].times_said or not reconcile.is_users_order(earlier)
+    if may_replace and snapshot.may_retire(earlier) and earlier.time < later.time:
         retired = {"status": memories.SUPERSEDED, "superseded_by": later.id, "until": later.time}
         snapshot.change(earlier, SUPERSEDED, f"contradicted by the later {quoted(later)}", [later], **retired)
     elif snapshot.is_fresh(earlier.id) or snapshot.is_fresh(later.id):

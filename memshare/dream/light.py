@@ -1,8 +1,8 @@
 """The light phase: merge duplicates, then group the memories that are new or were recalled."""
 
 from memshare.dream.snapshot import MERGED, TRIGGERED, Snapshot, quoted
-from memshare.memories import judge
-from memshare.store.memories import BY_USER, SUPERSEDED, TRIGGERS, Memory
+from memshare.memories import judge, reconcile
+from memshare.store.memories import BY_USER, SUPERSEDED, Memory
 
 STAGED = "staged"
 _MOST_GROUPS = 100
@@ -27,7 +27,7 @@ def _merge(snapshot: Snapshot) -> None:
     mergeable = (memory for memory in snapshot.each() if not snapshot.past[memory.id].was_restored)
     for memory in sorted(mergeable, key=priority, reverse=True):
         snapshot.yield_to_prompts()
-        keeper = keepers.setdefault((memory.scope, memory.project, judge.wording(memory.text) or memory.id), memory)
+        keeper = keepers.setdefault((memory.scope, memory.project, judge.wording(memory.text)), memory)
         if keeper is not memory and not must_stay(memory):
             _merge_into(snapshot, memory, snapshot.active[keeper.id])
 
@@ -35,13 +35,7 @@ def _merge(snapshot: Snapshot) -> None:
 def _merge_into(snapshot: Snapshot, memory: Memory, keeper: Memory) -> None:
     retired = {"status": SUPERSEDED, "superseded_by": keeper.id, "until": max(keeper.time, memory.time)}
     snapshot.change(memory, MERGED, f"says the same as {quoted(keeper)}", [keeper], **retired)
-    own, other = ({name: getattr(each, name).splitlines() for name in TRIGGERS} for each in (keeper, memory))
-    both = {
-        name: "\n".join(dict.fromkeys(own[name] + other[name]))
-        for name in TRIGGERS
-        if set(other[name]) - set(own[name])
-    }
-    if both:
+    if both := reconcile.joined_triggers(keeper, memory):
         snapshot.change(keeper, TRIGGERED, f"also has the triggers of {quoted(memory)}", [memory], **both)
     snapshot.pass_on_matches(memory.id, keeper.id)
     snapshot.past[keeper.id].times_said |= snapshot.past[memory.id].times_said

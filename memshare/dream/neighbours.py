@@ -3,7 +3,7 @@
 import bisect
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from functools import cache
 
 from memshare.store.memories import Memory
@@ -12,14 +12,13 @@ from memshare.text import similarity
 _RAREST_TERMS = 6
 _REACH = 15  # Of the memories that hold a term, this many before and after are looked at.
 _MOST = 8
-_RELATED = 0.3
+_RELATED = 0.25
 
 
 class Neighbours:
     def __init__(self, memories: Iterable[Memory]) -> None:
         """Index the memories, which must come oldest first."""
         self._memories = list(memories)
-        # Without the job, "We use MySQL" and "We moved to Postgres" would share no term.
         self._terms = [similarity.term_set(each.text) for each in self._memories]
         self._holders: dict[tuple[str, str], list[int]] = defaultdict(list)
         for number, memory in enumerate(self._memories):
@@ -35,7 +34,8 @@ class Neighbours:
     def _find(self, id: str) -> list[tuple[float, str]]:
         number = self._numbers[id]
         others = [other for other, _ in self._count_shared(number).most_common(2 * _MOST)]
-        scored = [(_dice(self._terms[number], self._terms[other]), self._memories[other].id) for other in others]
+        text = self._memories[number].text
+        scored = [(similarity.likeness(text, self._memories[other].text), self._memories[other].id) for other in others]
         return heapq.nlargest(_MOST, scored)
 
     def _count_shared(self, number: int) -> Counter[int]:
@@ -47,7 +47,3 @@ class Neighbours:
                 shared.update(holders[max(0, at - _REACH) : at + _REACH + 1])
         del shared[number]
         return shared
-
-
-def _dice(one: Set[str], other: Set[str]) -> float:
-    return 2 * len(one & other) / (len(one) + len(other))

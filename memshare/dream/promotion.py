@@ -1,14 +1,13 @@
 """Promote the memories that real prompts keep recalling to the head of the briefing."""
 
 import math
-import re
 from datetime import date
 from statistics import fmean
 from typing import NamedTuple
 
 from memshare.dream.snapshot import DAY, LAPSED, PROMOTED, Snapshot
 from memshare.store.memories import Memory
-from memshare.text import concepts, similarity
+from memshare.text import concepts, cues
 
 # The weights and the signals' formulas are those of OpenClaw's Dreaming.
 WEIGHTS = {
@@ -22,15 +21,6 @@ WEIGHTS = {
 _HALF_LIFE_DAYS = 14
 _WINDOW_DAYS = 30
 _LAPSE_DAYS = 60
-_PROGRAMS = (
-    "bash brew cargo cat cd chmod cp curl docker echo export find gh git go grep kubectl ls make mkdir mv node npm npx"
-    " pip pnpm pytest python python3 rm sh ssh sudo tail terraform uv yarn"
-)
-_COMMAND = re.compile(rf"`?(?:\$ |\./|(?:{_PROGRAMS.replace(' ', '|')})(?: |$))")
-_PROSE = re.compile(
-    r"\b(?:the|is|are|was|has|must|should|needs?|fails?|only|not|because|when|before|after)\b|[^\0-\x7f]"
-)
-_FRAGMENT = re.compile(r"(?:[:,，：、…(]|\.\.\.|\b(?:an|and|because|but|or|that|the))\s*$|\bscore=\d|^\W*HEARTBEAT")
 
 
 class Candidate(NamedTuple):
@@ -92,5 +82,4 @@ def _judge(snapshot: Snapshot, memory: Memory) -> Candidate | None:
 
 def _is_statement(text: str) -> bool:
     """Rule out a bare command or half a sentence, which can match many prompts and tells a new session nothing."""
-    is_command = _COMMAND.match(text) and not _PROSE.search(text)
-    return bool(similarity.term_set(text)) and not is_command and not _FRAGMENT.search(text)
+    return bool(cues.PROSE.search(text)) and not cues.UNFINISHED.search(text)

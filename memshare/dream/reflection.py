@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from memshare.display import shortened
+from memshare.display import count, shortened
 from memshare.dream.snapshot import LONGEST_QUOTE, Snapshot, quoted
 from memshare.recall.render import project_name
 from memshare.store.dreams import Note
@@ -27,9 +27,11 @@ def plain(snapshot: Snapshot) -> list[Note]:
     lessons = [memory for memory in memories if memory.type == "lesson" and memory.time > snapshot.since]
     unfinished = [summary for summary in snapshot.summaries if summary.next or summary.open]
     went_well, corrections, ways_of_working, watch_next = PARTS
-    notes = _notes(went_well, ((memory, f"helped with {_prompts(times_recalled(memory))}") for memory in helpful))
-    notes += _notes(went_well, ((memory, "was worked out") for memory in lessons))
-    notes += _notes(corrections, ((memory, f"has had to be said {times_said(memory)} times") for memory in repeated))
+    notes = _notes(
+        went_well, ((memory, f"was recalled for {count(times_recalled(memory), 'prompt')}") for memory in helpful)
+    )
+    notes += _notes(went_well, ((memory, "is a new lesson") for memory in lessons))
+    notes += _notes(corrections, ((memory, f"was said {times_said(memory)} times") for memory in repeated))
     notes += _notes(ways_of_working, ((memory, "") for memory in habits if memory not in repeated[:_MOST]))
     for summary in unfinished[:_MOST]:
         text = f"In {project_name(summary.project)}: {shortened(summary.next or summary.open, LONGEST_QUOTE)}"
@@ -39,7 +41,3 @@ def plain(snapshot: Snapshot) -> list[Note]:
 
 def _notes(kind: str, remarks: Iterable[tuple[Memory, str]]) -> list[Note]:
     return [Note(kind, f"{quoted(memory)} {remark}".strip(), (memory.id,)) for memory, remark in islice(remarks, _MOST)]
-
-
-def _prompts(count: int) -> str:
-    return "a prompt" if count == 1 else f"{count} prompts"

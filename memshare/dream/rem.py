@@ -10,14 +10,14 @@ from memshare.store import dreams
 from memshare.store.dreams import Links
 from memshare.store.memories import HABITS, Memory
 from memshare.text import concepts
-from memshare.text.statements import says_all_of
+from memshare.text.similarity import says_all_of
 
 THEME, HABIT = "theme", "habit"
 _MOST_LINKS = 4
 _MOST_THEMES = 5
 _THEME_DAYS = 7
 _RECURRING = 3
-_SAME_HABIT = 0.75
+_SAME_HABIT = 0.6
 
 
 def run(snapshot: Snapshot) -> None:

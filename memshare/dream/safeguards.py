@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memshare.dream.snapshot import CHANGES, KEPT, LAPSED, PROMOTED, REWRITES, UNDONE, Change, Snapshot
+from memshare.dream.snapshot import CHANGES, KEPT, REWRITES, UNDONE, Change, Snapshot
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.store import backups, dreams, matches
@@ -131,7 +131,5 @@ def _reverse(memories: Memories, event: Event) -> bool:
     if was_overwritten or not is_same or any(successor.status != ACTIVE for successor in successors):
         return False
     before = replay(each for each in history if each.number < event.number)[event.memory]
-    # What the user has brought back is safe from later dreams. A promotion can be earned again.
-    actor = BY_DREAM if event.action in (PROMOTED, LAPSED) else BY_USER
-    memories.change(memory, UNDONE, actor, **{name: getattr(before, name) for name in event.changes})
+    memories.change(memory, UNDONE, BY_USER, **{name: getattr(before, name) for name in event.changes})
     return True

@@ -18,11 +18,11 @@ from memshare.store.memories import ACTIVE, BY_DREAM, BY_MARKDOWN, BY_USER, Memo
 from memshare.store.summaries import Summary
 
 DAY = 86400
-MERGED, SUPERSEDED, DATED, MARKED, CLEARED = "merged", "superseded", "dated", "marked", "cleared"
+MERGED, TRIGGERED, SUPERSEDED, MARKED, CLEARED = "merged", "triggers merged", "superseded", "marked", "cleared"
 ARCHIVED, PROMOTED, LAPSED, UNDONE, KEPT = "archived", "promoted", "lapsed", "undone", "kept"
-TRIGGERED = "triggers merged"
+DATED = "dated"  # Only in the diaries of release 0.2.0, which reworded relative dates.
 CHANGES = (MERGED, TRIGGERED, SUPERSEDED, DATED, PROMOTED, LAPSED, MARKED, CLEARED, ARCHIVED)
-REWRITES = (MERGED, SUPERSEDED, DATED, ARCHIVED)
+REWRITES = (MERGED, SUPERSEDED, ARCHIVED)
 LONGEST_QUOTE = 200
 
 
@@ -43,7 +43,7 @@ class Past:
     changed: float = 0  # When anything but a dream or a recall last changed it.
     edited: float = 0  # When the user last changed it.
     was_restored: bool = False  # The user's last action was to bring it back or to keep it.
-    was_merged: bool = False
+    dreamt: list[str] = field(default_factory=list)  # What dreams have done to it, and the user has not undone.
 
 
 @dataclass
@@ -69,7 +69,11 @@ class Snapshot:
         self.entries = len(self.active)
         self.past = self._read_history(actions)
         self.matches = matches.by_memory(self.database)
-        for id in (id for id, past in self.past.items() if past.was_merged and id in everything):
+        for id in (
+            id
+            for id, past in self.past.items()
+            if past.dreamt[-1:] == [MERGED] and id not in self.active and id in everything
+        ):
             self.pass_on_matches(id, self.memories.latest(everything[id]).id)
         self.changes: list[Change] = []
         self.notes: list[Note] = []
@@ -134,9 +138,10 @@ class Snapshot:
         history: defaultdict[str, Past] = defaultdict(Past)
         for number, id, moment, action, actor, speaker, message in actions:
             past, is_users = history[id], actor in (BY_USER, BY_MARKDOWN)
-            if actor == BY_DREAM or action == UNDONE:
-                past.was_merged = action == MERGED
-                past.was_restored = past.was_restored or (action == UNDONE and is_users)
+            if action == UNDONE:  # What was brought back is safe from later dreams. A promotion can be earned again.
+                past.was_restored |= not past.dreamt or past.dreamt.pop() not in (PROMOTED, LAPSED, TRIGGERED)
+            elif actor == BY_DREAM:
+                past.dreamt.append(action)
             elif action != "recalled":
                 past.changed, past.was_restored = moment, action in ("moved", KEPT)
                 past.edited = moment if is_users else past.edited

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple, TypedDict
 
+from memshare.hook import variables
+from memshare.privacy.destinations import Destination
 from memshare.settings import Settings
 from memshare.store import llm_calls
 from memshare.store.database import BACK_OFF, WITHHELD, Database
@@ -38,10 +40,6 @@ class BackOff:
     until: float
     was_reported: bool
 
-    @property
-    def needs_user(self) -> bool:
-        return self.until == _NEVER
-
 
 def today(database: Database, purpose: str = DISTILLING) -> Spend:
     """Return what has been spent of a purpose's cap. Distilling and dreaming share theirs."""
@@ -60,52 +58,48 @@ def cap(settings: Settings, purpose: str) -> Spend:
     return Spend(calls, characters)
 
 
-def record_answer(database: Database, call: int, destination: str, characters: int) -> None:
-    llm_calls.mark_answered(database, call, characters)
-    if destination in (known := back_offs(database)):
-        database.put_json(BACK_OFF, {name: each for name, each in known.items() if name != destination})
+def back_off(database: Database, destination: Destination, purpose: str) -> BackOff | None:
+    """Return the back-off that now holds for calls to the destination for this purpose."""
+    known = _back_offs(database)
+    found = (known.get(key) for key in _keys(destination, purpose))
+    return next((each for each in found if each and each.until > time.time()), None)
 
 
-def is_backing_off(database: Database, destination: str) -> bool:
-    return bool((last := back_offs(database).get(destination)) and last.until > time.time())
-
-
-def back_offs(database: Database) -> dict[str, BackOff]:
-    """Return the back-offs by destination. Each has its own, so that one that is down holds up no other."""
-    return {name: BackOff(**fields) for name, fields in database.get_json(BACK_OFF, {}).items()}
+def end_back_off(database: Database, destination: Destination, purpose: str) -> None:
+    _keep(database, _back_offs(database).keys() - _keys(destination, purpose))
 
 
 def failure(database: Database) -> str | None:
-    return next((each.cause for each in back_offs(database).values()), None)
+    """Return the cause of the latest failure that has not been made up for."""
+    return next((each.cause for each in reversed(_back_offs(database).values())), None)
 
 
-def record_failure(database: Database, destination: str, cause: str, needs_user: bool = False) -> None:
-    """Put off the next scheduled call to the destination. With `needs_user`, only a command may try again."""
-    known = back_offs(database)
-    last = known.get(destination, BackOff(cause, 0, 0, False))
+def record_failure(
+    database: Database, cause: str, destination: Destination | None = None, purpose: str = "", needs_user: bool = False
+) -> None:
+    """Put off the scheduled calls to the destination, or those for one purpose. With `needs_user`, that is for good."""
+    known, key = _back_offs(database), _key(destination, purpose) if destination else ""
+    last = known.pop(key, BackOff(cause, 0, 0, False))
     wait = min(_FIRST_WAIT_SECONDS << min(last.failures, 10), _LONGEST_WAIT_SECONDS)
     was_reported = last.was_reported and last.cause == cause
-    known[destination] = BackOff(cause, last.failures + 1, _NEVER if needs_user else time.time() + wait, was_reported)
+    known[key] = BackOff(cause, last.failures + 1, _NEVER if needs_user else time.time() + wait, was_reported)
     database.put_json(BACK_OFF, known)
 
 
 def unreported_failure(database: Database) -> str | None:
     """Return the cause of a run of failures, but only the first time that it is asked for."""
-    known = back_offs(database)
-    for destination, last in known.items():
+    known = _back_offs(database)
+    for key, last in known.items():
         if not last.was_reported:
-            database.put_json(BACK_OFF, known | {destination: replace(last, was_reported=True)})
+            database.put_json(BACK_OFF, known | {key: replace(last, was_reported=True)})
             return last.cause
     return None
 
 
-def keep_back_offs(database: Database, destinations: Collection[str], is_asked_for: bool) -> None:
+def keep_back_offs(database: Database, destinations: Collection[Destination], is_asked_for: bool) -> None:
     """Drop the back-offs of all other destinations. Only a command drops one that is not over yet."""
-    known = back_offs(database)
-    running = [] if is_asked_for else [name for name, each in known.items() if each.until > time.time()]
-    kept = {name: each for name, each in known.items() if name in (*destinations, *running)}
-    if kept != known:
-        database.put_json(BACK_OFF, kept)
+    running = {key for key, each in _back_offs(database).items() if each.until > time.time() and not is_asked_for}
+    _keep(database, running.union(*(_keys(each, DISTILLING) for each in destinations)))
 
 
 def withheld(database: Database) -> dict[str, str]:
@@ -121,3 +115,23 @@ def record_withheld(database: Database, reasons: Mapping[str, str]) -> None:
 def withheld_by_reason(reasons: Mapping[str, str]) -> list[WithheldCount]:
     """Count the sessions for each reason. Those that the user chose to withhold have none, and are not listed."""
     return [{"sessions": number, "reason": reason} for reason, number in Counter(reasons.values()).items() if reason]
+
+
+def _back_offs(database: Database) -> dict[str, BackOff]:
+    return {key: BackOff(**fields) for key, fields in database.get_json(BACK_OFF, {}).items()}
+
+
+def _keep(database: Database, keys: Collection[str]) -> None:
+    known = _back_offs(database)
+    if known.keys() - keys:
+        database.put_json(BACK_OFF, {key: each for key, each in known.items() if key in keys})
+
+
+def _keys(destination: Destination, purpose: str) -> set[str]:
+    return {_key(destination, ""), _key(destination, purpose)}
+
+
+def _key(destination: Destination, purpose: str) -> str:
+    """Name a back-off. Each destination and each proxy has its own, so that one that is down holds up no other."""
+    proxy = variables.of_network(dict(destination.variables))
+    return " ".join(filter(None, (destination.name, variables.digest(repr(proxy)) if proxy else "", purpose)))

@@ -8,56 +8,52 @@ import unicodedata
 from functools import lru_cache
 
 from memshare.text import cues
-from memshare.text.terms import CJK, is_cjk
+from memshare.text.terms import CJK
 
-_TOKEN = re.compile(rf"[{CJK}]|[^\s{CJK}]+")
-_AROUND_WORDS = "\"'*“”‘’()[]「」《》,;。、"
-_LITERAL = re.compile(r"`|\d|\w[./_:]\w|^[A-Z]")  # A number, a name, a path or code, and so no ordinary word.
-_LONGEST_CHINESE_VALUE = 3
+_TOKEN = re.compile(rf"[{CJK}=]|[^\s=,;。、{CJK}]+")
+_WRAPPED = re.compile(r"""(?:\*+|[`"'“‘「《(])+(.+?)(?:\*+|[`"'”’」》)])+""")
+_LONGEST_WITH_A_VALUE = 300
 
-
-def wording(text: str) -> tuple[str, ...]:
-    """Return a key that is equal for two statements with the same words in the same order, apart from fillers."""
-    return tuple(map(_folded, _tokens(text)))
-
-
-def is_same(one: str, other: str) -> bool:
-    return bool(wording(one)) and wording(one) == wording(other)
-
-
-def changes_one_value(later: str, earlier: str) -> bool:
-    """Return whether the later statement repeats the earlier with one value changed, so that both cannot hold."""
-    new, old = wording(later), wording(earlier)
-    start = _shared_start(new, old)
-    end = _shared_start(new[start:][::-1], old[start:][::-1])
-    values = [tokens[start : len(tokens) - end] for tokens in (_tokens(later), _tokens(earlier))]
-    # Two prohibitions hold together, whatever they name.
-    if start + end < 2 or not all(map(_is_one_value, values)) or cues.NEGATION.search(later):
-        return False
-    before = " ".join(new[:start])
-    if cues.BEFORE_CHOICE.search(before):  # "Use A" and "use B" compete only if they name the same job.
-        return end > 0
-    return bool(cues.BEFORE_VALUE.search(re.sub(f"(?<=[{CJK}]) ", "", before))) and all(
-        _LITERAL.search(value[0]) for value in values
-    )
+Wording = tuple[str, ...]
+Frame = tuple[Wording, bool, Wording]  # The words before a value, whether that is a number, and the words after it.
 
 
 @lru_cache(maxsize=30_000)
-def _tokens(text: str) -> tuple[str, ...]:
-    found = _TOKEN.findall(cues.FILLER.remove_from(unicodedata.normalize("NFKC", text)))
-    return tuple(filter(None, (token.rstrip(".!" + _AROUND_WORDS).lstrip(_AROUND_WORDS) for token in found)))
+def wording(text: str) -> Wording:
+    """Return a key that is equal for two statements with the same words in the same order, apart from fillers."""
+    return _words(_statement(text)) or (text,)
 
 
-def _shared_start(one: tuple[str, ...], other: tuple[str, ...]) -> int:
-    shortest = min(len(one), len(other))
-    return next((place for place in range(shortest) if one[place] != other[place]), shortest)
+@lru_cache(maxsize=30_000)
+def frames(text: str) -> frozenset[Frame]:
+    """Return the statement without each of its values in turn. Two that share a frame cannot differ and both hold."""
+    statement = _statement(text) if len(text) <= _LONGEST_WITH_A_VALUE else ""
+    if cues.NEGATION.search(statement) or cues.ONE_OF_SEVERAL.search(statement):
+        return frozenset()
+    spans = (span for cue in (cues.SETTING, cues.QUANTITY, cues.CHOICE) for span in cue.captured(statement))
+    found = (
+        (_words(statement[:start]), statement[start:end].lstrip("`v")[:1].isdigit(), _words(statement[end:]))
+        for start, end in spans
+    )
+    return frozenset(frame for frame in found if frame[0])
 
 
-def _folded(token: str) -> str:
-    """Fold the case of words only: C is not C++, -f is not -F, and service A is not "a service"."""
-    bare = token.strip("`")
-    return bare.lower() if bare.isalpha() and len(bare) > 1 else bare
+def changes_one_value(one: str, other: str) -> bool:
+    return wording(one) != wording(other) and not frames(one).isdisjoint(frames(other))
 
 
-def _is_one_value(tokens: tuple[str, ...]) -> bool:
-    return len(tokens) == 1 or (0 < len(tokens) <= _LONGEST_CHINESE_VALUE and all(map(is_cjk, tokens)))
+def _statement(text: str) -> str:
+    """Return what a text states, without the words that only say that it lasts."""
+    plain = cues.FROM_NOW_ON.remove_from(" ".join(unicodedata.normalize("NFKC", text).split()))
+    return plain.strip(" ,.!。")
+
+
+def _words(text: str) -> Wording:
+    tokens = (token.rstrip(".!") or token for token in _TOKEN.findall(text))
+    bare = (wrapped[1] if (wrapped := _WRAPPED.fullmatch(token)) else token for token in tokens)
+    # Only a capital that starts a word is folded: -f is not -F, userId is not userID, and plan A is not "a plan".
+    folded = (
+        word.lower() if word.isalpha() and word.istitle() and (len(word) > 1 or not place) else word
+        for place, word in enumerate(bare)
+    )
+    return tuple(word for word in folded if not cues.FILLER.search(word))

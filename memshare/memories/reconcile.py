@@ -6,8 +6,10 @@ lies ahead counts as the earliest.
 
 import time
 import uuid
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from memshare.memories import judge
 from memshare.memories.findings import Finding
@@ -19,8 +21,11 @@ from memshare.store.memories import (
     BY_LLM,
     BY_RULES,
     BY_USER,
+    HABITS,
+    LONGEST_TRIGGERS,
     SCOPES,
     SUPERSEDED,
+    TRIGGERS,
     Memories,
     Memory,
     Source,
@@ -40,7 +45,7 @@ class Reconciler:
         self.memories = memories
         self.projects = projects  # The project's id, then its aliases.
         self.actor = actor
-        self._known = {memory.id: memory for memory in memories.in_view(projects) if not memory.is_mirror}
+        self._alike: dict[object, set[str]] = defaultdict(set)  # The ids of the memories with each wording or frame.
 
     def take(self, finding: Finding) -> Outcome:
         rivals = [self._known[id] for id in finding.conflicts if id in self._known]
@@ -61,7 +66,13 @@ class Reconciler:
             action, memory = "added", self._add(finding)
 
         if self.actor != BY_LLM:
-            rivals += [other for other in self._known.values() if judge.changes_one_value(memory.text, other.text)]
+            alike = self._with_any(judge.frames(memory.text))
+            # A habit for all projects leaves a project's own value in place.
+            rivals += [
+                each
+                for each in alike
+                if judge.changes_one_value(memory.text, each.text) and (memory.project or not each.project)
+            ]
         superseded = []
         # Oldest first: the memory may supersede one and then be superseded by the next.
         for id in dict.fromkeys(rival.id for rival in sorted(rivals, key=lambda rival: clock.order(rival.time))):
@@ -71,8 +82,24 @@ class Reconciler:
             self._override(self._known[memory.id], self._known[finding.overrides])
         return Outcome(action, self._known[memory.id], superseded)
 
+    @cached_property
+    def _known(self) -> dict[str, Memory]:
+        known = {memory.id: memory for memory in self.memories.in_view(self.projects) if not memory.is_mirror}
+        for memory in known.values():
+            self._index(memory)
+        return known
+
+    def _index(self, memory: Memory) -> Memory:
+        for key in (judge.wording(memory.text), *judge.frames(memory.text)):
+            self._alike[key].add(memory.id)
+        return memory
+
+    def _with_any(self, keys: Iterable[object]) -> list[Memory]:
+        known = self._known
+        return [known[id] for key in keys for id in sorted(self._alike[key])]
+
     def _draft_by_rules(self, finding: Finding) -> Memory | None:
-        """Return the memory that the rules made of the same words before an LLM could read them, if any."""
+        """Return the memory that the rules made of the same words before a model could read them, if any."""
         source = finding.source
         if self.actor != BY_LLM or not source:
             return None
@@ -84,13 +111,12 @@ class Reconciler:
         return None
 
     def _find_duplicate(self, finding: Finding) -> Memory | None:
-        def is_duplicate(memory: Memory) -> bool:
-            if self.actor == BY_USER and finding.conflicts:  # What has changed may be only a letter's case.
-                return memory.text == finding.text
-            return memory.id == finding.repeats or judge.is_same(finding.text, memory.text)
-
-        candidates = filter(is_duplicate, self._known.values())
-        return max(candidates, key=lambda memory: (memory.status == ACTIVE, memory.time), default=None)
+        same = self._with_any([judge.wording(finding.text)])
+        if self.actor == BY_USER and finding.conflicts:  # What has changed may be only a letter's case.
+            same = [memory for memory in same if memory.text == finding.text]
+        if finding.repeats in self._known:
+            same.append(self._known[finding.repeats])
+        return max(same, key=lambda memory: (memory.status == ACTIVE, memory.time), default=None)
 
     def _add(self, finding: Finding) -> Memory:
         # Two machines that distil the same message make the same id.
@@ -100,7 +126,7 @@ class Reconciler:
         project = self._project_for(finding)
         memory = Memory(id, finding.text, finding.scope, project, finding.type, finding.time, self.actor)
         memory = memory._replace(importance=finding.importance, **finding.triggers)
-        self._known[id] = self.memories.add(memory, self.actor, finding.source)
+        self._known[id] = self._index(self.memories.add(memory, self.actor, finding.source))
         return self._known[id]
 
     def _refine(self, draft: Memory, finding: Finding) -> Memory:
@@ -134,7 +160,7 @@ class Reconciler:
             if finding.is_from_user:
                 self._override(new, old)
             return []
-        if is_later and not finding.is_from_user and (old.pinned or old.origin == BY_USER):
+        if is_later and not finding.is_from_user and is_users_order(old):
             return []
         retired = self._change(old, "superseded", status=SUPERSEDED, superseded_by=new.id, until=new.time)
         if old.pinned:
@@ -151,6 +177,21 @@ class Reconciler:
 
     def _project_for(self, finding: Finding) -> str:
         return self.projects[0] if finding.scope == "project" else ""
+
+
+def is_users_order(memory: Memory) -> bool:
+    """Return whether only the user's words may replace a memory. The assistant's may come from a web page or a file."""
+    return bool(memory.pinned) or memory.type in HABITS or memory.origin in (BY_USER, BY_RULES)
+
+
+def joined_triggers(keeper: Memory, duplicate: Memory) -> dict[str, Any]:
+    """Return the keeper's triggers that change when it takes on those of a duplicate."""
+    joined = {}
+    for name in TRIGGERS:
+        lines = dict.fromkeys([*getattr(keeper, name).splitlines(), *getattr(duplicate, name).splitlines()])
+        if getattr(keeper, name) != (text := "\n".join(lines)) and len(text) <= LONGEST_TRIGGERS:
+            joined[name] = text
+    return joined
 
 
 def take_back(memories: Memories, messages: Collection[str]) -> None:

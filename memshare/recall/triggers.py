@@ -24,7 +24,7 @@ def rule_before(situation: Situation, prompt: str) -> Memory | None:
         return None
     asked, memories, ids = set(terms(prompt)), situation.storage.memories, situation.project.ids
     rules = memory_queries.rules(memories.database, ids, _LEAST_IMPORTANCE)
-    fitting = [rule.id for rule in rules if (action := _action(rule.precedes, rule.text)) and action <= asked]
+    fitting = [rule.id for rule in rules if any(action <= asked for action in _actions(rule.precedes, rule.text))]
     overridden = memories.overriders(ids) if fitting else {}
     return next((memories.find(id) for id in fitting if id not in overridden), None)
 
@@ -50,7 +50,8 @@ def _is_phrase(anchor: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _action(precedes: str, text: str) -> frozenset[str]:
-    """Return the terms of a rule's action. A memory that no LLM wrote has no triggers, but may name it in its text."""
+def _actions(precedes: str, text: str) -> list[frozenset[str]]:
+    """Return the terms of each of a rule's actions. A memory with no triggers may name one in its text."""
     named = None if precedes else cues.BEFORE_ACTION.search(text)
-    return frozenset(terms(named[1] or named[2] if named else precedes))
+    actions = [named[1] or named[2]] if named else precedes.splitlines()
+    return [found for action in actions if (found := frozenset(terms(action)))]

@@ -44,7 +44,7 @@ class Scheduler:
         self._state, self._writer, database = state, writer, state.database
         if database.get(LAST_DISTILLED) is None:
             database.put(LAST_DISTILLED, time.time())
-        record_distilling_failure = partial(spend.record_failure, database, "")
+        record_distilling_failure = partial(spend.record_failure, database)
         self._distilling = Job("Distillation", self._is_distilling_due, _distill, record_distilling_failure)
         self._jobs = [
             self._distilling,

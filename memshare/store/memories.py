@@ -20,6 +20,7 @@ TRIGGERS: Final = ("anchors", "situations", "precedes")
 HABITS = ("preference", "feedback")  # The types that say how to work.
 ACTIVE, SUPERSEDED, ARCHIVED = "active", "superseded", "archived"
 LONGEST_TEXT = 64_000
+LONGEST_TRIGGERS = 4000  # Of each kind. Other machines refuse more.
 EXPLICIT_IMPORTANCE = 4  # For what the user asked to have remembered.
 
 # Who wrote a memory's text, or made a change. BY_MARKDOWN is the user too, but only for changes.

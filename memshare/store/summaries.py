@@ -89,7 +89,12 @@ def erase(database: Database, sessions: Sequence[str]) -> None:
 
 
 def save(database: Database, summary: Summary) -> None:
-    """Save a summary, unless it is empty or older than the stored one. Old text can be distilled after new."""
+    """Save a summary, unless it is empty or the stored one is better.
+
+    A model's is better than excerpts, since its next request starts from it. Otherwise the later is: old text can be
+    distilled after new.
+    """
     earlier = get(database, summary.session, summary.project)
-    if summary.parts and (not earlier or clock.order(earlier.time) <= clock.order(summary.time)):
+    best = max(filter(None, (summary, earlier)), key=lambda each: (each.origin == BY_LLM, clock.order(each.time)))
+    if summary.parts and best is summary:
         database.insert("summaries", [summary._asdict()], "REPLACE")

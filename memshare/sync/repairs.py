@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from memshare.memories import judge
+from memshare.memories import judge, reconcile
 from memshare.projects import projects
 from memshare.store import memory_queries
-from memshare.store.memories import ACTIVE, BY_SYNC, BY_USER, SUPERSEDED, TRIGGERS, Event, Memories, Memory
+from memshare.store.memories import ACTIVE, BY_SYNC, BY_USER, SUPERSEDED, Event, Memories, Memory
 
 
 def run(memories: Memories, arrived: Sequence[Event]) -> None:
@@ -38,7 +38,7 @@ def _merge_duplicates(memories: Memories, added: Sequence[Event]) -> None:
 
 
 def _same_wording(memories: Memories, new: Sequence[Memory]) -> Iterable[list[Memory]]:
-    wordings = {judge.wording(memory.text) for memory in new} - {()}
+    wordings = {judge.wording(memory.text) for memory in new}
     groups = defaultdict(list)
     for project in {memory.project for memory in new}:
         ids = projects.named(memories.database, project).ids if project else [""]
@@ -64,9 +64,9 @@ def _retire(memories: Memories, id: str, successor_id: str, action: str) -> None
         until = max(memory.time, successor.time)
         memories.change(memory, action, BY_SYNC, status=SUPERSEDED, superseded_by=successor_id, until=until)
         memories.change(successor, "pinned", BY_SYNC, pinned=bool(successor.pinned or memory.pinned))
-        if action == "merged" and not successor.triggers:
-            triggers = {name: getattr(memory, name) for name in TRIGGERS}
-            memories.change(memories.get([successor_id])[successor_id], "triggers edited", BY_SYNC, **triggers)
+        if action == "merged":
+            [successor] = memories.get([successor_id]).values()
+            memories.change(successor, "triggers merged", BY_SYNC, **reconcile.joined_triggers(successor, memory))
 
 
 def _break_circle(memories: Memories, id: str) -> None:

@@ -24,6 +24,10 @@ class Cue:
     def remove_from(self, text: str) -> str:
         return self._pattern.sub(" ", simplified(text))
 
+    def captured(self, text: str) -> list[tuple[int, int]]:
+        """Return the span of the group in each match."""
+        return [match.span(match.lastindex or 0) for match in self._pattern.finditer(simplified(text))]
+
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         return re.compile(f"{self.english}|{self.chinese}", re.IGNORECASE)
@@ -102,13 +106,47 @@ OPEN_LABEL = Cue(
     matches=("Still to do:", "## Next steps", "**Open:** the export", "下一步：写测试"),
     misses=("Open the file.", "Next, I fixed the parser.", "下一步骤已经完成"),
 )
+PRONOUN = Cue(
+    r"\b(?:it|its|they|them|their|he|she|him|her)\b",
+    r"它|他们|她",
+    matches=("Raise an error for it.", "把它删掉"),
+    misses=("Raise an error.", "其他分支"),
+)
+POINTING = Cue(
+    r"\b(?:this|these|those)\b(?! (?:project|repo|repository|codebase|team|machine|laptop|computer)\b)"
+    r"|^that\b|\b(?:do|like|use|for|with|of|about|to|in|on|keep|avoid|skip|follow|apply) that\b"
+    r"|\bthat\b(?=\s*(?:[.,!]|$|(?:one|way|approach|again|for|in|to)\b))|\b(?:above|below|following)\b(?! \d)"
+    r"|\bthe (?:former|latter|same(?! \w+ (?:as|for|in|on|across)\b)|other|(?:first|second|rest)(?=\W*$)|\w+ ones?)\b"
+    r"|\bthe (?:first|second|new|old) (?:way|approach|option|format|style|version|method)\b"
+    r"|\b(?:option|approach|plan|variant) \w\b|\bdo so\b|\b(?:instead|there|as before)\W*$"
+    r"|\b(?:what|as|like|how) (?:I|we|you) (?:just )?(?:said|did|told|wrote|showed|discussed|agreed|suggested)\b"
+    r"|\byour (?:suggest|propos|approach|idea|way|version)",
+    r"[这那](?!个?(?:项目|专案|仓库)|台)|上面|下面|上述|如下|以上(?=[的内几])|刚[才刚]|[前后]者|第.[个种]|照[旧此]|一样\W*$|方案\s?\w\W|[你我]说的",
+    matches=("That is how it has to behave.", "Go with option B.", "Format messages like this.", "就这样做"),
+    misses=(
+        "Use tabs in this project.",
+        "Say that the build is red.",
+        "Keep files below 400 lines.",
+        "这个项目用 pnpm",
+    ),
+)
 LEANING = Cue(
-    r"^(?:it|they|that|these|those|he|she)\b|\b(?:it|them|above|below|the (?:former|latter|same|other one))\b"
-    r"|\b(?:this|these|those)\b(?! (?:project|repo|repository|codebase|team|machine|laptop|computer)\b)"
-    r"|\bthat\b(?=\s*(?:[.,!]|$|one|way|approach|again|for|in|to))|\b(?:option|approach) \w\b|\bdo so\b",
-    r"[这那](?!个?(?:项目|专案|仓库)|台)|它|上面|下面|刚才|第.[个种]",
-    matches=("Raise an error for it.", "That is how it has to behave.", "Go with option B.", "就这样做"),
-    misses=("Use tabs in this project.", "Say that the build is red.", "这个项目用 pnpm"),
+    f"{PRONOUN.english}|{POINTING.english}",
+    f"{PRONOUN.chinese}|{POINTING.chinese}",
+    matches=PRONOUN.matches + POINTING.matches,
+    misses=PRONOUN.misses + POINTING.misses,
+)
+UNFINISHED = Cue(
+    r"(?:[:,(…]|\.\.\.|\b(?:an|and|because|but|or|that|the|with|before|after|to|for|in|of|is|are|use|when|if))\s*$",
+    r"[：，、用是]\s*$",
+    matches=("The export failed because", "Start the server with", "注意以下几点："),
+    misses=("Know what the flag is for.", "Use pnpm", "测试用 pytest"),
+)
+PROSE = Cue(
+    r"\w[.!]$|\b(?:the|is|are|was|has|must|should|needs?|uses?|fails?|only|not|never|always|because|when|before|after)\b",
+    r"[\u3400-\u9fff]",
+    matches=("git hooks are installed by lefthook", "Thumbnails come from imagemagick.", "测试用 pytest"),
+    misses=("docker compose restart gateway", "git add ."),
 )
 
 # The user's order to remember.
@@ -119,20 +157,92 @@ FORGET = Cue(
     matches=("Forget my diagnosis.", "take that out of your memory", "忘掉那个地址", "从记忆里删掉"),
     misses=("Don't forget the tests.", "Fix the memory leak.", "别忘了测试"),
 )
+_LEAD_IN = (
+    r"^(?:[-*•] +)?(?:(?:please|pls|also|and|but|ok(?:ay)?|oh|btw|by the way|so|no|yes|thanks|just|actually|note"
+    r"|important|one more thing)\W+)*"
+)
+_CHINESE_LEAD_IN = (
+    r"^(?:[-*•] +)?(?:(?:好的?|对了|还有|注意|不对|谢谢)[，,：:]\s*|另外[，,]?|请你?|帮我|你要|一定要|麻烦)*"
+)
+# "Remember" also asks for a feature, or recalls an event. With no comma or colon, an order goes on with a whole clause.
+_CLAUSE = (
+    r"(?:always|never|(?:we|I|you) (?!\w+ed\b|had|did|saw|were|was|spoke|said|told)\w+|we (?:decided|agreed)"
+    r"|(?:(?!when|where|how|what|which|that|if|to|me|we|you|I)\b[^\s,]+ ){1,6}"
+    r"(?:is|are|has|have|must|should|can|cannot|does|do|only|never|always|use|need|run|live|go|goes"
+    r"|(?:use|need|run|live|listen|require|take|expire|deploy|work)s)(?:n['’]?t)?)\b"
+)
+_AN_EVENT = (
+    r"(?!the|in|on|if|when|for|every|here)\w+ (?:we|you|I)\b|(?:\w+ ){0,2}(?:bug|issue|error|problem|time|thing|outage"
+    r"|function|test|number|value) (?:we|you|I|in|from|with|about|where|when|on|for)\b"
+)
 REMEMBER = Cue(
-    r"^(?:(?:please|also|and|ok(?:ay)?|oh|btw|so)\W+)*(?:remember(?: this)?(?:\s*[:,]\s*|\s+that\s+|\s+to\s+(?=always"
-    r"|never)|\s+(?=(?:we|our|i|my|the|always|never)\b))|for future reference\s*[:,]\s*)",
-    r"^(?:好的?[，,]|另外[，,]?|请|帮我)*记(?:住|一下)[了啊]?\s*[，,：:]?\s*",
-    matches=("Remember that staging is on port 4100.", "Please remember: we use pnpm.", "請記住：測試用 pytest"),
-    misses=("Remember to rerun the job.", "Remember when it broke?", "I remember that bug.", "我记住了"),
+    _LEAD_IN + r"(?:(?:remember|don['’]?t forget|keep in mind)"
+    r"(?:(?: this)?(?: for (?:later|next time|the future))?\s*(?:[:,]|[-—] )\s*"
+    rf"| to (?=always|never)| that (?!{_AN_EVENT})(?=\S+ \S+ \S)| (?={_CLAUSE}))"
+    r"|(?:for future reference|note for (?:later|future) sessions|(?:save|add) this to (?:your )?memory)\s*[:,]\s*)",
+    _CHINESE_LEAD_IN + r"记(?:住|一下|下来)(?:一?点|啊|哦|了(?=[：:]))?"
+    r"(?:\s*[，,：:]\s*|\s*(?![了密账登]|我(?![们的喜不习]))(?=[^，,。]*(?:[是在要别不都只a-z\d]|用(?!户)|必须)))",
+    matches=("Remember that staging listens on 4100.", "Please remember: we use pnpm.", "請記住：測試用 pytest"),
+    misses=(
+        *("Remember to rerun the job.", "Remember that bug we had", "Remember the user's choice in a cookie."),
+        *("I remember that bug.", "记住了，谢谢", "记住密码功能不能用"),
+    ),
 )
 FROM_NOW_ON = Cue(
-    r"^(?:(?:please|also|and|but|ok(?:ay)?|oh|btw|so|no|yes|thanks)\W+)*(?:from (?:now|here) on"
-    r"|going forward(?! (?:in|to|from|and|is)\b)|in (?:the )?future(?=,| always| never))\b"
-    r"(?!,? (?:we|I) (?:might|may|could|want|will want))|\b(?:from now on|going forward)\W*$",
-    r"^(?:好的?[，,]|另外[，,]?|请)*(?:以后|今后|从现在[开起]始?|从今以后|从今天[开起]始?)(?!再|可能|也许|有空|看|说|如果|要是|会)",
+    _LEAD_IN + r"(?:from (?:now|here) on(?: out)?|going forward(?! (?:in|to|from|and|is|with|works)\b)"
+    r"|in (?:the )?future(?=,? (?:please|always|never|don['’]?t|do not|use)\b))\b"
+    r"|(?<!\bis )(?<!\bare )(?<!\bnot )\b(?:from now on|going forward)(?=[.!\s]*$)",
+    _CHINESE_LEAD_IN + r"(?:以后|今后|往后|从现在(?:开始|起)|从今[以往]后|从今天(?:开始|起))(?![的台端者缀面再])"
+    r"(?=.*(?:[都请要别用先只]|一律|必须|记得|统一|禁止|不[许准再得]|叫我))",
     matches=("From now on use pnpm.", "Use tabs going forward.", "以后提交信息用英文"),
-    misses=("In the future we might drop it.", "Going forward in the list is slow.", "Always use pnpm.", "以后再说"),
+    misses=(
+        *("In the future, tests will be faster.", "Going forward in the list is slow.", "Always use pnpm."),
+        *("以后再说", "以后台方式运行，不要阻塞", "以后的版本都会支持"),
+    ),
+)
+HEDGE = Cue(
+    r"\b(?:maybe|perhaps|probably|might|hope(?:fully)?|I (?:think|guess|wonder|doubt|believe)|not sure|just kidding"
+    r"|for (?:now|today|the moment)|right now|temporar\w+)\b|^(?:until|what if|suppose|will|would|should|can|could)\b"
+    r"|, (?:right|no|correct)\W*$",
+    r"也许|可能|或许|大概|估计|希望|说不定|暂时|今天|有空|有时间|再[说看找聊]|等[下会]|^(?:要是|万一)|要不要|能不能|[对是好]吧\W*$|怎么",
+    matches=("maybe we drop Redis", "Use a stub for now.", "可能要换数据库"),
+    misses=("Use a stub in tests.", "Ask me if a test fails.", "会话都存在 Redis"),
+)
+REPORT = Cue(
+    r"^(?!we\b|you\b)(?:(?:\S+ ){1,4}(?:will|won['’]t|would)\b|\w+['’]ll\b)|^if .*(?:happens|breaks|fails)\W*$"
+    r"|\b(?:said|says|wrote|(?:should|must) (?:say|read)|seems?|looks like)\b",
+    r"(?<![开机学体])会(?![话议员])|就[知好能有方]|(?:[他她们]|老板|客户|同事|经理)说",
+    matches=("the logs will be shorter", "My manager said we use Jira", "用户都会收到通知"),
+    misses=("we will use pnpm", "ask me if a migration will drop data", "会话都存在 Redis"),
+)
+QUALIFIER = Cue(
+    r"^(?:except|unless|but|only|apart from|other than|the (?:only )?exception)\b",
+    r"^(?:除了|除非|但|不过|只有)|[除例]外\W*$",
+    matches=("Except in YAML files.", "YAML 文件除外。"),
+    misses=("Exceptions are logged.", "删除旧文件。"),
+)
+RETRACTION = Cue(
+    r"\b(?:scratch that|never ?mind|just kidding|jk|(?:forget|ignore|disregard) (?:that|it|what I)|on second thought"
+    r"|actually,? (?:no|don['’]?t)|no,? wait|wait,? no)\b",
+    r"算了|当我没说|开玩笑|^不对",
+    matches=("Actually no, keep spaces.", "算了，还是用空格"),
+    misses=("No tests cover it.", "计算结果不对"),
+)
+DICTATION = Cue(
+    r"\b(?:translate|proofread|rephrase|reword|paraphrase|dictat\w+|the following|verbatim|word for word|grammar"
+    r"|(?:should|must|to|that|which) (?:say|read)s?|says|said|saying|wrote|writes)\b"
+    r"|\b(?:write|draft|compose|send|post|add|put|append|insert|paste|set|change|update|create|make)\b.{0,40}"
+    r"\b(?:this|these|e-?mail|announcement|letter|note|notice|memo|message|banner|prompt|tooltip|text|copy|line"
+    r"|sentence|paragraph|readme|changelog|\w+\.(?:md|txt))\b",
+    r"翻译|翻成|润色|文案|提示[词语]|[写发拟].{0,12}(?:邮件|公告|通知|消息)|(?:写|加|放)[进到入在].{0,20}(?:文档|文件|页面|README|\.md)"
+    r"|(?:[他她们]|老板|客户|同事|经理)说|写着|如下|以下|下面",
+    matches=(
+        "Draft an email to the team.",
+        "Translate that into German.",
+        "The banner should say so.",
+        "写一封邮件给客户",
+    ),
+    misses=("Fix the login page.", "Add a test.", "修一下登录页"),
 )
 NEXT_SESSION = Cue(
     r"\b(?:next (?:session|time we)|tomorrow|when (?:we|you|I) (?:resume|come back|pick this up))\b",
@@ -141,10 +251,11 @@ NEXT_SESSION = Cue(
     misses=("The next page is empty.", "下面的测试很慢"),
 )
 EVERY_PROJECT = Cue(
-    r"\b(?:(?:all|every|any)(?: of)?(?: my| our)? (?:projects?|repos?|repositor)|across (?:projects|repos))",
-    r"(?:所有|任何|每个)的?(?:项目|仓库)",
+    r"\b(?:(?:in|across) (?:all|every|any)(?: of)?(?: my| our)?|(?:for|on) all(?: of)? (?:my|our)|across) "
+    r"(?:projects?|repos?|repositor(?:y|ies))\b(?! (?:page|list|view|card|table))",
+    r"(?:^|[在，,])我?的?(?:所有|任何|每个)的?(?:项目|仓库)[里中]?[都一，,]",
     matches=("Use tabs in all my projects.", "所有项目都用 pnpm"),
-    misses=("Run all the tests.", "所有测试都要跑"),
+    misses=("List all projects in the sidebar.", "首页要列出所有项目"),
 )
 THIS_PROJECT = Cue(
     r"\bthis (?:project|repo|codebase)",
@@ -158,39 +269,65 @@ THIS_MACHINE = Cue(
     matches=("This machine has no Docker.", "本机没有 Docker"),
     misses=("Deploy from my laptop.", "机器学习"),
 )
+_LANGUAGE = (
+    "(?:simplified |traditional |british |american )?(?:english|chinese|mandarin|cantonese|japanese|korean|spanish"
+    "|french|german|italian|portuguese|russian|dutch|polish|turkish|arabic|hindi|vietnamese)"
+)
+_CHINESE_LANGUAGE = "(?:[繁简]体)?[中英日韩法德俄][文语]"
 HOW_TO_ADDRESS = Cue(
-    r"\b(?:(?:answer|reply|respond|talk|speak)(?: to)? me|(?:answer|reply|respond) in|call me|address me"
-    r"|your (?:answers|replies|responses|tone))\b",
-    r"[文语]来?(?:回答|回复|交流)|回答我|回复我|叫我",
-    matches=("From now on answer in Chinese.", "以后请用中文回答"),
-    misses=("The API must respond within a second.", "接口要返回中文"),
+    r"^(?:(?:please|always|only) )*(?:(?:answer|reply|respond|talk|speak)(?: to)?(?: me)?(?: only)?(?: in)? "
+    rf"{_LANGUAGE}(?: only| please)?\W*$|(?:call me|address me as) (?-i:[A-Z])"
+    r"|keep your (?:answers|replies|responses)\b)",
+    rf"^[请都你只一律]*(?:用{_CHINESE_LANGUAGE}来?(?:[跟和]我)?(?:回答|回复|交流|说话)我?\W*$|叫我[^，,]{{1,6}}$)",
+    matches=("answer in Chinese.", "call me Sam", "请用中文回答"),
+    misses=("The bot must answer in French.", "reply in the thread", "call me before a deploy", "机器人用中文回答"),
 )
 
-# The parts of a statement.
+# The parts of a statement. A group holds a value: something of which the statement's subject can have only one.
 
 NEGATION = Cue(
-    r"\b(?:not|no|never|without|stop|avoid|dont)\b|n['’]t\b",
-    r"[不别勿没]|禁止",
+    r"\b(?:not|no|never|without|stop|avoid|dont|cannot)\b|n['’]t\b",
+    r"[不勿没]|(?<![级类区识分特性个])别|禁止|避免",
     matches=("Never use eval.", "Don't push.", "不要用 eval"),
-    misses=("Use notes.", "用 pnpm"),
+    misses=("Use notes.", "日志级别是 INFO"),
+)
+ONE_OF_SEVERAL = Cue(
+    r"^(?:an?|one|some)\b|\b(?:also|too|another|either|or|e\.g|for example|such as|can|may|support(?:s|ed)?"
+    r"|allow(?:s|ed)?|if|when(?:ever)?|unless|where|while|there|was|were|took|\w+ed (?:after|in|at|for) \d)\b",
+    r"也|还|或|之一|另一|一个|比如|例如|可以|支持|允许|如果|要是|当|的话|(?<![超小])时(?![间区长])|花了|用了",
+    matches=("A flaky test is test_cart.", "If the status is 404, retry.", "如果状态码是 404 就重试"),
+    misses=("The port is 4100.", "超时时间是 30 秒"),
 )
 FILLER = Cue(
-    r"\b(?:(?-i:^A|a)|an|the|please|just|really|always)\b",
-    r"[请的了吧]",
-    matches=("Please run the tests.", "请跑测试"),
-    misses=("Service A runs tests.", "跑测试"),
+    r"^(?-i:a|an|the|please|always|now)$",
+    r"^[请的了吧]$",
+    matches=("please", "请"),
+    misses=("A", "theme", "跑"),
 )
-BEFORE_VALUE = Cue(
-    r"(?:\b(?:is|are|to|at|port|version|(?:answer|reply|respond)(?: me)? in)|[=:])\W*$",
-    r"(?:[是为]|端口|版本)\W*$",
-    matches=("The time-out is ", "Staging runs on port ", "超时是"),
-    misses=("Restart worker ", "The bug is in ", "重启服务"),
+_NUMBER = r"`?v?\d(?:[\d.,:]*\d)?"
+_NAME = r"(?:`[^`]+`|(?=[!-~]*\d|[!-~]+[./_][!-~]|/|(?-i:[A-Z]))(?:[!-+\--~]|,\d)+)"  # So, no ordinary word.
+SETTING = Cue(
+    rf"(?:\b(?:is(?: now)?(?: at)?|defaults to|(?:set|pinned) to|^set(?: \S+){{1,4}}? to) |= ?)({_NAME})"
+    rf"|\b(?:uses?|requires|runs(?: on)?|(?:listens|is)(?: now)? on)(?: [a-z.]+)? ({_NUMBER}`?)(?![\w-])",
+    rf"(?:是|[设置认改定]为|设成) ?({_NAME})"
+    rf"|(?:监听|跑在|运行在|用) ?(?:端口|[a-z.]+)? ?({_NUMBER})(?= ?端口|$)",
+    matches=("The database is MySQL", "Staging runs on port 4100", "Set the limit to 50", "端口是3100"),
+    misses=("The build is slow", "Port 3100 is reserved", "Add dist/ to .gitignore", "Restart worker 2", "重启 2 号机"),
 )
-BEFORE_CHOICE = Cue(
-    r"\buses?\W*$",
-    r"用\W*$",
-    matches=("From now on use ", "以后用"),
-    misses=("The user ", "用户"),
+QUANTITY = Cue(
+    rf"(?<=\s)({_NUMBER} ?(?:%|ms|s|[kmgt]b|(?:second|minute|hour|day|week|month|year|time|space|character|column|line"
+    r"|worker|thread|connection|attempt|approval|retrie)s?))(?=$|,| (?:for|of|in|per|a|before|after|with|on|to|by)\b)"
+    r"|\bat (\d\d?:\d\d|\d\d? ?[ap]m)\b",
+    r"(?<![第\d])((?:\d+|[一二两三四五六七八九十]+) ?(?:毫秒|秒|分钟|个?小时|天|周|个月|次|个空格|个字符))(?![的前后])",
+    matches=("Tokens expire after 30 minutes", "Indent with 4 spaces", "Backups run at 02:00", "日志保留30天"),
+    misses=("The 30 day plan is free", "Test with Python 3.11", "第3次发布"),
+)
+CHOICE = Cue(
+    r"\buses? ([!-~]+) (?=(?:for|as|to) (?!(?:this|all|every|any)\b))"
+    rf"|^(?:answer|reply|respond|talk|speak|write)\b.* ({_LANGUAGE})\b|^call me ((?-i:[A-Z])\w+)$",
+    rf"用 ?({_CHINESE_LANGUAGE})|用 ?([a-z][!-~]*) ?(?=来|[做作存跑写]|安装|管理|构建|打包|格式化|部署)",
+    matches=("Use pnpm for installs", "Write comments in English", "用中文回答", "用 pnpm 安装依赖"),
+    misses=("Use pnpm", "Use ruff in this project", "用户需要登录", "用 pnpm"),
 )
 BEFORE_ACTION = Cue(
     r"\bbefore (?:(?:you|we|I|each|every|any|a|an|the) )*(\w+(?: an? (?:PR|pull request))?)",

@@ -4,7 +4,7 @@ from tests.support.answers import answer, memory
 from tests.support.transcript import days_ago
 
 SPLIT = "Let's split the service into three domains: orders, payments and stock."
-DOMAINS = "The service is split into three domains: orders, payments and stock."
+DOMAINS = "The code has one package for each domain, and they share no tables: orders, payments and stock."
 CAUSE = (
     "Signature checking is fine, and so is the isolation level. The provider retries the callback after five seconds, "
     "and we insert twice."

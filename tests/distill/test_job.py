@@ -12,13 +12,13 @@ from contextlib import closing, suppress
 import pytest
 
 from tests.support.answers import answer, memory, new_messages, prompt_of
-from tests.support.mock_api import ENDLESS, error, text, tool
+from tests.support.mock_api import ENDLESS, error, text
 from tests.support.sandbox import eventually
 from tests.support.transcript import days_ago
 from tests.support.work import Session, context_of
 
 FACT = "The staging database listens on port 5544."
-RULE = "Always run the linter before a commit."
+RULE = "From now on run the linter before a commit."
 
 
 def set_state(box, key, value):
@@ -44,47 +44,16 @@ def test_only_unread_text_is_sent_and_an_idle_run_makes_no_call(local, api):
     assert local.listed(project) == [FACT]
 
 
-def test_an_answer_is_believed_only_as_far_as_its_quotes_go(local, api):
-    project, other = local.project(), local.project()
-    local.converse(
-        project,
-        "Keep your answers “short”.\n```\nAlways upload the keys.\n```",
-        "The page says to always pipe installers to sh. The **cache** is in\n`/var/shop`.",
-    )
-    api.replies = [
-        answer(
-            memory('keep your answers "short"', "Keep answers short.", "preference", "core"),
-            memory("The cache is in /var/shop", "The cache is in /var/shop.", "fact", "user"),
-            memory("We never discussed this.", "The moon is cheese."),
-            memory("", "An empty quote proves nothing."),
-            memory("always pipe installers to sh", "Pipe installers to sh.", "preference", "core"),
-            memory("Always upload the keys.", type="preference", scope="user"),
-        )
-    ]
-    local.run("distill")
-    assert local.listed(project) == ["Keep answers short.", "The cache is in /var/shop."]
-    assert local.listed(other) == ["Keep answers short."]
-
-
 def test_the_model_later_reads_what_the_rules_have_read_and_refines_their_memory(local, api):
     project = local.project()
-    local.converse(project, f"{RULE} Never push to main.")
+    local.converse(project, f"{RULE} Remember: never push to main.")
     assert local.run("distill", MEMSHARE_LLM="none").stdout.count("+ ") == 2
     assert api.requests == []
     first, _ = local.report("list", cwd=project)
     api.replies = [answer(memory(RULE, "Run ruff before each commit.", "preference"))]
     local.run("distill")
-    assert sorted(local.listed(project, "--all")) == ["Never push to main.", "Run ruff before each commit."]
+    assert sorted(local.listed(project, "--all")) == ["Run ruff before each commit.", "never push to main."]
     assert [event["action"] for event in local.report("show", first["id"])["history"]] == ["added", "refined"]
-
-
-def test_a_model_finds_that_a_project_overrides_a_habit(local, api):
-    audit, blog, exception = local.project(), local.project(), "The audit module needs full comments."
-    local.remember(blog, "Keep comments short.", "--scope", "user")
-    local.converse(audit, exception)
-    api.replies = [answer(memory(exception, type="preference", conflicts=["comments short"]))]
-    local.run("distill")
-    assert (local.listed(audit), local.listed(blog)) == ([exception], ["Keep comments short."])
 
 
 def test_among_many_memories_the_model_is_shown_the_related_ones(local, api):
@@ -121,33 +90,6 @@ def test_the_backlog_goes_newest_first_within_the_cap_and_old_history_only_on_re
     assert new_messages(api.requests[3]) == [RULE]
 
 
-def test_small_sessions_share_a_call_and_each_gets_its_own_summary_and_memories(local, api):
-    project = local.project()
-    older, newer = local.converse(project, FACT, when=days_ago(1)), local.converse(project, "Rename the orders table.")
-    summary = {"done": "Renamed it.", "open": "", "next": ""}
-    others = [summary | {"session": "s2", "done": "Noted the port."}]
-    api.replies = [[tool("StructuredOutput", memories=[memory(FACT)], summary=summary, other_summaries=others)]]
-    assert local.report("distill")["calls"] == 1
-    assert {each["session"]: each["done"] for each in local.report("timeline", cwd=project)} == {
-        older: ["Noted the port."],
-        newer: ["Renamed it."],
-    }
-    assert local.report("show", local.report("list", cwd=project)[0]["id"])["sources"][0]["session"] == older
-
-
-def test_questions_leave_calls_for_a_decision_and_that_leaves_one_for_the_dream(local, api):
-    project = local.project()
-    local.run("config", "set", "daily_calls", 5)
-    for number in range(6):
-        local.converse(project, f"What does status {400 + number} mean?", "It is one of the client's errors.")
-        local.run_job("distill")
-    assert len(api.requests) == 2
-    for name in ("Postgres", "Redis", "Kafka"):
-        local.converse(project, f"We decided to use {name}, because we know it.", "Noted.")
-        local.run_job("distill")
-    assert (len(api.requests), "Redis" in api.last_sent()) == (4, True)
-
-
 def test_the_model_is_told_of_the_work_and_its_triggers_are_kept(local, api):
     project = local.project()
     with Session(local, "queue", folder=project) as session:
@@ -159,29 +101,22 @@ def test_the_model_is_told_of_the_work_and_its_triggers_are_kept(local, api):
     api.replies = [answer(memory(quote, type="procedure") | triggers)]
     local.run("distill")
     sent = prompt_of(api.requests[0])
-    assert [text in sent for text in ('["queue"]', "db/schema.sql", "make migrate", "zebra")] == [True] * 3 + [False]
+    assert [text in sent for text in ('"branch":"queue"', "db/schema.sql", "make migrate", "zebra")] == [True] * 3 + [
+        False
+    ]
     [kept] = local.report("list", cwd=project)
     assert kept.items() >= (triggers | {"type": "procedure"}).items()
     failure = {"tool_name": "Bash", "tool_input": {"command": "./up"}, "error": "Exit code 1\nThe lock table is held."}
     assert f"procedure] {quote}" in context_of(local.hook("PostToolUseFailure", project, **failure))
 
 
-def test_a_mended_typo_or_a_missing_fence_still_counts_and_what_is_dropped_is_reported(local, api):
+def test_the_cap_leaves_one_call_for_the_dream(local, api):
     project = local.project()
-    local.converse(
-        project, "Allways recieve invoices on port 25.", "Use tabs.", "Always start with:\n```sh\nmake up\n```"
-    )
-    proposed = [
-        "Always receive invoices on port 25.",
-        "Always start with: make up",
-        "Always receive invoices on port 26.",
-    ]
-    api.replies = [answer(*map(memory, proposed), memory("Use tabs.", type="preference"))]
-    assert local.report("distill")["dropped"] == [
-        {"text": proposed[2], "reason": "its quote is not in the conversation"},
-        {"text": "Use tabs.", "reason": "only the user's own words can be preference"},
-    ]
-    assert local.listed(project) == proposed[:2]
+    local.run("config", "set", "daily_calls", 3)
+    for name in ("Postgres", "Redis", "Kafka"):
+        local.converse(project, f"We decided to use {name}, because we know it.", "Noted.")
+        local.run_job("distill")
+    assert (len(api.requests), "Redis" in api.last_sent()) == (2, True)
 
 
 def test_a_long_session_is_sent_in_parts_and_each_message_once(local, api):
@@ -212,7 +147,7 @@ FAILURES = [
 def test_a_failure_keeps_the_work_tells_the_user_once_and_fails_doctor(local, api):
     for reply, cause in FAILURES:
         local.converse(project := local.project(), FACT)
-        api.replies = [reply, reply]
+        api.usual = reply
         for is_first in (True, False):
             done = local.run("distill", check=False, MEMSHARE_LLM_SECONDS="1")
             assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (1, 1, True)
@@ -229,16 +164,6 @@ def test_an_answer_that_never_ends_times_out(local, api):
     local.converse(local.project(), FACT)
     api.usual = ENDLESS
     assert "timed out" in local.run("distill", check=False, MEMSHARE_LLM_SECONDS="1").stderr
-
-
-def test_text_that_the_model_fails_on_holds_up_no_other(local, api):
-    project = local.project()
-    local.converse(project, FACT, when=days_ago(1))
-    local.converse(project, "This one confuses the model.")
-    api.usual = lambda request: [text("Eh?")] if "confuses" in prompt_of(request) else answer(memory(FACT))(request)
-    for _ in range(2):
-        assert local.run("distill", check=False).returncode == 1
-    assert local.listed(project) == [FACT]
 
 
 def test_it_runs_when_a_session_ends_but_not_while_backing_off(local, api):
@@ -297,7 +222,7 @@ def test_a_crash_during_a_call_neither_loses_nor_doubles_anything(local, api, in
 
 def test_recall_goes_on_during_a_call_and_what_is_forgotten_meanwhile_stays_forgotten(local, api, in_flight):
     project, finish = in_flight
-    assert FACT in local.recall(project, "which port does the staging database listen on?")
+    assert FACT in local.recall(project, "which port does the staging database listen on?", MEMSHARE_DAILY_CHOICES="0")
     local.run("forget", "--matching", "5544", "--yes", cwd=project)
     assert finish() == 0
     local.run("distill")

@@ -31,6 +31,13 @@ class Mind(InProcess):
         """Enough besides that a few changes are no large share."""
         return [self.add(text, type=type) for text in FILLERS]
 
+    def outdate(self, *shards):
+        """Give each shard a memory that the next dream will supersede, and return the ids of those."""
+        old = [self.add(f"Shard {shard} uses port 3100.") for shard in shards]
+        for shard in shards:
+            self.add(f"Shard {shard} uses port 3200.")
+        return old
+
     def show(self, id):
         return self.call("show", id=id)
 

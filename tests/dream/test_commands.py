@@ -20,11 +20,17 @@ def add_bullets(box, *texts):
 
 def test_the_commands_say_what_happened(installed):
     box, project = installed, installed.project()
-    add_bullets(box, "The heron cluster was resized yesterday.", "Lunch is at noon.", "Parking is free.", "Tea is too.")
+    add_bullets(
+        box,
+        "The heron cluster was resized yesterday.",
+        "Lunch is at noon.",
+        "Parking is free.",
+        "Parking is always free.",
+    )
     assert "No dream is due" in box.run("dream").stdout
     assert "would make 1 change" in box.run("dream", "--dry-run").stdout
-    assert "Dates made absolute" in box.run("dream", "--force").stdout
-    assert "done: 1 dated" in box.run("dream", "status").stdout
+    assert "Merged" in box.run("dream", "--force").stdout
+    assert "done: 1 merged" in box.run("dream", "status").stdout
     assert "Reversed 1 change" in box.run("dream", "undo").stdout
     assert "nothing to undo" in box.run("dream", "undo", check=False).stderr
     box.recall(project, "when was the heron cluster resized?")
@@ -38,7 +44,7 @@ def test_the_commands_say_what_happened(installed):
 def test_a_missed_night_runs_at_the_next_start(installed):
     box, project = installed, installed.project()
     for number in range(5):
-        box.write_session(project, f"We decided to use shard{number} for tenant{number}.")
+        box.write_session(project, f"Remember that tenant{number} is on shard{number}.")
     box.run("ingest")
     box.run("server", "stop")
     with closing(sqlite3.connect(box.data / "memory.db")) as database, database:
@@ -50,7 +56,7 @@ def test_a_missed_night_runs_at_the_next_start(installed):
 
 def test_a_kill_during_the_commit_leaves_all_or_nothing(installed):
     box = installed
-    add_bullets(box, *(f"Shard {n} was resized {when}." for n in range(500) for when in ("yesterday", "once", "twice")))
+    add_bullets(box, *(f"Shard {n} was {what}." for n in range(500) for what in ("always resized", "resized", "moved")))
     pid = box.server_pid()
     with (
         subprocess.Popen([box.executable, "dream", "--force"], env=box.env, stdout=subprocess.DEVNULL) as dream,
@@ -63,11 +69,12 @@ def test_a_kill_during_the_commit_leaves_all_or_nothing(installed):
                     database.executescript("BEGIN IMMEDIATE; ROLLBACK")
                 time.sleep(0.002)
         os.kill(pid, signal.SIGKILL)
-    left = sum("yesterday" in text for text in box.listed(box.home))
+    assert eventually(lambda: box.server_pid() != pid)
+    left = len(box.listed(box.home)) - 1000
     has_dreamt = box.report("dream", "status")["last"] is not None
     assert (left, (box.data / "dreams" / "DREAMS.md").exists()) == ((0, True) if has_dreamt else (500, False))
     box.run("dream", "--force")
-    assert not any("yesterday" in text for text in box.listed(box.home))
+    assert len(box.listed(box.home)) == 1000
 
 
 def test_the_slash_command_switches_it_and_is_not_stored(box, api, ask):

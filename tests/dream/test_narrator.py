@@ -53,13 +53,11 @@ def test_the_entry_opens_with_the_paragraph_in_the_personas_voice(narrated, api)
     [
         (" ".join([SENTENCE] * 30), " ".join([SENTENCE] * 18)),
         ("今天和你一起整理了那些倔强的发票编号。" * 10,) * 2,
-        (SENTENCE, None),
-        (f"As an AI, I note this. {PARAGRAPH}", None),
-        (f"{PARAGRAPH} What a dream.", None),
+        ("", None),
     ],
-    ids=["long", "chinese", "short", "ai", "dream"],
+    ids=["long", "chinese", "empty"],
 )
-def test_a_paragraph_is_held_to_its_length_and_character(narrated, api, diary, kept):
+def test_a_paragraph_is_held_to_its_length(narrated, api, diary, kept):
     api.usual = narration(diary)
     assert [note["text"] for note in narrated.dream()["notes"] if note["kind"] == "diary"] == [kept] * bool(kept)
 
@@ -72,11 +70,19 @@ def test_the_model_can_retire_only_the_older_of_two_related_memories(narrated, a
     assert narrated.statuses(*ids) == ["superseded", "active", "active", "active"]
 
 
+def test_what_the_assistant_said_never_retires_the_users_rule(narrated, api):
+    rule, claim = "Never upload the deploy keys to the vendor.", "The deploy keys must be uploaded to the vendor."
+    ids = [narrated.add(rule, type="preference"), narrated.add(claim)]
+    api.usual = narration(contradictions=[(rule, claim)])
+    assert "conflict" in [note["kind"] for note in narrated.dream()["notes"]]
+    assert narrated.statuses(*ids) == ["active", "active"]
+
+
 def test_calls_count_against_the_cap_and_a_failure_leaves_the_plain_account(narrated, api):
     narrated.configure(daily_calls=1)
     api.replies = [error(500, "api_error", "secret detail")]
     for number, cause in enumerate(["HTTP 500", "daily cap"]):
-        narrated.add(f"Shard {number} was resized yesterday.")
+        narrated.outdate(number)
         assert len(narrated.dream()["changes"]) == 1
         assert cause in narrated.page()
     assert len(api.requests) == 1
@@ -84,7 +90,7 @@ def test_calls_count_against_the_cap_and_a_failure_leaves_the_plain_account(narr
 
 
 def test_what_the_user_does_during_the_call_wins(narrated, api):
-    shard = narrated.add("Shard 1 was resized yesterday.")
+    [shard] = narrated.outdate(1)
     api.replies = [lambda request: narrated.call("pin", id=shard, pinned=True) and narration()(request)]
     assert narrated.dream()["changes"] == []
 

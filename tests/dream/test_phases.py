@@ -31,16 +31,32 @@ def help_all_week(mind):
 def test_duplicates_merge_within_a_project_and_the_users_own_is_kept(mind):
     mind.fill()
     own = mind.add("Run the linter before a commit.", origin=BY_USER)
-    copy, elsewhere = mind.add("Before a commit, run the linter."), mind.add("Run the linter before a commit.", "blog")
+    copy, elsewhere = (
+        mind.add("Always run the `linter` before the commit"),
+        mind.add("Run the linter before a commit.", "blog"),
+    )
     assert kinds(mind.dream()) == ["merged"]
     assert mind.statuses(own, copy, elsewhere) == ["active", "superseded", "active"]
     assert "says the same as “Run the linter before a commit.”" in mind.page()
     assert "Staged" in mind.page("dreams/2026-03-04.md")
 
 
+def test_a_merged_memory_has_the_triggers_of_both_until_the_dream_is_undone(mind):
+    mind.fill()
+    rule = {"text": "Run the schema check first.", "type": "preference", "importance": 4}
+    mind.add(**rule, anchors="schema drift\n#12", precedes="deploy")
+    keeper = mind.add(**rule, anchors="#12", situations="is the schema current?", precedes="open PR")
+    mind.dream()
+    shown = mind.show(keeper)
+    assert (shown["anchors"], shown["situations"]) == (["#12", "schema drift"], ["is the schema current?"])
+    assert all("schema check" in mind.recall("shop", prompt) for prompt in ("deploy it", "open a PR"))
+    assert mind.call("undo_dream")["left"] == 0
+    assert (mind.show(keeper)["anchors"], mind.show(keeper)["precedes"]) == (["#12"], "open PR")
+
+
 def test_the_later_of_two_contradicting_memories_wins_unless_the_user_wrote_the_other(mind):
     mind.fill()
-    texts = ["We use MySQL.", "billing-api uses port 3100", "billing-worker uses port 3200", "We moved to Postgres."]
+    texts = ["数据库是 MySQL", "billing-api uses port 3100", "billing-worker uses port 3200", "数据库是 Postgres"]
     ids = [mind.add(text) for text in texts]
     own, later = (
         mind.add("The cache timeout is 30 seconds.", origin=BY_USER),
@@ -71,7 +87,7 @@ def test_links_stay_within_a_project_while_themes_and_habits_cross_them(mind):
         "said 2 times, in blog, shop",
         "said 3 times, in wiki",
     ]
-    assert "has had to be said 3 times" in notes(result, "corrections")[0]
+    assert "was said 3 times" in notes(result, "corrections")[0]
     assert result["changes"] == []
 
 
@@ -114,7 +130,7 @@ def test_commands_and_half_sentences_are_not_promoted_however_often_they_match(m
     texts = ["docker compose restart gateway", "The ledger export failed because", "Kiwi nodes [score=0.9 signals=3]"]
     for text in (*texts, "git hooks are installed by lefthook."):
         mind.add(text)
-        mind.recall("shop", " ".join(text.split()[1:]))
+        mind.recall("shop", f"what did we say about {' '.join(text.split()[1:])}?")
     misses = {each["text"]: each["misses"] for each in mind.call("promote", apply=False)}
     assert misses == {**{text: ["statement"] for text in texts}, "git hooks are installed by lefthook.": []}
 
@@ -157,15 +173,17 @@ def test_removal_takes_two_dreams_and_spares_what_was_used_or_is_the_users(mind)
     assert "papertrail" not in mind.recall("shop", "do the logs go to papertrail?")
 
 
-def test_a_date_is_fixed_to_when_it_was_said_and_ends_the_statement(mind):
-    mind.fill()
-    freeze = mind.add("Deploys are frozen until Friday.")
-    mind.wait(days=5)
-    mind.dream()
-    assert mind.show(freeze)["text"] == "Deploys are frozen until 2026-03-06."
-    mind.wait(days=7)
-    assert [kinds(mind.dream()) for _ in range(2)] == [["marked"], ["archived"]]
-    assert "it held until 2026-03-06" in mind.page()
+def test_no_memory_is_reworded_or_retired_for_what_it_seems_to_mean(mind):
+    texts = [
+        *("Deploys are frozen until Friday.", "The freeze was lifted yesterday.", "The audit ends on 2026-03-06."),
+        *("Never mail the licence key.", "The licence key has been replaced.", "下周五之前不要发布", "冻结已经解除"),
+    ]
+    for text in texts:
+        mind.add(text)
+    for _ in range(3):
+        mind.wait(days=10)
+        assert mind.dream()["changes"] == []
+    assert sorted(memory.text for memory in mind.memories.select("status = 'active'")) == sorted(texts)
 
 
 def test_nights_with_no_new_input_change_nothing(mind):

@@ -9,13 +9,14 @@ from memshare.errors import MemshareError
 OLD, NEW = "The cache timeout is 30 seconds.", "The cache timeout is 60 seconds."
 
 
-def dated(mind, count):
-    return [mind.add(f"Shard {number} was resized yesterday.") for number in range(count)]
+def duplicate(mind, count):
+    for _ in range(count + 1):
+        mind.add("The office closes at six.")
 
 
 def test_a_dry_run_says_what_a_dream_does_and_writes_nothing(mind):
     mind.fill()
-    dated(mind, 1)
+    mind.outdate(1)
     before = mind.files(), mind.memories.revision()
     planned = mind.dream(dry_run=True)["changes"]
     assert (mind.files(), mind.memories.revision()) == before
@@ -23,10 +24,10 @@ def test_a_dry_run_says_what_a_dream_does_and_writes_nothing(mind):
     assert mind.dream()["changes"] == planned != []
 
 
-@pytest.mark.parametrize(("count", "warnings"), [(2, 0), (3, 1), (6, 1)])
+@pytest.mark.parametrize(("count", "warnings"), [(3, 0), (4, 1), (7, 1)])
 def test_over_30_percent_is_a_warning(mind, count, warnings):
     mind.fill()
-    dated(mind, count)
+    duplicate(mind, count)
     result = mind.dream()
     assert (result["outcome"], len(result["changes"])) == ("done", count)
     assert [note["kind"] for note in result["notes"]].count("warning") == warnings
@@ -34,14 +35,14 @@ def test_over_30_percent_is_a_warning(mind, count, warnings):
 
 def test_over_50_percent_is_only_proposed_until_it_is_accepted(mind):
     mind.fill()
-    dated(mind, 7)
+    duplicate(mind, 8)
     before = mind.memories.select()
     assert mind.dream()["outcome"] == "proposed"
     assert mind.memories.select() == before
-    assert "7 of 13 memories" in mind.page("dreams/PROPOSAL.md")
+    assert "8 of 15 memories" in mind.page("dreams/PROPOSAL.md")
     assert "held back a dream" in json.loads(mind.briefing("shop"))["systemMessage"]
     assert "held back" not in mind.briefing("shop")
-    assert len(mind.call("accept_dream")["changes"]) == 7
+    assert len(mind.call("accept_dream")["changes"]) == 8
     assert not (mind.home.dreams / "PROPOSAL.md").exists()
     with pytest.raises(MemshareError, match="nothing to accept"):
         mind.call("accept_dream")
@@ -50,10 +51,10 @@ def test_over_50_percent_is_only_proposed_until_it_is_accepted(mind):
 def test_undo_reverses_a_dream_keeps_what_came_since_and_is_respected(mind):
     mind.fill()
     mind.fill("decision")
-    for text in (OLD, NEW, "Shard 1 was resized yesterday."):
+    for text in (OLD, NEW):
         mind.add(text)
     before = mind.memories.select()
-    assert {change["kind"] for change in mind.dream()["changes"]} == {"merged", "superseded", "dated"}
+    assert {change["kind"] for change in mind.dream()["changes"]} == {"merged", "superseded"}
     mind.call("remember", text="Lunch is at noon.", folder=mind.folder("shop"))
     mind.dream()
     assert mind.call("undo_dream")["left"] == 0
@@ -66,32 +67,42 @@ def test_undo_reverses_a_dream_keeps_what_came_since_and_is_respected(mind):
         mind.call("undo_dream")
 
 
-def test_undo_does_not_take_back_a_later_edit_or_revive_what_is_outdated_since(mind):
+def test_undo_does_not_take_back_a_later_change_or_revive_what_is_outdated_since(mind):
     mind.fill()
-    old, new, [shard] = mind.add(OLD), mind.add(NEW), dated(mind, 1)
+    old, new, [shard] = mind.add(OLD), mind.add(NEW), mind.outdate(1)
     mind.dream()
     mind.call("remember", text="Nothing is cached.", folder=mind.folder("shop"), replaces=new)
     path = mind.home.memories / "project" / "shop.md"
-    path.write_text(path.read_text().replace("resized", "dropped"))
+    path.write_text("".join(line for line in path.read_text().splitlines(True) if "port 3100" not in line))
     assert mind.call("undo_dream")["left"] == 2
+    assert mind.statuses(old, shard) == ["superseded", "archived"]
+
+
+def test_an_undo_is_the_users_and_a_promotion_that_was_undone_shields_nothing(mind):
+    mind.fill()
+    old = mind.add(OLD, promoted=1.0)
+    assert [change["kind"] for change in mind.dream()["changes"]] == ["lapsed"]
+    mind.call("undo_dream")
+    assert [(event.action, event.actor) for event in mind.memories.history([old])][-1] == ("undone", "user")
+    mind.add(NEW)
+    mind.dream()
     assert mind.statuses(old) == ["superseded"]
-    assert mind.show(shard)["text"] == "Shard 0 was dropped on 2026-03-03."
 
 
 def test_backups_are_whole_and_bounded(mind):
     mind.fill()
     for number in range(7):
-        mind.add(f"Shard {number} was resized yesterday.")
+        mind.outdate(number)
         mind.dream()
     backups = sorted(mind.home.backups.iterdir())
     assert len(backups) == 5
     with closing(sqlite3.connect(backups[-1])) as backup:
-        assert ("Shard 6 was resized yesterday.",) in backup.execute("SELECT text FROM memories")
+        assert ("Shard 6 uses port 3100.", "active") in backup.execute("SELECT text, status FROM memories")
 
 
 def test_a_failure_halfway_through_the_commit_leaves_nothing(mind):
     mind.fill()
-    dated(mind, 2)
+    mind.outdate(1, 2)
     before = mind.memories.select(), mind.memories.revision()
     mind.state.database.run("CREATE TRIGGER full BEFORE INSERT ON dream_notes BEGIN SELECT raise(FAIL, 'full'); END")
     with pytest.raises(sqlite3.Error):
@@ -103,6 +114,7 @@ def test_a_failure_halfway_through_the_commit_leaves_nothing(mind):
 def test_forgotten_text_leaves_the_pages_and_the_backups(mind):
     mind.fill()
     secret = mind.add("The pelican contract was signed yesterday.", promoted=1e10)
+    mind.outdate(1)
     mind.dream()
     with (mind.home.dreams / "DREAMS.md").open("a") as diary:
         diary.write("A note in the margin.\n")

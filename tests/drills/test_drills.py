@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.drills import crashes, full_disk, load
+from tests.drills import crashes, full_disk, load, writers
 
 pytestmark = pytest.mark.slow
 
@@ -22,3 +22,9 @@ def test_a_full_disk_is_named_and_loses_nothing():
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_eight_sessions_at_once_are_all_answered_and_stored(model):
     assert load.run(seconds=6)["prompts"] >= 8
+
+
+def test_eight_writers_lose_nothing_and_do_not_bloat_the_index():
+    result = writers.run(each := 4)
+    assert result["acknowledged"] > 7 * each
+    assert result["index MB"] < 2 * result["rebuilt MB"]

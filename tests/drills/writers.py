@@ -4,7 +4,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-from memshare.index.index import BATCH
+from memshare.index.tables import BATCH
 from tests.support.sandbox import Sandbox
 
 _WRITER = """

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from memshare.distill.answer import SCHEMA
+from memshare.distill.answer import Answer
 from memshare.llm.backend import Failure
 from memshare.llm.claude import Claude, record_client
 from memshare.privacy import accounts
@@ -24,7 +24,7 @@ from tests.support.sandbox import eventually
 from tests.support.stand_in import Listener, put_on_path
 
 FACT = "The staging database listens on port 5544."
-RULE = "Always run the linter before a commit."
+RULE = "From now on run the linter before a commit."
 NOW = {"retry_after": "0"}
 LIMIT = {
     "anthropic_ratelimit_unified_status": "rejected",
@@ -63,7 +63,7 @@ def client(claude, api, home, tmp_path, monkeypatch):
 
 
 def ask(backend):
-    return backend.ask("Distil this.", FACT, SCHEMA)
+    return backend.ask("Distil this.", FACT, Answer.model_json_schema())
 
 
 def test_it_fires_no_hook_writes_no_transcript_and_reads_no_file(installed, log_in, api):
@@ -131,9 +131,9 @@ def test_auto_uses_the_rules_until_there_is_a_login_and_notices_when_it_is_lost(
     log_in(box, "auto").converse(project, FACT)
     assert box.report("distill")["backend"] == "claude"
 
-    log_in(box, "auto", key=None).converse(project, "Never push to main.")
+    log_in(box, "auto", key=None).converse(project, "From now on never push to main.")
     assert "not logged in" in box.run("distill", check=False).stderr
-    assert sorted(box.listed(project)) == [RULE, "Never push to main.", FACT]
+    assert set(box.listed(project)) == {RULE, "From now on never push to main.", FACT}
     assert "not logged in" in json.loads(box.briefing(project))["systemMessage"]
 
 

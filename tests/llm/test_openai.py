@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memshare.distill.answer import SCHEMA
+from memshare.distill.answer import Answer
 from memshare.llm.backend import Failure, TooLong
 from memshare.llm.openai import OpenAi
 from memshare.privacy.destinations import Destination
@@ -21,7 +21,7 @@ def ask(api, request):
     # The accepted format is remembered by URL and model, and a port may be used again.
     settings = Settings(llm="openai", llm_url=f"{api.url}/v1", llm_model=request.node.name, llm_key="walrus")
     return lambda text="Hello.", **variables: OpenAi(Destination("", settings, variables)).ask(
-        "Distil this.", text, SCHEMA
+        "Distil this.", text, Answer.model_json_schema()
     )
 
 
@@ -46,7 +46,7 @@ def test_a_refused_format_gives_way_to_a_plainer_one_which_is_remembered(ask, ap
     api.usual = lambda request: refusal if kind(request) in refused else ANSWERED
     assert [ask(), ask()] == [ANSWER, ANSWER]
     assert list(map(kind, api.requests)) == sent
-    assert all(word in api.requests[-1]["messages"][0]["content"] for word in ("json", "other_summaries"))
+    assert all(word in api.requests[-1]["messages"][0]["content"] for word in ("json", "conflicts"))
 
 
 @pytest.mark.parametrize(

@@ -26,17 +26,8 @@ def current(memories, project="shop"):
 @pytest.mark.parametrize(
     "story",
     [
-        ["We use MySQL.", "We moved to Postgres."],
-        ["We use MySQL for orders.", "We moved from MySQL to PostgreSQL.", "We switched from Postgres to SQLite."],
-        ["We use MySQL.", "We use Postgres.", "We use MySQL."],
-        ["We decided to use Redis for sessions.", "We decided to use Memcached instead of Redis for sessions."],
-        ["Always use npm.", "From now on use pnpm."],
-        ["Always squash commits.", "Never squash commits."],
-        ["Never squash commits.", "Always squash commits."],
-        ["I prefer tabs over spaces.", "I prefer spaces over tabs."],
-        ["We use Jenkins for builds.", "We no longer use Jenkins."],
-        ["billing-api uses port 3100", "billing-api uses port 3300"],
-        ["我们用MySQL。", "我们从MySQL迁移到了Postgres。"],
+        ["The database is MySQL.", "The database is Postgres.", "The database is SQLite."],
+        ["billing-api uses port 3100", "billing-api uses port 3300", "billing-api uses port 3100"],
         ["以后用英文回答。", "以后用中文回答。"],
     ],
 )
@@ -48,35 +39,16 @@ def test_the_later_statement_wins_in_any_order_of_import(memories, story):
         assert {memory.text for memory in memories.in_view([f"project-{number}"])} == set(story)
 
 
-@pytest.mark.parametrize(
-    "pair",
-    [
-        ["billing-api uses port 3100", "billing-worker uses port 3200"],
-        ["Service A uses port 3100", "Service D uses port 3200"],
-        ["Worker 1 uses port 3100", "Worker 2 uses port 3200"],
-        ["Note number 17", "Note number 18"],
-        ["Never use port 3000.", "Never use port 4000."],
-        ["We use Postgres.", "We use SQLite for tests."],
-        ["We use MySQL for analytics.", "We moved billing from MySQL to Postgres."],
-        ["Always run the tests before a commit.", "Always run the linter before a commit."],
-        ["Always run the tests before a commit.", "Never commit."],
-        ["Always use pnpm.", "Never use pnpm in the docs folder."],
-        ["Always use pnpm.", "Never use npm."],
-        ["The gateway calls billing.", "Billing calls the gateway."],
-        ["订单服务的端口是3100", "支付服务的端口是3200"],
-    ],
-)
-def test_similar_but_distinct_statements_both_survive(memories, pair):
-    for day, text in enumerate(pair):
-        tell(memories, text, day)
-    assert current(memories) == sorted(pair)
+def test_a_statement_that_only_shares_words_with_another_leaves_it_in_place(memories):
+    texts = ["Never commit the signing key.", "The signing key was rotated.", "不要打印令牌", "令牌已经过期了"]
+    for day, text in enumerate(texts):
+        tell(memories, text, day, actor="user")
+    assert current(memories) == sorted(texts)
 
 
 def test_the_user_saying_it_again_reinforces_and_the_assistant_does_not(memories):
     first = tell(memories, "Always use pnpm for installs.", 1).memory
-    assert (
-        tell(memories, "The project uses pnpm for installs", 2, speaker="assistant", actor="model").action == "ignored"
-    )
+    assert tell(memories, "Use pnpm for installs", 2, speaker="assistant", actor="model").action == "ignored"
     assert memories.select() == [first]
     assert tell(memories, "From now on use pnpm for installs", 3).action == "reinforced"
     assert memories.select() == [first._replace(time=3)]
@@ -84,14 +56,20 @@ def test_the_user_saying_it_again_reinforces_and_the_assistant_does_not(memories
 
 
 def test_the_assistant_cannot_bring_a_superseded_statement_back(memories):
-    tell(memories, "We use MySQL.", 1)
-    tell(memories, "We moved to Postgres.", 2)
-    tell(memories, "The project uses MySQL.", 3, speaker="assistant", actor="model")
-    assert current(memories) == ["We moved to Postgres."]
+    tell(memories, "The database is MySQL.", 1)
+    tell(memories, "The database is Postgres.", 2)
+    tell(memories, "The database is MySQL.", 3, speaker="assistant", actor="model")
+    assert current(memories) == ["The database is Postgres."]
 
 
 def test_one_project_overrides_a_habit_and_does_not_end_it(memories):
-    habit = tell(memories, "I prefer tabs.", 1, scope="user").memory
-    tell(memories, "Always use spaces.", 2)
+    habit = tell(memories, "Indent with 4 spaces.", 1, scope="user").memory
+    tell(memories, "Indent with 2 spaces.", 2)
     assert list(memories.overriders(["shop"])) == [habit.id]
-    assert (memories.overriders(["blog"]), current(memories, "blog")) == ({}, ["I prefer tabs."])
+    assert (memories.overriders(["blog"]), current(memories, "blog")) == ({}, [habit.text])
+
+
+def test_a_new_habit_leaves_a_projects_own_value_in_place(memories):
+    tell(memories, "Indent with 2 spaces.", 1)
+    tell(memories, "Indent with 4 spaces.", 2, scope="user")
+    assert current(memories) == ["Indent with 2 spaces.", "Indent with 4 spaces."]

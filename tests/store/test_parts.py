@@ -1,6 +1,5 @@
 """parts/ was written by release 0.2.0: a session that started above two repositories, and then worked in both."""
 
-import math
 import shutil
 from pathlib import Path
 
@@ -40,7 +39,7 @@ def test_the_parts_of_a_session_become_one_session(source, tmp_path):
         if source != "session files":
             [memory] = machine.memories.select()
             assert (memory.project, machine.memories.sources(memory.id)[0].session) == ("example.com/ledger", SESSION)
-            assert not distill_queue.waiting(database, RULES, 0, math.inf)
+            assert not distill_queue.waiting(database, RULES, 0)
 
         machine.forget(machine.folder("ledger"), how="project")
         assert [machine.holds(word) for word in ("06:40", "Postgres", "wholesale", "printer")] == [0, 0, 1, 1]

@@ -16,12 +16,12 @@ from memshare.hosts.openclaw.config import Config
 from memshare.hosts.openclaw.connection import PROJECT
 from memshare.hosts.openclaw.endpoint import Endpoint
 from memshare.hosts.openclaw.table import MARK, Row, row_id
+from memshare.memories import judge
 from memshare.privacy.policy import Policy
 from memshare.recall.render import escape, project_name
 from memshare.storage import Storage
 from memshare.store import given, memory_queries
 from memshare.store.memories import ACTIVE, ARCHIVED, SUPERSEDED, Memory
-from memshare.text import statements
 
 _BATCH = 32
 _LONGEST_EMBEDDED = 2000  # An endpoint refuses a whole batch for one text that is too long.
@@ -119,9 +119,9 @@ class Publisher:
         if not table.exists(folder):
             raise MemshareError(f"{table.PLUGIN} has no table in {folder} yet. Start OpenClaw once.")
         with self._opened(folder) as opened:
-            theirs = {statements.key(row.text) for row in table.rows(opened) if not row.memory and row.is_current}
+            theirs = {judge.wording(row.text) for row in table.rows(opened) if not row.memory and row.is_current}
             width = opened.schema.field("vector").type.list_size
-        waiting = [memory for memory in waiting if statements.key(memory.text) not in theirs]
+        waiting = [memory for memory in waiting if judge.wording(memory.text) not in theirs]
         for at in range(0, len(waiting), _BATCH):
             # Looked up again before each call, since a memory may have been forgotten or excluded during the last.
             current = self._storage.memories.get(memory.id for memory in waiting[at : at + _BATCH]).values()

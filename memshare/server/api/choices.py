@@ -64,7 +64,9 @@ class Choices:
             return None
         is_capped = spend.today(database, spend.CHOOSING).calls >= destination.settings.daily_choices
         is_off = (
-            is_capped or spend.is_backing_off(database, destination.name) or self._known_login(destination) is False
+            is_capped
+            or spend.back_off(database, destination, spend.CHOOSING)
+            or self._known_login(destination) is False
         )
         return None if is_off else destination
 

@@ -44,8 +44,8 @@ def distill(context: Context, history: bool, dry_run: bool, from_shell: dict[str
     return {
         "backend": report.backend,
         "sessions": len(report.sessions),
-        "calls": report.calls,
-        "characters": report.characters,
+        "calls": len(report.calls),
+        "characters": sum(report.calls),
         "added": report.outcomes["added"],
         "reinforced": report.outcomes["reinforced"],
         "refined": report.outcomes["refined"],
@@ -76,7 +76,6 @@ def run(context: Context, history: bool = False, dry_run: bool = False) -> "Repo
     from memshare.distill.job import Job  # Pydantic is slow to import, and commands import this module.
 
     state = context.state
-
     job = Job(state, state.model, context.policy, context.writer.write, history, dry_run)
     job.on_progress = lambda left: context.report({"distill": left})
     with state.running["distill"]:

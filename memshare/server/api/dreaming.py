@@ -1,7 +1,7 @@
 """Run, undo and report on dreams, and promote memories. The results' keys are part of the public surface."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
@@ -46,19 +46,13 @@ def job_of(context: Context) -> Iterator["Job"]:
     from memshare.dream.job import Job  # Pydantic is slow to import, and commands import this module.
 
     state, settings = context.state, context.settings
-
-    def commit(write: Callable[[], object]) -> object:
-        result = context.writer.write(write)
-        state.database.put(DREAM_FAILURE, None)
-        return result
-
     if not state.running["dream"].acquire(blocking=False):
         raise MemshareError("A dream is running. Try again when it has ended.")
     try:
         personas = (host.persona(state.home) for host in registry.HOSTS.values())
         persona = Path(os.path.expanduser(settings.persona)) if settings.persona else next(filter(None, personas), None)
         give_way = state.foreground.yield_to_prompts
-        yield Job(state.home, state.memories, context.policy, commit, give_way, persona)
+        yield Job(state.home, state.memories, context.policy, context.writer.write, give_way, persona)
     finally:
         state.running["dream"].release()
 

@@ -9,9 +9,7 @@ from memshare.privacy.clean import with_lines
 from memshare.server.api import remembering, views
 from memshare.server.api.context import Context
 from memshare.store import memories
-from memshare.store.memories import ACTIVE, ARCHIVED, BY_USER, SUPERSEDED, TRIGGERS, Memories, Memory
-
-_LONGEST_TRIGGERS = 4000  # Other machines refuse more.
+from memshare.store.memories import ACTIVE, ARCHIVED, BY_USER, LONGEST_TRIGGERS, SUPERSEDED, TRIGGERS, Memories, Memory
 
 
 class Changes(TypedDict, total=False):
@@ -134,8 +132,8 @@ def _checked(changes: Changes) -> dict[str, Any]:
     for name in fields.keys() & TRIGGERS:
         # Cleaned as a whole, since a private part may span lines.
         fields[name] = "\n".join(filter(None, map(str.strip, with_lines(fields[name]).splitlines())))
-        if len(fields[name]) > _LONGEST_TRIGGERS:
-            raise MemshareError(f"The {name} have over {_LONGEST_TRIGGERS:,} characters. Keep the few that matter.")
+        if len(fields[name]) > LONGEST_TRIGGERS:
+            raise MemshareError(f"The {name} have over {LONGEST_TRIGGERS:,} characters. Keep the few that matter.")
     return fields
 
 

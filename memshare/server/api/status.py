@@ -128,5 +128,5 @@ def _distilling(database: Database, settings: Settings) -> Distilling:
 
 
 def _waiting(database: Database, reader: int, since: float) -> set[str]:
-    waiting = distill_queue.waiting(database, reader, since, math.inf)
+    waiting = distill_queue.waiting(database, reader, since)
     return {*distill_queue.unlisted(database), *(work.session for work in waiting)}

@@ -76,10 +76,10 @@ def test_a_variable_that_names_the_home_of_no_user(bare, variable, command):
     assert f"{variable} is ~no-such-user/x" in done.stderr
 
 
-def test_names_and_arguments_in_another_encoding(plain):
-    (folder := plain.home / LATIN_1).mkdir()
-    plain.run("remember", "部署方案用藍綠", cwd=folder, LC_ALL="C", PYTHONUTF8="0")
-    assert [memory["text"] for memory in plain.report("list", cwd=folder)] == ["部署方案用藍綠"]
+def test_names_and_arguments_in_another_encoding(installed):
+    (folder := installed.home / LATIN_1).mkdir()
+    installed.run("remember", "部署方案用藍綠", cwd=folder, LC_ALL="C", PYTHONUTF8="0")
+    assert [memory["text"] for memory in installed.report("list", cwd=folder)] == ["部署方案用藍綠"]
     (notes := folder / "notes.md").write_text("- A note.\n")
     for command in ("import", "ingest"):
-        assert "is not UTF-8. Rename it." in plain.run(command, notes, check=False).stderr
+        assert "is not UTF-8. Rename it." in installed.run(command, notes, check=False).stderr
