@@ -72,5 +72,6 @@ def test_facts_cross_both_ways_and_stay_out_of_groups(box, api, ask, gateway):
     gateway.say("The osprey contract ends in March.", "agent:main:scratch")
     assert eventually(lambda: box.found(blog, "osprey") and box.files_holding("osprey"), 60)
     gateway.call("sessions.delete", key="agent:main:scratch")
-    assert eventually(lambda: not box.files_holding("osprey"), 60)
+    box.run("ingest")
+    assert box.found(blog, "osprey")  # Pruning looks the same, so only `forget` erases it.
     assert box.failures() == {}
