@@ -2,6 +2,8 @@
 
 import html
 import json
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -57,6 +59,12 @@ def score(blocks: list[tuple[Case, str]]) -> dict[str, float]:
         group = "hit" if case.needles else "near silent" if case.kind == "near" else "silent"
         groups.setdefault(group, []).append(case.is_right(block))
     return {group: round(fmean(groups[group]), 2) for group in ("hit", "silent", "near silent") if group in groups}
+
+
+def shown_text(block: str, show: Callable[[str], dict]) -> str:
+    """Return the messages that `show` gives for a block's first three ids."""
+    ids = re.findall(r"^- \[(\w+)", block, re.MULTILINE)[:3]
+    return "\n".join(message["text"] for id in ids for message in show(id)["discussion"])
 
 
 def _plain(text: str) -> str:

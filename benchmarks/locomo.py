@@ -6,6 +6,7 @@ from statistics import fmean
 
 from benchmarks.trials import load_model
 from memshare.home import Home
+from memshare.index.catalog import PASSAGE
 from memshare.index.index import Index
 from memshare.recall import candidates, rank
 from memshare.recall.query import Query
@@ -28,7 +29,8 @@ def run() -> None:
         box.run("server", "stop")
         index, model = Index(Home(box.data).index), load_model(Settings.model)
         pools = [
-            (candidates.gather(index, model, query, [project]), evidence) for project, query, evidence in questions
+            (candidates.gather(index, model, query, [PASSAGE], [project]), evidence)
+            for project, query, evidence in questions
         ]
     print(f"{len(pools)} questions: {_score(pools):.3f}")
 
@@ -36,7 +38,7 @@ def run() -> None:
 def _score(pools: list[tuple[candidates.Pool, set[str]]]) -> float:
     shares = []
     for pool, evidence in pools:
-        turns = list(dict.fromkeys(ranked.candidate.passage.message for ranked in rank.rank(pool, is_question=True)))
+        turns = list(dict.fromkeys(ranked.row.message for ranked in rank.rank(pool, is_question=True)))
         shares.append(len(evidence.intersection(turns[:10])) / len(evidence))
     return fmean(shares)
 

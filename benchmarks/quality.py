@@ -1,9 +1,11 @@
 """Hit and silent, through the installed hook. Each prompt opens a new session."""
 
 from collections import defaultdict
+from functools import partial
 from statistics import fmean
 
 from benchmarks import cases
+from memshare.server.api import lookup
 from memshare.settings import Settings
 from tests.support.sandbox import Sandbox
 
@@ -16,8 +18,11 @@ def run(model: str = Settings.model, sets: tuple[str, ...] = ()) -> None:
             project = cases.load_history(box, corpus)
             box.run("ingest")
             blocks = [(case, box.recall(project, case.prompt)) for case in labelled if case.corpus == corpus]
+            opened = {block: cases.shown_text(block, partial(box.call, lookup.show)) for _, block in blocks}
         for source in dict.fromkeys(case.source for case, _ in blocks):
-            report(source, [(case, block) for case, block in blocks if case.source == source])
+            own = [(case, block) for case, block in blocks if case.source == source]
+            report(source, own)
+            print("  counting `show`:", cases.score([(case, block + opened[block]) for case, block in own])["hit"])
 
 
 def report(name: str, blocks: list[tuple[cases.Case, str]]) -> None:

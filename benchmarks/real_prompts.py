@@ -1,116 +1,106 @@
-"""Each real prompt's candidates, gathered once with only its past stored, so that weights can be tried quickly.
+"""Real prompts in their real order, each with only its past stored."""
 
-`score` plays them again through the product's ranking, gate and packing. The published figures come from the corpora's
-own script, which goes through the installed hooks.
-"""
-
-from collections import defaultdict
+import hashlib
+import os
+import subprocess
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from unittest.mock import patch
 
 from benchmarks import real_sessions
+from benchmarks.cases import shown_text
+from benchmarks.real_sessions import CORPORA
 from benchmarks.recorded_model import RecordedModel
 from memshare.hosts.registry import DEFAULT
-from memshare.recall import answers, briefing, choice, gate, history, lines, render, triggers
-from memshare.recall.briefing import Briefing
-from memshare.recall.candidates import Pool
-from memshare.recall.recall import RecallRequest
+from memshare.recall import gate, recall
+from memshare.recall.situation import Situation
 from memshare.settings import Settings
 from tests.support.in_process import InProcess
+from tests.support.sandbox import CACHE
+
+_EXECUTABLE = str(Path(sys.executable).with_name("memshare"))
+_LOOSENESS = (-3, 0, 1.5, 3, 4.5, 20)  # Added to the gate's score.
 
 
-@dataclass
-class Prompt:
-    session: str
-    text: str
-    label: dict  # Empty if it needs nothing.
-    briefing: Briefing | None  # If one came just before it.
-    asks_about_past: bool
-    answer: list[str]
-    rule: dict[str, str]  # The line of the rule that precedes its action, by id.
-    pools: list[Pool]
-    lines: dict[str, str]  # By id.
-
-    def is_met_by(self, line: str) -> bool:
-        replay = real_sessions.replay()
-        return self.label.get("label") == "need" and replay.meets(self.label, replay.plain(line))
+def run() -> None:
+    """Play each corpus through the installed hooks, with no language model."""
+    for corpus in CORPORA:
+        print(corpus, real_sessions.replay().score(list(play(corpus, {})), corpus))
 
 
-class Score(NamedTuple):
-    helped: int
-    needs: int
-    quiet: float
-    cost: float
-    briefing: float
+def run_with_model(only_sure: bool = False) -> None:
+    """The same with the recorded model. Quiet and cost are those of the sample of prompts that it answered."""
+    replay = real_sessions.replay()
+    for corpus in CORPORA:
+        with RecordedModel(only_sure) as model:
+            results = list(play(corpus, model.variables))
+        whole = replay.score(results, corpus)
+        sample = [result for result in results if is_sampled(corpus, result["id"])]
+        quiet = [not result["block"] for result in sample if result["id"] not in real_sessions.labels(corpus)]
+        cost = fmean(len(result["block"]) + len(result["hints"]) for result in sample)
+        days = len({turn.time[:10] for turn in replay.timeline(corpus)})
+        print(
+            f"{corpus}: helped {whole.helped}/{whole.needs}, quiet {fmean(quiet):.2f} of {len(quiet)}, "
+            f"cost {cost:.0f}, briefing {whole.briefing:.0f}. {len(results) / days:.0f} prompts a day made "
+            f"{len(model.choices) / days:.0f} calls of {sum(model.choices) / days:,.0f} characters in all."
+        )
 
 
-def gather(corpus: str, llm: RecordedModel | None) -> Iterator[Prompt]:
-    labels, begun = real_sessions.labels(corpus), set()
+def play(corpus: str, variables: dict[str, str]) -> Iterator[dict]:
+    with patch.dict(os.environ, variables, XDG_CACHE_HOME=str(CACHE)):
+        yield from real_sessions.replay().replay(_EXECUTABLE, corpus)
+
+
+def is_sampled(corpus: str, id: str) -> bool:
+    """Return whether a prompt is in the sample that the model answered: a third, and all of the small corpus."""
+    return corpus == "evaluator" or hashlib.sha256(id.encode()).digest()[0] % 3 == 0
+
+
+def run_curve() -> None:
+    """Print help against quiet with no language model, as the gate is loosened. Hints are left out."""
+    replay, totals, quiet = real_sessions.replay(), defaultdict(Counter), defaultdict(list)
+    for corpus in CORPORA:
+        results, shown = defaultdict(list), {}
+        for box, situation, turn, briefing in walk(corpus, None):
+            for looseness in _LOOSENESS:
+                if briefing is not None:
+                    shown[looseness, turn.session] = set(situation.shown)
+                (own := replace(situation)).shown = shown[looseness, turn.session]
+                with patch.dict(gate.WEIGHTS, bias=gate.WEIGHTS["bias"] + looseness):
+                    block = recall.for_prompt(own, DEFAULT.searched_text(turn.prompt)).block
+                own.shown.update(block.ids)
+                opened = shown_text(block.text, lambda id, box=box: box.call("show", id=id))
+                given = {"briefing": briefing, "block": block.text, "opened": opened, "hints": "", "late": False}
+                results[looseness].append({"id": turn.id, "session": turn.session, **given})
+        for looseness, played in results.items():
+            score = replay.score(played, corpus)
+            totals[looseness].update(
+                met=score.reached, needs=score.needs, cost=score.cost * len(played), all=len(played)
+            )
+            quiet[looseness].append(score.quiet)
+    for looseness, total in totals.items():
+        figures = total["met"] / total["needs"], min(quiet[looseness]), total["cost"] / total["all"]
+        print("{:+}: helped or reached {:.2f}, least quiet {:.2f}, cost {:.0f}".format(looseness, *figures))
+
+
+def walk(corpus: str, llm: RecordedModel | None) -> Iterator[tuple[InProcess, Situation, object, str | None]]:
+    """Stop before each prompt, in this process. Yield its situation, its turn, and the briefing if one just came."""
+    begun = set()
     with real_sessions.scratch(Settings.model) as box:
-        head = Path(box.folder(corpus), ".git", "HEAD")
-        head.parent.mkdir()
+        subprocess.run(["git", "init", "-q", folder := box.folder(corpus)], check=True)
         for session, turns in groupby(real_sessions.replay().timeline(corpus), lambda turn: turn.session):
             real_sessions.distil(box, llm)
             for turn in turns:
                 if turn.branch not in ("", "HEAD"):
-                    head.write_text(f"ref: refs/heads/{turn.branch}\n")
-                if turn.after_compaction:
-                    history.empty_context(box.state.database, box.state.catalog, session)
-                yield _ask(box, corpus, turn, labels.get(turn.id, {}), session not in begun or turn.after_compaction)
+                    Path(folder, ".git", "HEAD").write_text(f"ref: refs/heads/{turn.branch}\n")
+                is_briefed, source = session not in begun or turn.after_compaction, "compact" * (session in begun)
+                briefing = box.briefing(corpus, session, source or "startup") if is_briefed else None
                 begun.add(session)
+                context = box.scheduled()
+                yield box, context.situation(context.project(folder), session), turn, briefing
                 real_sessions.feed(box, corpus, session, turn.lines)
-
-
-def score(prompts: list[Prompt]) -> Score:
-    context, spent = defaultdict(dict), defaultdict(int)  # The lines by id, and the characters, of each session.
-    helped, quiet, costs = [], [], []
-    for prompt in prompts:
-        given = context[prompt.session]
-        if prompt.briefing:
-            given.clear()
-            given |= dict.fromkeys(prompt.briefing.items, "") | {"briefing": prompt.briefing.block}
-            spent[prompt.session] = len(prompt.briefing.block)
-        occasion = gate.Occasion(prompt.asks_about_past, len(prompt.text), spent[prompt.session])
-        packing = choice.choose(
-            [(pool, []) for pool in prompt.pools],
-            occasion,
-            Settings.max_chars,
-            lambda row, given=given: row.id in given,
-            lambda row, prompt=prompt: prompt.lines[row.id],
-        ).packing
-        new = {row.id: line for row, line in zip(packing.rows, packing.lines, strict=True)}
-        new |= {line: line for line in prompt.answer} or {id: prompt.rule[id] for id in prompt.rule.keys() - given}
-        given |= new
-        costs.append(len(render.block(list(new.values()))))
-        spent[prompt.session] += costs[-1]
-        if not prompt.label:
-            quiet.append(not new)
-        elif prompt.label["label"] == "need":
-            helped.append(any(map(prompt.is_met_by, "\n".join(given.values()).splitlines())))
-    briefings = [len(prompt.briefing.block) for prompt in prompts if prompt.briefing]
-    return Score(sum(helped), len(helped), round(fmean(quiet), 3), round(fmean(costs)), round(fmean(briefings)))
-
-
-def _ask(box: InProcess, corpus: str, turn, label: dict, is_briefed: bool) -> Prompt:
-    context, state = box.scheduled(), box.state
-    project = context.project(box.folder(corpus))
-    situation, recaller = context.situation(project, turn.session), context.recaller(project)
-    hidden = history.own_passages(state.database, state.catalog, turn.session)
-    request = RecallRequest(DEFAULT.searched_text(turn.prompt), Settings.max_chars, hidden, situation=situation)
-    answer, rule = answers.to_prompt(situation, request.text), triggers.rule_before(situation, request.text)
-    pools = [pool for pool, _ in recaller.pools(request, answer.is_whole)]
-    return Prompt(
-        turn.session,
-        request.text,
-        label,
-        briefing.compose(situation) if is_briefed else None,
-        request.occasion.asks_about_past,
-        answer.lines,
-        {rule.id: lines.of_memory(situation, rule)} if rule else {},
-        pools,
-        {each.passage.id: recaller.line(request, each.passage) for pool in pools for each in pool.candidates},
-    )

@@ -24,6 +24,7 @@ def replay() -> ModuleType:
     return import_module("replay")
 
 
+@cache
 def labels(corpus: str) -> dict[str, dict]:
     rows = map(json.loads, (SHARED / "data" / "recall" / f"needs-{corpus}.jsonl").read_bytes().splitlines())
     return {row["id"]: row for row in rows}

@@ -1,7 +1,8 @@
-"""python -m benchmarks.recorded_model: serve a language model's recorded answers for the three real corpora.
+"""python -m benchmarks.recorded_model: serve a language model's recorded answers as an endpoint.
 
 answers/ has them by message, so the distiller may batch messages as it likes. A memory is filed under the message that
 it quotes, and a summary under the last message that it covers. A quote is kept as two positions in its message.
+A choice is filed under its prompt, with a digest of each note that was picked. Other prompts get no picks.
 """
 
 import hashlib
@@ -23,42 +24,59 @@ _NO_SUMMARY = {"goal": "", "done": "", "open": "", "next": ""}
 
 
 class RecordedModel(MockApi):
-    def __init__(self) -> None:
+    def __init__(self, only_sure: bool = False) -> None:
         super().__init__()
-        self._rows = defaultdict(list)
+        self._rows, self._only_sure = defaultdict(list), only_sure
         for path in FOLDER.glob("*.jsonl"):
             for row in map(json.loads, path.read_bytes().splitlines()):
                 self._rows[row.pop("message")].append(row)
         self.usual = self._answer
+        self.choices: list[int] = []  # The size of each request for a choice.
         self.variables = {
             "MEMSHARE_LLM": "openai",
             "MEMSHARE_LLM_URL": f"{self.url}/v1",
             "MEMSHARE_DAILY_CALLS": "100000",
             "MEMSHARE_DAILY_CHARS": "1000000000",
+            "MEMSHARE_DAILY_CHOICES": "100000",
             "MEMSHARE_DREAMING": "false",
         }
 
     def _answer(self, request: dict) -> list[dict]:
         self.requests.clear()
-        known, messages = _parse(answers.prompt_of(request))
-        labels = {_digest(text): label for label, text in known.items()}
-        memories, summaries = [], {}
-        for message in messages:
+        sections = _sections(answers.prompt_of(request))
+        if "NEW PROMPT" not in sections:
+            return [tool("StructuredOutput", **self._distilled(sections))]
+        self.choices.append(sum(len(message["content"]) for message in request["messages"]))
+        labels = {_digest(note["text"]): note["label"] for note in sections["NOTES"]}
+        picks = [pick for row in self._rows[_prompt_key(sections)][:1] for pick in row["picks"]]
+        picks = [pick for pick in picks if pick["note"] in labels and (pick["sure"] or not self._only_sure)]
+        return [tool("StructuredOutput", picks=[{**pick, "label": labels[pick["note"]], "why": ""} for pick in picks])]
+
+    def _distilled(self, sections: dict[str, list]) -> dict:
+        labels = {_digest(memory["text"]): memory["label"] for memory in sections["KNOWN MEMORIES"]}
+        memories, summary = [], _NO_SUMMARY
+        for message in sections["NEW MESSAGES"]:
             for row in self._rows[_key(message)]:
                 if "summary" in row:
-                    summaries[message["session"]] = {**row["summary"], "session": message["session"]}
+                    summary = row["summary"]
                     continue
                 related = {name: labels.get(row[name], "") for name in ("repeats", "overrides")}
                 conflicts = [labels[digest] for digest in row["conflicts"] if digest in labels]
                 memories.append({**row, **related, "conflicts": conflicts, "quote": _quote(message, row["quote"])})
-        summary = summaries.pop("s1", _NO_SUMMARY)
-        return [tool("StructuredOutput", memories=memories, summary=summary, other_summaries=[*summaries.values()])]
+        return {"memories": memories, "summary": summary}
 
 
-def as_rows(prompt: str, answer: dict) -> Iterator[dict]:
+def as_rows(request: str, answer: dict) -> Iterator[dict]:
     """Turn a model's answer to one request into the rows that are kept."""
-    known, messages = _parse(prompt)
-    digests = defaultdict(str, {label: _digest(text) for label, text in known.items()})
+    sections = _sections(request)
+    labelled = [*sections["NOTES"], *sections["KNOWN MEMORIES"]]
+    digests = defaultdict(str, {each["label"]: _digest(each["text"]) for each in labelled})
+    if "picks" in answer:
+        picks = [{"note": digests[pick["label"]], "sure": pick["sure"]} for pick in answer["picks"]]
+        yield {"message": _prompt_key(sections), "picks": picks}
+        return
+
+    messages = sections["NEW MESSAGES"]
     entries = [
         Entry(str(number), "user" if message["from"] == "user" else "assistant", message["text"], 0)
         for number, message in enumerate(messages)
@@ -74,16 +92,13 @@ def as_rows(prompt: str, answer: dict) -> Iterator[dict]:
             "conflicts": [digests[label] for label in memory["conflicts"]],
             "overrides": digests[memory["overrides"]],
         }
-    for summary in [{**answer["summary"], "session": "s1"}, *answer.get("other_summaries", [])]:
-        last = [message for message in messages if message["session"] == summary["session"]][-1]
-        yield {"message": _key(last), "summary": {name: summary.get(name, "") for name in _NO_SUMMARY}}
+    yield {"message": _key(messages[-1]), "summary": _NO_SUMMARY | answer["summary"]}
 
 
-def _parse(prompt: str) -> tuple[dict[str, str], list[dict]]:
-    """Return the known memories by label, and the new messages."""
-    known = map(json.loads, re.findall(r'^\{"label":.*', prompt, re.MULTILINE))
-    lines = prompt.partition("\nNEW MESSAGES\n")[2].split("\n")
-    return {each["label"]: each["text"] for each in known}, [json.loads(line) for line in lines if line]
+def _sections(request: str) -> dict[str, list]:
+    """Return a request's lines of JSON, by the heading above them."""
+    parts = (part.split("\n") for part in request.strip().split("\n\n"))
+    return defaultdict(list, {heading: list(map(json.loads, lines)) for heading, *lines in parts})
 
 
 def _key(message: dict) -> str:
@@ -92,8 +107,15 @@ def _key(message: dict) -> str:
     return hashlib.sha256(f"{message['on']} {text[:400]} {text[-400:]}".encode()).hexdigest()[:16]
 
 
+def _prompt_key(sections: dict[str, list]) -> str:
+    """Name a prompt by its start, its branch and the start of the reply before it, since "commit" is said often."""
+    [prompt], replies = sections["NEW PROMPT"], [each.get("agent", "") for each in sections["THIS SESSION SO FAR"]]
+    starts = (_CHECKOUT.sub(r"/\1", text)[:150] for text in (prompt["text"], prompt["branch"], *replies[-1:]))
+    return hashlib.sha256(" ".join(starts).encode()).hexdigest()[:16]
+
+
 def _digest(text: str) -> str:
-    return hashlib.sha256(text[:200].encode()).hexdigest()[:8]
+    return hashlib.sha256(_CHECKOUT.sub(r"/\1", text)[:200].encode()).hexdigest()[:8]
 
 
 def _positions(message: dict, quote: str) -> list[int]:

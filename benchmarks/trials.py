@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from benchmarks import cases
 from benchmarks.cases import Case
-from memshare.capture import roles, session_files
+from memshare.capture import session_files
 from memshare.home import Home
 from memshare.hosts.registry import DEFAULT
-from memshare.index.catalog import Passage
+from memshare.index.catalog import PASSAGE, Passage
 from memshare.index.embedding import cache
 from memshare.index.embedding.embedder import Embedder
 from memshare.index.index import Index
-from memshare.recall import candidates, lines, query
+from memshare.recall import candidates, query
 from memshare.recall.candidates import Pool
 from memshare.recall.model import Model
 from tests.support.sandbox import CACHE, Sandbox
@@ -26,9 +26,12 @@ _CROSSED_PROMPTS = 200
 class Trial:
     case: Case
     store: str  # The whole corpus, one session of it, or three passages. The small ones hold the answer, if any.
-    pools: list[Pool]  # One for each query of the prompt.
-    keyword_pools: list[Pool]  # The same with no model.
-    lines: dict[str, str]  # By id.
+    pool: Pool
+    keyword_pool: Pool  # The same with no embedding model.
+
+    @property
+    def corpus(self) -> str:
+        return self.case.corpus.replace("told", "evaluator")
 
 
 def load_model(name: str) -> Model:
@@ -58,7 +61,7 @@ def gather(model_name: str) -> list[Trial]:
 
 
 def _trials(chosen: list[Case], whole: Index, small: Index, model: Model) -> Iterator[Trial]:
-    rows = whole.catalog.with_vectors(whole.catalog.column("SELECT key FROM passages"))
+    rows = whole.catalog.with_vectors(whole.catalog.column("SELECT key FROM passages WHERE kind = ?", PASSAGE))
     rows.sort(key=lambda row: (row[0].time, row[0].position, row[0].text))
     generator = random.Random(1)
     small.catalog.use_model(model.embedder.fingerprint)
@@ -69,16 +72,13 @@ def _trials(chosen: list[Case], whole: Index, small: Index, model: Model) -> Ite
         session = [row for row in rows if row[0].session == centre.session]
         _copy(small, centre.session, session)
         _copy(small, str(number), [row for row in session if abs(row[0].position - centre.position) <= 1])
-        places.append([(whole, *whole.catalog.projects()), (small, centre.session), (small, str(number))])
+        places.append([(whole, centre.project), (small, centre.session), (small, str(number))])
     small.refresh()
     for case, stores in zip(chosen, places, strict=True):
-        queries = query.queries(DEFAULT.searched_text(case.prompt))
-        for store, (index, project) in zip(STORES, stores, strict=True):
-            pools = [[candidates.gather(index, used, each, [project]) for each in queries] for used in (model, None)]
-            rows = {each.passage for pool in (*pools[0], *pools[1]) for each in pool.candidates}
-            for pool in (*pools[0], *pools[1]):
-                pool.candidates[:] = [each for each in pool.candidates if each.passage.role != roles.DENIAL]
-            yield Trial(case, store, *pools, {row.id: lines.of_row(index.catalog, row) for row in rows})
+        for asked in query.queries(DEFAULT.searched_text(case.prompt))[:1]:
+            for store, (index, project) in zip(STORES, stores, strict=True):
+                pools = (candidates.gather(index, used, asked, [PASSAGE], [project]) for used in (model, None))
+                yield Trial(case, store, *pools)
 
 
 def _copy(index: Index, project: str, rows: list[tuple[Passage, bytes | None]]) -> None:

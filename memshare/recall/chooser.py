@@ -1,6 +1,7 @@
 """Have a language model choose what to recall for a prompt. It returns labels, and the stored text is injected."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from importlib import resources
 
@@ -12,7 +13,7 @@ from memshare.index.catalog import COMMIT, Passage
 from memshare.llm.ask import Asker
 from memshare.privacy.clean import clean
 from memshare.privacy.policy import Destination
-from memshare.recall import lines, render, select, shortlist, unhelpful
+from memshare.recall import pointers, render, select, shortlist, unhelpful
 from memshare.recall.pack import Line
 from memshare.recall.query import Query
 from memshare.recall.situation import Situation
@@ -51,7 +52,9 @@ def choose(
     answer = asker.ask(INSTRUCTIONS, _request(situation, prompt, labelled, asker.destination), Answer, is_cancelled)
     picks = [pick for pick in (answer.picks if answer else ()) if pick.label in labelled]
     picked = [labelled[pick.label] for pick in sorted(picks, key=lambda pick: not pick.sure)[:_MOST_PICKS]]
-    return list(select.as_answer(situation, [each for row in picked for each in _whole(situation, row)]))
+    said = select.as_answer(situation, [each for row in picked for each in _whole(situation, row)])
+    # A line with a source session is a part of a discussion, which may have gone on.
+    return [replace(line, heading=pointers.HEADING) if line.sources else line for line in said]
 
 
 def _whole(situation: Situation, row: Passage) -> Iterator[Passage]:
@@ -79,9 +82,7 @@ def _request(situation: Situation, prompt: str, labelled: dict[str, Passage], de
         ],
         "NEW PROMPT": [
             {
-                "on": str(date.today()),
                 "branch": situation.branch,
-                "opens_session": not turns,
                 "text": two_ends(clean(prompt[:_LONGEST_CLEANED]), _ENDS_OF_THE_PROMPT, " […] "),
             }
         ],
@@ -94,7 +95,7 @@ def _note(situation: Situation, label: str, row: Passage) -> dict[str, object]:
     if row.is_memory or row.kind == COMMIT:
         note["kind"] = row.speaker if row.is_memory else "commit"
     else:
-        note |= {"kind": render.speaker(row.speaker, row.via), "about": lines.opening_of(situation, row)}
+        note |= {"kind": render.speaker(row.speaker, row.via), "about": pointers.opening(situation, row)}
     note |= {"same_branch": True} if situation.is_from_branch(row) else {}
     return note | {"text": shortened(row.text, _LONGEST_NOTE)}
 

@@ -1,4 +1,4 @@
-"""Decide whether to recall anything for a prompt, and how much."""
+"""Decide whether to recall anything for a prompt."""
 
 import math
 from collections.abc import Sequence
@@ -20,15 +20,11 @@ WEIGHTS = {
 KEYWORD_WEIGHTS = {"words": 6.26, "unknown": -0.9, "size": -0.2, "bias": -1.97}
 # Whether it is needed. Most prompts are on the subject of the past, and the agent has all that it needs for them.
 NEED_WEIGHTS = {
-    "follow-up": -6.5,  # The session is under way.
+    "follow-up": -7.5,  # The session is under way.
     "covered": -2.0,  # How much nearer the session's own turns are than the past is.
     "long": -1.0,  # A long prompt brings its own context.
-    "spent": -0.2,  # For each thousand characters that the session has been given.
 }
 PAST_WEIGHT = 2.0  # The prompt says that there is something to find.
-# A line is injected if it has at least this share of the odds of being the useful one.
-LEAST_SHARES = {"question": 0.008, "opening": 0.022, "follow-up": 0.03}
-SESSION_BUDGET = 4000  # Once a session has been given this many characters, a line needs twice that share.
 
 _FULL_SENTENCE_BYTES = 80
 _TYPED_CHARACTERS = 500
@@ -40,18 +36,12 @@ class Occasion:
 
     asks_about_past: bool
     length: int
-    spent: int = 0  # The characters of the briefing and the blocks in the session's context.
     is_chat: bool = False
 
     @property
     def is_question(self) -> bool:
         """Whether it counts as a question. Each prompt of a chat does: it changes subject, and keeps no block."""
         return self.asks_about_past or self.is_chat
-
-    def least_share(self, pool: Pool) -> float:
-        if self.is_question:
-            return LEAST_SHARES["question"]
-        return LEAST_SHARES["follow-up" if pool.is_follow_up else "opening"] * (1 + self.spent / SESSION_BUDGET)
 
 
 @dataclass(frozen=True)
@@ -101,7 +91,6 @@ def _need_signals(pool: Pool, occasion: Occasion) -> dict[str, float]:
         "follow-up": float(pool.is_follow_up),
         "covered": max(-1, min(1, lead)) if math.isfinite(lead) else 0,
         "long": min(2, math.log(max(1, occasion.length / _TYPED_CHARACTERS))),
-        "spent": occasion.spent / 1000,
     }
 
 

@@ -48,9 +48,7 @@ def inherit(storage: Storage, fork: str, parent: str) -> None:
     """Count what a fork's parent had in its context as shown to the fork."""
     database, catalog = storage.database, storage.catalog
     own = catalog.by_keys(catalog.keys_of_session(parent, shown.last_reset(database, parent), _INHERITED_PASSAGES))
-    shown.add(
-        database, fork, [*shown.ids(database, parent), *(row.id for row in own)], shown.characters(database, parent)
-    )
+    shown.add(database, fork, [*shown.ids(database, parent), *(row.id for row in own)])
 
 
 def log(memories: Memories, asked: Asked, seconds: float, recall: Recall) -> None:

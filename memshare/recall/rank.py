@@ -10,9 +10,9 @@ from memshare.recall.candidates import Candidate, Pool
 
 WEIGHTS = {
     # Of a passage or a commit:
-    "meaning": 0.5,  # How near its vector is.
+    "meaning": 0.8,  # How near its vector is.
     "words": 1.8,  # Its BM25, as a share of the best.
-    "session": 0.7,  # The best match in its session: the right conversation is easier to find than the right line.
+    "session": 1.4,  # The best match in its session: the right conversation is easier to find than the right line.
     "turn": 0.9,  # The best match in its prompt and the replies to that prompt.
     "length": 1.3,  # The assistant's short lines narrate its work, and a short commit gives no reason.
     "place": -0.8,  # Messages lead with their conclusion.
@@ -22,13 +22,11 @@ WEIGHTS = {
     "memory meaning": 1.2,
     "memory words": 1.7,  # Its BM25, which its triggers add to.
     "importance": 0.9,
-    "age": -0.2,  # Beside the newest candidate.
     # Of any:
+    "age": -0.25,  # Beside the newest candidate. Work goes on from recent work, but a question can be about any time.
     "topic": 0.5,  # How near it is to the session's last turns.
     "branch": 2.0,  # It is from the work on this branch.
 }
-# A search or a question says what it is after, so its meaning tells more.
-QUESTION_WEIGHTS = WEIGHTS | {"meaning": 0.8, "session": 1.4}
 
 _TYPICAL_BYTES = 200
 _USUAL_IMPORTANCE = 3
@@ -74,17 +72,18 @@ def rank(pool: Pool, is_question: bool = False) -> list[Ranked]:
             in_session[row.session] = max(lead, in_session[row.session])
 
     ranking, wordiness = [], math.sqrt(1 + sum(pool.weights.values()))
-    weights, newest = QUESTION_WEIGHTS if is_question else WEIGHTS, max(each.row.time for each in candidates)
+    newest = max(each.row.time for each in candidates)
     for candidate, meaning, match in zip(candidates, meanings, matches, strict=True):
         row = candidate.row
         signals = {"topic": candidate.topic, "branch": float(candidate.is_on_branch)}
+        if row.is_memory or not is_question:
+            signals["age"] = math.log1p((newest - row.time) / 86400)
         if row.is_memory:
             signals |= {
                 "memory": float(bool(candidate.bm25) or meaning > _NEAR or candidate.is_on_branch),
                 "memory meaning": meaning,
                 "memory words": candidate.bm25 / wordiness,
                 "importance": candidate.importance - _USUAL_IMPORTANCE,
-                "age": math.log1p((newest - row.time) / 86400),
             }
         else:
             is_users = row.speaker == "user" and row.kind != COMMIT
@@ -97,5 +96,5 @@ def rank(pool: Pool, is_question: bool = False) -> list[Ranked]:
                 "place": math.log1p(row.place),
                 "mid-turn": float(not is_users and not row.is_final),
             }
-        ranking.append(Ranked(candidate, match, signals, sum([weights[name] * signals[name] for name in signals])))
+        ranking.append(Ranked(candidate, match, signals, sum([WEIGHTS[name] * signals[name] for name in signals])))
     return sorted(ranking, key=lambda ranked: (-ranked.score, -ranked.row.time))

@@ -12,7 +12,6 @@ from memshare.recall.pack import Block, Line
 from memshare.recall.query import Query
 from memshare.recall.rank import Ranked, rank
 from memshare.recall.situation import Situation
-from memshare.store import shown
 from memshare.text import similarity
 
 _LEADING = 3
@@ -46,8 +45,7 @@ def for_prompt(situation: Situation, prompt: str, loaded: Sequence[str] = (), on
             line for line in (*hints.parallel_work(situation), elsewhere) if line and line.id not in situation.shown
         ]
 
-    spent = shown.characters(situation.storage.database, situation.session)
-    occasion = gate.Occasion(query.asks_about_past(prompt), len(prompt), spent, not situation.listener.keeps_blocks)
+    occasion = gate.Occasion(query.asks_about_past(prompt), len(prompt), not situation.listener.keeps_blocks)
     rows = _search(situation, prompt, occasion, result, answer.is_whole, only_sure)
     rule = triggers.rule_before(situation, prompt) if situation.has_folder and not answer.lines else None
     ruled = [memory_rows.as_row(rule)] if rule else []
@@ -91,7 +89,7 @@ def _search(
             result.outcome = "left to the language model" if is_left_to_model else "nothing is relevant enough"
         if verdict.is_open and not is_left_to_model:
             result.pool, result.outcome = pool, "nothing new to add"
-            return [*anchored, *select.worth_saying(each, ranking, occasion.least_share(pool), result.fates)]
+            return [*anchored, *select.worth_saying(each, ranking, result.fates)]
         if anchored or is_left_to_model:
             return anchored
     return []

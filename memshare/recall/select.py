@@ -10,7 +10,7 @@ from itertools import islice
 
 from memshare.capture import roles
 from memshare.index.catalog import PASSAGE, Passage
-from memshare.recall import lines
+from memshare.recall import lines, pointers
 from memshare.recall.pack import Line
 from memshare.recall.query import Query
 from memshare.recall.rank import Ranked
@@ -19,19 +19,21 @@ from memshare.text import cues, similarity
 
 BEHIND = "too far behind the best"
 _ROLES = {roles.REQUEST: "an old request", roles.NARRATION: "narration", roles.PASTE: "pasted text"}
+LEAST_SHARE = 0.008  # Of the odds of being the useful line.
 _CONSIDERED = 25
-_MOST_LINES = 3  # Unless the prompt asks about the past.
+_MOST_OFFERS = 3
+_SAME_SUBJECT = 0.2
 _TURNS_FOLLOWED = 3
 _SAME_DISCUSSION = 6  # Turns.
 
 
-def worth_saying(query: Query, ranking: Sequence[Ranked], least_share: float, fates: dict[str, str]) -> list[Passage]:
+def worth_saying(query: Query, ranking: Sequence[Ranked], fates: dict[str, str]) -> list[Passage]:
     """Return the rows with a large enough share of the odds, best first. `fates` gets why the others are left out."""
     fates |= {each.row.id: f"it is {_ROLES[each.row.role]}" for each in ranking[:_CONSIDERED] if each.row.role}
     considered = [ranked for ranked in ranking if not ranked.row.role]
     odds = [math.exp(ranked.score - considered[0].score) for ranked in considered]
     # A question can have all the words of its answer.
-    said, least_odds = "" if cues.QUESTION.search(query.text) else query.text, least_share * sum(odds)
+    said, least_odds = "" if cues.QUESTION.search(query.text) else query.text, LEAST_SHARE * sum(odds)
     rows: list[Passage] = []
     for ranked, own_odds in zip(considered[:_CONSIDERED], odds, strict=False):
         if similarity.says_all_of(said, ranked.row.text):
@@ -51,8 +53,15 @@ def as_answer(situation: Situation, rows: Sequence[Passage]) -> Iterator[Line]:
 
 
 def as_offer(situation: Situation, rows: Sequence[Passage]) -> Iterator[Line]:
-    """Offer a few rows that nobody asked for, with one line for each discussion."""
-    return islice((_offered(situation, row) for row in one_per_discussion(rows)), _MOST_LINES)
+    """Offer a few memories and discussions that nobody asked for."""
+    for row in islice(one_per_discussion(rows), _MOST_OFFERS):
+        if row.kind != PASSAGE:
+            yield lines.of_row(situation, row)
+        elif _stands_alone(situation, row):
+            same_turn = (each for each in rows if (each.session, each.turn) == (row.session, row.turn))
+            yield from (lines.of_passage(situation, each) for each in same_turn if _stands_alone(situation, each))
+        else:
+            yield pointers.to(situation, row)
 
 
 def one_per_discussion(rows: Sequence[Passage]) -> Iterator[Passage]:
@@ -63,22 +72,19 @@ def one_per_discussion(rows: Sequence[Passage]) -> Iterator[Passage]:
             yield row
 
 
-def _offered(situation: Situation, row: Passage) -> Line:
-    if row.kind == PASSAGE and not _stands_alone(situation, row):
-        return lines.pointer(situation, row)
-    return lines.of_row(situation, row)
-
-
 def _stands_alone(situation: Situation, row: Passage) -> bool:
-    """Return whether a passage is the whole of its message, and nothing later in its session is on its subject."""
+    """Return whether a passage is a whole message of a short exchange, to whose subject the session did not return."""
     catalog = situation.catalog
-    if len(catalog.of_messages([row.message])) > 1 or not (row.is_final or row.speaker == "user"):
+    turns = catalog.turns.following(row.session, row.turn - 1, 1 + _TURNS_FOLLOWED)
+    if not turns or any(each.place for each in catalog.of_messages([row.message, turns[0].reply_message])):
         return False
-    if row.speaker == "user" and cues.LEANING.search(row.text) and row.turn > 1:
+    if row.speaker == "user":  # What the agent then acted on was a request, however it was put.
+        if turns[0].has_changes or (row.turn > 1 and cues.LEANING.search(row.text)):
+            return False
+    elif not row.is_final:
         return False
-    later = catalog.turns.following(row.session, row.turn, _TURNS_FOLLOWED)
-    said = [f"{turn.prompt} {turn.reply}" for turn in later]
-    return not any(cues.OBJECTION.search(text) or similarity.coverage(text, row.text) > 0.2 for text in said)
+    said = [f"{turn.prompt} {turn.reply}" for turn in turns[1:]]
+    return not any(cues.OBJECTION.search(text) or similarity.coverage(text, row.text) > _SAME_SUBJECT for text in said)
 
 
 def _sequel(situation: Situation, row: Passage) -> list[Passage]:

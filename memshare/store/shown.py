@@ -13,15 +13,8 @@ def ids(database: Database, session: str) -> set[str]:
     return set(database.column("SELECT item FROM shown WHERE session = ?", session))
 
 
-def characters(database: Database, session: str) -> int:
-    return int(database.value("SELECT total(characters) FROM shown WHERE session = ?", session))
-
-
-def add(database: Database, session: str, items: Collection[str], characters: int) -> None:
-    """Record the items of one block, which share its characters."""
-    rows = [
-        {"session": session, "item": id, "time": time.time(), "characters": characters / len(items)} for id in items
-    ]
+def add(database: Database, session: str, items: Collection[str]) -> None:
+    rows = [{"session": session, "item": id, "time": time.time()} for id in items]
     # A prompt must not wait for a lock. At worst a line is shown twice.
     with suppress(sqlite3.OperationalError), database.transaction(wait_seconds=0.2):
         database.insert("shown", rows, "IGNORE")

@@ -12,7 +12,6 @@ SIGNALS = {
     "follow-up": "The session is under way, and most follow-ups need nothing",
     "covered": "Whether the session's own turns are nearer than the past is",
     "long": "A long prompt brings its own context",
-    "spent": "How much the session has been given already",
     "past": "The prompt asks about the past",
     "bias": "The starting point",
 }
@@ -24,7 +23,6 @@ _NOT_NEEDED = {
     "follow-up": "the session was under way, and a follow-up needs a very close match",
     "covered": "the session's own turns were closer",
     "long": "so long a prompt brings its own context",
-    "spent": "the session had been given much already",
 }
 _BY_OUTCOME = {
     "the prompt names no subject": "Nothing was searched for: the prompt only steers, is a paste, or is the client's.",

@@ -8,10 +8,12 @@ from tests.support.transcript import days_ago
 
 PORT = "The billing service listens on port 3100."
 QUESTION = "which port does the billing service listen on?"
+COLOURS = ("red", "green", "blue", "white", "black", "grey")
+THINGS = (("wall", "door", "fence", "gate", "roof"), ("shed", "boat", "chair", "table", "floor"))
 
 
 def test_a_memory_is_recalled_by_meaning_and_stands_in_for_its_passage(common):
-    project, rule = common.project(), "Always run the database migrations before deploying."
+    project, rule = common.project(), "From now on, run the database migrations before deploying."
     common.converse(project, f"{rule} The deploy script is broken today, have a look.", f"Understood. {rule}")
     common.run("distill")
     block = common.recall(project, "what has to happen to the schema ahead of a deploy?")
@@ -86,18 +88,19 @@ def test_the_briefing_goes_core_user_project_and_keeps_projects_apart(installed)
 def test_a_full_briefing_weighs_pins_importance_and_age(installed):
     box, project = installed, installed.project()
     box.write_session(
-        project, "Always feed the ancient tortoise.", "Ok.", "Always walk the ancient dog.", when=days_ago(400)
+        project, "From now on, feed the old tortoise.", "Ok.", "From now on, walk the old dog.", when=days_ago(400)
     )
     for day in range(2):
-        box.write_session(
-            project, " ".join(f"Always paint wall {n}{day} with 🙂 care." for n in range(35)), when=days_ago(day)
+        orders = (
+            f"From now on, paint the {colour} {thing} with 🙂 care." for colour in COLOURS for thing in THINGS[day]
         )
+        box.write_session(project, " ".join(orders), when=days_ago(day))
     box.write_session(project, "Remember: the vault opens at nine.", when=days_ago(5))
     box.run("ingest")
     box.run("distill")
     box.run("pin", box.report("search", "tortoise", cwd=project)[0]["id"])
     briefing = box.briefing(project)
-    assert 3800 < len(briefing.encode("utf-16-le")) // 2 <= 4000
+    assert 3700 < len(briefing.encode("utf-16-le")) // 2 <= 4000
     assert [word in briefing for word in ("tortoise", "vault", "dog")] == [True, True, False]
 
 

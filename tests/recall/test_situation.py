@@ -1,9 +1,13 @@
 """What is injected depends on the moment, and is a conclusion."""
 
+import re
+
 import pytest
 
 from memshare.capture import roles
 from memshare.capture.entry import Entry
+from memshare.recall import discussion
+from memshare.store import recall_log
 from memshare.text.terms import terms
 from tests.support.machine import Machine
 from tests.support.work import Session, check_out
@@ -17,6 +21,12 @@ def dev(tmp_path):
     with Machine(tmp_path, None) as machine:
         check_out(machine, "main")
         yield machine
+
+
+def opened(dev, block):
+    """Return the text that `show` gives for each id in the block."""
+    shown = (dev.call("show", id=id) for id in re.findall(r"^- \[(\w+)", block, re.MULTILINE))
+    return [" ".join(message["text"] for message in each["discussion"]) for each in shown]
 
 
 @pytest.mark.parametrize(
@@ -62,15 +72,40 @@ def test_only_the_conclusion_is_injected_and_the_rest_can_be_searched(dev):
         ["Here is the log of last night.", f"I was wrong about that. {CAUSE}"],
     ],
 )
-def test_a_claim_comes_with_the_correction_that_followed_it(dev, later):
+def test_a_claim_that_was_disputed_is_only_pointed_to_and_comes_with_its_correction_when_asked_for(dev, later):
     dev.converse("shop", "What is slow?", claim := "The orders report lacks an index on created_at.", *later)
-    [line] = [line for line in dev.recall("shop", "orders report lacks an index").splitlines() if claim in line]
-    assert line.endswith(f"{CAUSE})")
+    unasked = dev.recall("shop", "orders report lacks an index")
+    assert (claim in unasked, CAUSE in opened(dev, unasked)[0]) == (False, True)
+    asked = dev.recall("shop", "why did we say that the orders report lacks an index?")
+    assert asked.index(claim) < asked.index(CAUSE)
 
 
-def test_a_claim_that_stood_has_nothing_added(dev):
-    dev.converse("shop", "What is slow?", CAUSE, "No problem. Rename the table.", "Renamed.", "No, the other one.")
+def test_a_claim_that_stood_is_quoted(dev):
+    dev.converse("shop", "What is slow?", CAUSE, "Rename the table.", "Renamed.")
     assert f"] {CAUSE}\n" in dev.recall("shop", PROMPT)
+
+
+def test_pointers_say_when_where_and_how_it_began_and_an_amendment_follows_its_original(dev):
+    for branch, days, request, fee in (("fees", 9, "Design the late fee.", 5), ("refunds", 2, "Revisit late fees.", 7)):
+        with Session(dev, branch, days) as session:
+            session.turn("Fix the logo first.", "It is fixed.")
+            session.turn(request, "I propose a late fee of one daily rate for each day that a hire is late.")
+            session.turn("No, that is too much.", f"Then the late fee is {fee} euros for each day that a hire is late.")
+    block = dev.recall("shop", "implement the late fee for each day that a hire is late")
+    assert re.findall(r"· discussion on (\w+)] It began: “(.*)”", block) == [
+        ("fees", "Design the late fee."),
+        ("refunds", "Revisit late fees."),
+    ]
+    assert ("one daily rate" in block, "`show`" in block) == (False, True)
+    assert [f"{fee} euros" in text for fee, text in zip((5, 7), opened(dev, block), strict=True)] == [True, True]
+
+
+def test_a_request_that_the_agent_carried_out_is_not_quoted_as_a_statement(dev):
+    with Session(dev, "old", 40) as session:
+        session.turn(request := "The nightly export should skip the SFTP host on Sundays.")
+        session.edit("export.py")
+        session.reply("Done.")
+    assert f"said] {request}" not in dev.recall("shop", "the nightly export to the SFTP host on Sundays")
 
 
 def test_a_follow_up_needs_more_evidence_than_an_opening_or_a_question_about_the_past(dev):
@@ -121,7 +156,7 @@ def test_the_briefing_has_earlier_conclusions_of_this_branch_alone(dev):
             session.reply(reply)
     check_out(dev, "export")
     briefing = dev.briefing("shop", "today")
-    assert (CAUSE in briefing.partition("Earlier on this branch:")[2], "Tax." in briefing) == (True, False)
+    assert (CAUSE in briefing.partition("Earlier replies on this branch")[2], "Tax." in briefing) == (True, False)
     assert dev.recall("shop", PROMPT, "today") == ""
 
 
@@ -129,18 +164,43 @@ def test_a_prompt_that_names_another_project_is_pointed_to_the_search_tool(dev):
     dev.converse("billing", "What is slow?", CAUSE)
     assert dev.recall("shop", "the billing page is slow") == ""
     block = dev.recall("shop", question := "how does the billing repo do its nightly export?", "today")
-    assert ("`search`" in block, "SFTP" in block, dev.recall("shop", question, "today")) == (True, False, "")
+    assert ("`search_all_projects`" in block, "SFTP" in block, dev.recall("shop", question, "today")) == (
+        True,
+        False,
+        "",
+    )
     dev.configure(exclude=[dev.folder("billing")])
     assert dev.recall("shop", question) == ""
 
 
-def test_show_leads_through_the_whole_discussion(dev):
-    turns = [text for number in range(9) for text in (f"What about option {number}?", f"Option {number} is slow.")]
-    dev.converse("shop", *turns)
-    first = dev.call("show", id=dev.passage("Option 0 is"))
-    second = dev.call("show", id=first["continues_at"])
-    assert {message["text"] for message in first["discussion"] + second["discussion"]} == set(turns)
-    assert second["continues_at"] is None
+def test_show_gives_a_whole_discussion_with_its_commands_and_leads_on_through_a_longer_one(dev):
+    said = []
+    with Session(dev) as session:
+        for number in range(30):
+            said += [
+                f"What about option {number}?",
+                f"Option {number} is slow. {'It was measured twice. ' * 40}".strip(),
+            ]
+            session.turn(said[-2])
+            session.run(f"just bench {number}")
+            session.reply(said[-1])
+    parts = [dev.call("show", id=dev.passage("Option 0 is"))]
+    while parts[-1]["continues_at"]:
+        parts.append(dev.call("show", id=parts[-1]["continues_at"]))
+    texts = [[message["text"] for message in part["discussion"]] for part in parts]
+    assert (len(texts[0]) > 20, set().union(*texts)) == (True, set(said))
+    assert max(len("".join(each)) for each in texts) <= discussion.BUDGET
+    assert {"command": "just bench 12", "folder": dev.shop} in parts[0]["commands"]
+
+
+def test_words_that_were_marked_unhelpful_do_not_return_from_another_session_or_make_room(dev):
+    for reply in (CAUSE, CAUSE, "The nightly export is a CSV file, which goes to the SFTP host."):
+        dev.converse("shop", "What is slow?", reply)
+    before = dev.recall("shop", PROMPT)
+    [logged] = recall_log.select(dev.state.database)
+    dev.call("mark_unhelpful", recall=logged.number, ids=re.findall(r"\[(\w+) .*throttles", before), is_unhelpful=True)
+    assert dev.recall("shop", PROMPT) in ("", re.sub(".*throttles.*\n", "", before))
+    assert CAUSE in before
 
 
 def test_a_question_in_a_memorys_own_words_gets_it_and_no_other(common):

@@ -1,4 +1,4 @@
-"""Answers in the shape that the distiller asks of a language model."""
+"""Answers in the shapes that memshare asks of a language model."""
 
 import json
 import re
@@ -13,7 +13,7 @@ def memory(quote, text=None, type="fact", scope="project", importance=3, repeats
 
 def answer(*memories, done="", open="", next=""):
     def reply(request):
-        known = [json.loads(line) for line in re.findall(r'^\{"label":.*', prompt_of(request), re.MULTILINE)]
+        known = notes(request)
 
         def label(words):
             return words and "".join(each["label"] for each in known if words in each["text"])
@@ -30,6 +30,20 @@ def answer(*memories, done="", open="", next=""):
         return [tool("StructuredOutput", memories=labelled, summary={"done": done, "open": open, "next": next})]
 
     return reply
+
+
+def picks(*words, sure=True):
+    """Choose the notes that hold these words, in answer to a request for what to recall."""
+
+    def reply(request):
+        labels = [note["label"] for each in words for note in notes(request) if each in note["text"]]
+        return [tool("StructuredOutput", picks=[{"label": label, "why": "", "sure": sure} for label in labels])]
+
+    return reply
+
+
+def notes(request):
+    return [json.loads(line) for line in re.findall(r'^\{"label":.*', prompt_of(request), re.MULTILINE)]
 
 
 def prompt_of(request):

@@ -139,12 +139,12 @@ class Sandbox:
             self.git(folder, "remote", "add", "origin", remote)
         return folder
 
-    def command(self, event):
+    def command(self, event, is_async=False):
         [command] = [
             hook["command"]
             for group in json.loads(self.settings.read_text())["hooks"][event]
             for hook in group["hooks"]
-            if not hook.get("async")
+            if hook.get("async", False) == is_async
         ]
         return command
 

@@ -59,7 +59,7 @@ class Reply:
         self.blocks.append(block.text)
         context.note_given(block.ids, listener)
         if listener and context.host and context.host.keeps_blocks:
-            shown.add(database, listener, block.ids, len(block.text))
+            shown.add(database, listener, block.ids)
             self.if_lost.append(partial(shown.remove, database, listener, block.ids))
         if counted_as:
             self.if_delivered.append(partial(injected.add, database, counted_as, len(block.text)))

@@ -9,6 +9,7 @@ _STATEMENTS = """
     CREATE INDEX model_calls_by_time ON model_calls (time);
     -- See store.recall_log.LoggedLine.
     ALTER TABLE recalls ADD COLUMN lines TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE shown DROP COLUMN characters;
     DROP TABLE memory_files;
     DELETE FROM state WHERE key = 'sketched_revision'
 """

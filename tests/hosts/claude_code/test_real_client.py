@@ -2,7 +2,8 @@
 
 import json
 
-from tests.support.mock_api import text, tool
+from tests.support import answers
+from tests.support.mock_api import MockApi, text, tool
 from tests.support.sandbox import eventually
 
 FINDING = "The checkout times out because the tax service is called once for each line item."
@@ -82,3 +83,15 @@ def test_the_projects_read_only_tools_run_unasked_and_no_other(box, api, ask):
         ask(shop, "Go on.", "--permission-mode", "default")  # Nobody is there to allow a tool.
         assert ("haven't granted" not in api.last_sent()) == runs
     assert box.listed(shop) == [FINDING]
+
+
+def test_what_a_model_chose_reaches_the_agent_after_its_next_tool_call(box, api, ask):
+    shop = box.project("shop")
+    with MockApi() as model:
+        box.env |= {"MEMSHARE_LLM": "openai", "MEMSHARE_LLM_URL": f"{model.url}/v1"}
+        box.converse(shop, "What is slow?", FINDING)
+        box.converse(shop, "Rename the logo file.", "It is now called brand.svg, and the header uses that name.")
+        model.usual = answers.picks("tax service")
+        api.replies = [[tool("Bash", command="sleep 4")]]
+        ask(shop, "make checkout faster", "--allowedTools", "Bash")
+    assert [FINDING in json.dumps(request["messages"]) for request in api.requests] == [False, True]

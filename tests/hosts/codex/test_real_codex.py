@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support import answers
 from tests.support.codex import Client, ResponsesApi, collaborate, say, use
 from tests.support.sandbox import eventually
 from tests.support.work import Session
@@ -71,3 +72,16 @@ def test_work_passes_between_the_agents(installed, program):
 
         box.run("disconnect", "codex")
         assert "memory_briefing" not in codex.ask(shop, "Anything new?")
+
+
+def test_what_a_model_chose_reaches_the_agent_after_its_next_tool_call(local, api, program):
+    shop = local.project("shop")
+    local.converse(shop, "What is slow?", FINDING)
+    local.converse(shop, "Rename the logo file.", "It is now called brand.svg, and the header uses that name.")
+    api.usual = answers.picks("connection pool")
+    with ResponsesApi() as responses:
+        codex = Client(program, local, responses)
+        local.run("connect", "codex")
+        codex.trust_hooks()
+        codex.ask(shop, "make checkout faster", use("exec_command", cmd="sleep 4"))
+    assert [FINDING in json.dumps(request["input"]) for request in responses.requests] == [False, True]
