@@ -21,7 +21,7 @@ from memshare.recall.situation import Situation
 INSTRUCTIONS = resources.files("memshare.recall").joinpath("choosing.md").read_text("utf-8")
 
 _MOST_PICKS = 3
-_LONGEST_NOTE, _LONGEST_GIVEN = 360, 110
+_LONGEST_GIVEN = 110
 _MOST_GIVEN = 12
 _ENDS_OF_THE_PROMPT, _ENDS_OF_A_MESSAGE = 900, 300
 _LONGEST_CLEANED = 50_000
@@ -97,7 +97,7 @@ def _note(situation: Situation, label: str, row: Passage) -> dict[str, object]:
     else:
         note |= {"kind": render.speaker(row.speaker, row.via), "about": pointers.opening(situation, row)}
     note |= {"same_branch": True} if situation.is_from_branch(row) else {}
-    return note | {"text": shortened(row.text, _LONGEST_NOTE)}
+    return note | {"text": shortened(row.text, shortlist.LONGEST_NOTE)}
 
 
 def _may_show(situation: Situation, destination: Destination, row: Passage) -> bool:

@@ -54,6 +54,10 @@ def as_answer(situation: Situation, rows: Sequence[Passage]) -> Iterator[Line]:
 
 def as_offer(situation: Situation, rows: Sequence[Passage]) -> Iterator[Line]:
     """Offer a few memories and discussions that nobody asked for."""
+    # A memory has the upshot of the turn that it came from, and `show` leads from it to the discussion.
+    sources = (source for row in rows if row.is_memory for source in situation.storage.memories.sources(row.id))
+    told = {(row.session, row.turn) for row in situation.catalog.of_messages(source.message for source in sources)}
+    rows = [row for row in rows if (row.session, row.turn) not in told]
     for row in islice(one_per_discussion(rows), _MOST_OFFERS):
         if row.kind != PASSAGE:
             yield lines.of_row(situation, row)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import islice
 
 from memshare.index import memory_rows
 from memshare.index.catalog import COMMIT, PASSAGE, Passage
@@ -12,7 +11,11 @@ from memshare.recall.rank import rank
 from memshare.recall.situation import Situation
 from memshare.store import memory_queries
 
-_MEMORIES, _DISCUSSIONS, _COMMITS = 30, 6, 3
+LONGEST_NOTE = 360
+# Room in bytes, which track tokens in any script. With the rest of a request, it fits a local model's 8,192 tokens.
+_FOR_MEMORIES, _FOR_DISCUSSIONS, _FOR_COMMITS = 10_000, 2800, 800
+_LABELS_BYTES = 70
+_NEWEST = 30
 _FUSION = 10  # The usual constant of reciprocal rank fusion is 60, which suits far longer lists.
 
 
@@ -26,12 +29,17 @@ def for_prompt(situation: Situation, prompt: str, may_show: Callable[[Passage], 
         pools = (search.for_prompt(situation, each, kinds) for each in queries)
         return [[each.row for each in rank(pool) if not each.row.role and not each.is_unrelated] for pool in pools]
 
-    def best(rows: Sequence[Passage], limit: int) -> list[Passage]:
-        return list(islice((row for row in rows if row.id not in situation.shown and may_show(row)), limit))
+    def best(rows: Sequence[Passage], room: int) -> list[Passage]:
+        taken = []
+        for row in (row for row in rows if row.id not in situation.shown and may_show(row)):
+            taken.append(row)
+            if (room := room - len(row.text[:LONGEST_NOTE].encode()) - _LABELS_BYTES) <= 0:
+                break
+        return taken
 
     # The prompt counts twice. Work that goes on from the newest memories often has no word in common with them.
     by_prompt, *by_topic = ranked(situation.memory_kinds, [asked, *topic])
-    memories = best(_fused([by_prompt, by_prompt, *by_topic, _newest(situation)]), _MEMORIES)
+    memories = best(_fused([by_prompt, by_prompt, *by_topic, _newest(situation)]), _FOR_MEMORIES)
 
     quoted = {source.quote for row in memories for source in situation.storage.memories.sources(row.id)} - {""}
     by_prompt, *by_topic = ranked([PASSAGE], [asked, *topic])
@@ -40,13 +48,13 @@ def for_prompt(situation: Situation, prompt: str, may_show: Callable[[Passage], 
         for row in _fused([by_prompt, by_prompt, *by_topic])
         if row.kind == PASSAGE and not any(each in row.text for each in quoted)
     ]
-    discussions = best(list(select.one_per_discussion(uncovered)), _DISCUSSIONS)
-    return [*memories, *discussions, *best(ranked([COMMIT], [asked])[0], _COMMITS)]
+    discussions = best(list(select.one_per_discussion(uncovered)), _FOR_DISCUSSIONS)
+    return [*memories, *discussions, *best(ranked([COMMIT], [asked])[0], _FOR_COMMITS)]
 
 
 def _newest(situation: Situation) -> list[Passage]:
     """Return the newest memories, with those of this branch first."""
-    ids = memory_queries.latest(situation.storage.database, situation.project.ids, _MEMORIES)
+    ids = memory_queries.latest(situation.storage.database, situation.project.ids, _NEWEST)
     found = situation.storage.memories.get({*ids, *situation.memories_of_branch}).values()
     current = [memory_rows.as_row(memory) for memory in found if not memory.until]
     return sorted(current, key=lambda row: (row.id not in situation.memories_of_branch, -row.time))

@@ -8,10 +8,10 @@ from memshare.index.catalog import Passage
 from memshare.recall.situation import Situation
 from memshare.store import memory_queries
 from memshare.store.memories import Memory
-from memshare.text import cues
+from memshare.text import cues, steering
 from memshare.text.terms import terms
 
-_LONGEST_REQUEST = 80
+_LONGEST_REQUEST, _MOST_OTHER_TERMS = 80, 2
 _LEAST_IMPORTANCE = 3
 _SHORTEST_ERROR_FRAGMENT = 16
 _TEXT_SEARCHED = 20_000
@@ -20,11 +20,17 @@ _TICKET = re.compile(r"#\d{2,}")
 
 def rule_before(situation: Situation, prompt: str) -> Memory | None:
     """Return the weightiest rule that applies before the action. Of equals, the one that was said last."""
-    if len(prompt) > _LONGEST_REQUEST:
+    if len(prompt) > _LONGEST_REQUEST or (cues.QUESTION.search(prompt) and not cues.REQUEST.search(prompt)):
         return None
     asked, memories, ids = set(terms(prompt)), situation.storage.memories, situation.project.ids
-    rules = memory_queries.rules(memories.database, ids, _LEAST_IMPORTANCE)
-    fitting = [rule.id for rule in rules if any(action <= asked for action in _actions(rule.precedes, rule.text))]
+    rules, subject = memory_queries.rules(memories.database, ids, _LEAST_IMPORTANCE), steering.subject_terms(prompt)
+    # A prompt with much else in it only mentions the action: "why are these commits missing from the list?"
+    fitting = [
+        rule.id
+        for rule in rules
+        for action in _actions(rule.precedes, rule.text)
+        if action <= asked and len(subject - action) <= _MOST_OTHER_TERMS
+    ]
     overridden = memories.overriders(ids) if fitting else {}
     return next((memories.find(id) for id in fitting if id not in overridden), None)
 

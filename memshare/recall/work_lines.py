@@ -11,6 +11,7 @@ from memshare.index.turns import Step
 from memshare.recall.pack import Line
 from memshare.recall.render import escape, project_name
 from memshare.recall.situation import Situation
+from memshare.text import similarity
 from memshare.work import commands, git, history
 from memshare.work.fixes import Fix
 from memshare.work.record import Movement, Parallel
@@ -60,8 +61,11 @@ def of_state(situation: Situation, state: Stint) -> list[Line]:
         for name, text in parts.items()
         if text
     }
-    # The reply that the conclusion is from need not be quoted again.
-    return [replace(line, words=parts[name]) if name == "last conclusion" else line for name, line in lines.items()]
+    if conclusion := lines.get("last conclusion"):  # It stands for the passage that it quotes, so that is not repeated.
+        rows = situation.catalog.of_messages([state.concluded_in])
+        quoted = next((row.id for row in rows if similarity.says_all_of(state.conclusion, row.text)), conclusion.id)
+        lines["last conclusion"] = replace(conclusion, id=quoted, words=state.conclusion)
+    return list(lines.values())
 
 
 def of_open_work(situation: Situation, states: Sequence[Stint], heading: str) -> Iterator[Line]:

@@ -63,7 +63,9 @@ def rules(database: Database, projects: Sequence[str], least_importance: int) ->
     """List the current memories that may apply before some action, the most important and then the latest first."""
     is_typed_rule = f"origin != '{BY_LLM}' AND (instr(lower(text), 'before ') OR instr(text, '前'))"
     is_current = f"project IN {LIST} AND status = '{ACTIVE}' AND origin NOT IN {LIST} AND importance >= ?"
-    condition = f"{is_current} AND (precedes != '' OR {is_typed_rule}) ORDER BY importance DESC, time DESC"
+    # A model's fact tells how things stood, and would be out of place before each such action.
+    is_written_rule = f"precedes != '' AND NOT (origin = '{BY_LLM}' AND type = 'fact')"
+    condition = f"{is_current} AND ({is_written_rule} OR {is_typed_rule}) ORDER BY importance DESC, time DESC"
     return database.rows(Rule, "memories", condition, as_list(["", *projects]), _OWN_NOTES, least_importance)
 
 

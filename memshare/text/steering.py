@@ -36,15 +36,25 @@ _CHORES = frozenset(
         uncommitted staged description short give resolve update again quick thorough sure feedback new meaningful"""
     )
 )
+_PUBLISHING = frozenset(terms("commit push ship merge pr 提交 推送 合并"))
 
 
 def only_steers(text: str) -> bool:
     return not _other_terms(text)
 
 
+def only_carries_on(text: str) -> bool:
+    """Return whether a prompt only steers, and asks for nothing that a user may have a rule about."""
+    return only_steers(text) and _PUBLISHING.isdisjoint(terms(text))
+
+
 def names_no_subject(text: str) -> bool:
     """Return whether a prompt only steers, or asks for a chore that could be about anything."""
-    return not re.search(r"#\d", text) and _CHORES.issuperset(_other_terms(text))
+    return not re.search(r"#\d", text) and not subject_terms(text)
+
+
+def subject_terms(text: str) -> set[str]:
+    return set(_other_terms(text)) - _CHORES
 
 
 def _other_terms(text: str) -> list[str]:

@@ -34,6 +34,7 @@ class Stint:
     open: dict[str, float] = field(default_factory=dict)  # Each item, with when it was last called open.
     next: str = ""
     conclusion: str = ""
+    concluded_in: str = ""  # The id of the reply that the conclusion is from.
     files: list[str] = field(default_factory=list)
     is_judged: bool = False  # A language model has read it to its end, and wrote what is open.
     sources: tuple[str, ...] = ()  # The other sessions and the commits whose words it has.
@@ -54,6 +55,7 @@ def of_visit(turns: Turns, visit: Visit, summary: Summary | None = None) -> Stin
     span = read[0].number, last.number, visit.branch
     edits, tasks = (turns.steps(visit.session, kind, *span) for kind in ("edit", "tasks"))
     finished, unfinished = _tasks(tasks)
+    concluding = _concluding(counted)
     stint = Stint(
         *visit[:3],
         start=read[0].start,
@@ -64,7 +66,8 @@ def of_visit(turns: Turns, visit: Visit, summary: Summary | None = None) -> Stin
         done=finished,
         open=_called_open(counted) | unfinished,
         next=" ".join(excerpts.notes_for_next_session(counted[-1].prompt)),
-        conclusion=_conclusion(counted),
+        conclusion=excerpts.conclusion(concluding.reply) if concluding else "",
+        concluded_in=concluding.reply_message if concluding else "",
         files=list(dict.fromkeys(step.text for step in edits if step.project == visit.project)),
         turns=counted,
     )
@@ -123,11 +126,11 @@ def _goal(turns: Turns, counted: Sequence[Turn]) -> str:
     return next(filter(None, map(excerpts.goal, [*plans, *counted, *own])), "")
 
 
-def _conclusion(turns: Sequence[Turn]) -> str:
-    """Return the start of the last reply. One that only acknowledges gives way to a report of work just before it."""
+def _concluding(turns: Sequence[Turn]) -> Turn | None:
+    """Return the turn with the last reply. One that only acknowledges gives way to a report of work just before it."""
     answered = [turn for turn in turns if turn.reply][-_TURNS_WITH_A_CONCLUSION:]
     reports = [turn for turn in answered if is_full(turn.reply) and (turn.has_changes or turn is answered[-1])]
-    return excerpts.conclusion((reports or answered)[-1].reply) if answered else ""
+    return (reports or answered)[-1] if answered else None
 
 
 def _called_open(turns: Sequence[Turn]) -> dict[str, float]:

@@ -76,6 +76,8 @@ def test_steering_and_the_same_subject_again_cost_no_call(dev, api):
     for prompt in ("ok, go ahead", "繼續", PROMPT, f"please {PROMPT}"):
         ask(dev, prompt)
     assert len(api.requests) == 1
+    ask(dev, "ok, commit it")
+    assert len(api.requests) == 2
 
 
 def test_a_discussion_that_no_memory_covers_can_be_chosen_and_comes_with_its_correction(dev, api):

@@ -88,14 +88,18 @@ def test_the_briefing_goes_core_user_project_and_keeps_projects_apart(installed)
 def test_a_full_briefing_weighs_pins_importance_and_age(installed):
     box, project = installed, installed.project()
     box.write_session(
-        project, "From now on, feed the old tortoise.", "Ok.", "From now on, walk the old dog.", when=days_ago(400)
+        project,
+        "From now on, feed the old tortoise.",
+        "Ok.",
+        f"From now on, walk the old dog {'very ' * 15}far.",
+        when=days_ago(400),
     )
     for day in range(2):
         orders = (
             f"From now on, paint the {colour} {thing} with 🙂 care." for colour in COLOURS for thing in THINGS[day]
         )
         box.write_session(project, " ".join(orders), when=days_ago(day))
-    box.write_session(project, "Remember: the vault opens at nine.", when=days_ago(5))
+    box.write_session(project, "From now on, lock the vault at nine.")
     box.run("ingest")
     box.run("distill")
     box.run("pin", box.report("search", "tortoise", cwd=project)[0]["id"])

@@ -139,7 +139,8 @@ def test_a_pasted_plan_and_a_chore_get_nothing(dev):
 def test_an_action_brings_the_rule_that_precedes_it_once(dev, rule, prompt):
     dev.remember(rule)
     dev.remember("Tag the version before you deploy.")
-    assert dev.recall("shop", "go on", "today") == ""
+    for other in ("go on", "why is that commit missing?", "the changelog page lists every commit twice", "提交了吗"):
+        assert "before" not in dev.recall("shop", other, "today").replace("前", "before")
     assert [line.partition("] ")[2] for line in dev.recall("shop", prompt, "today").splitlines()[2:-1]] == [rule]
     assert dev.recall("shop", prompt, "today") == dev.recall("blog", prompt) == ""
 

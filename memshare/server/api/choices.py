@@ -16,7 +16,7 @@ from memshare.hook import layout
 from memshare.llm import spend
 from memshare.privacy.policy import Destination
 from memshare.text import similarity
-from memshare.text.steering import only_steers
+from memshare.text.steering import only_carries_on
 
 if TYPE_CHECKING:
     from memshare.recall.history import Asked
@@ -76,7 +76,7 @@ class Choices:
             session = self._sessions.pop(asked.session, _Session())
             self._sessions[asked.session] = session
             session.prompt = asked.prompt
-            if destination and not only_steers(searched[:2000]):
+            if destination and not only_carries_on(searched[:2000]):
                 is_stale = situation.policy.watch()
                 lines = self._threads.submit(self._choose, situation, searched, destination, session, is_stale)
                 session.choice = Choice(asked, lines, is_stale)
