@@ -15,30 +15,13 @@ from benchmarks import (
     masking,
     quality,
     real_prompts,
-    real_sessions,
     speed,
     sync,
-    trials,
     two_agents,
-    with_memories,
 )
-from benchmarks.recorded_model import RecordedModel
-from memshare.settings import Settings
 from tests.drills import crashes, full_disk, load, writers
-from tests.support.sandbox import CHECKOUT
 
 OTHER_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-
-
-def fitting() -> None:
-    written, played = trials.gather(Settings.model), {}
-    with RecordedModel() as llm:
-        for corpus in real_sessions.CORPORA:
-            played |= {(corpus, bool(used)): list(real_prompts.gather(corpus, used)) for used in (None, llm)}
-    fit.report_shipped(written)
-    fit.report_fit(written, played)
-    fit.report_signals(written, played)
-    fit.plot(played, CHECKOUT / "docs" / "help-against-cost.png")
 
 
 def under_load() -> None:
@@ -47,15 +30,18 @@ def under_load() -> None:
 
 
 PARTS = {
+    "real-prompts": real_prompts.run,
+    "real-prompts-with-model": real_prompts.run_with_model,
+    "real-prompts-only-sure": lambda: real_prompts.run_with_model(only_sure=True),
+    "curve": real_prompts.run_curve,
     "quality": quality.run,
     "other-model": lambda: quality.run(OTHER_MODEL, ("git-sync",)),
     "locomo": locomo.run,
-    "fit": fitting,
+    "fit": fit.run,
     "speed": speed.run,
     "scale": speed.run_at_scale,
     "large-store": large_store.run,
     "disk": speed.run_many_captures,
-    "memories": with_memories.run,
     "masking": masking.run,
     "rules": extraction.run,
     "distilling": distilling.run,

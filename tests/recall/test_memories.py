@@ -105,7 +105,7 @@ def test_a_full_briefing_weighs_pins_importance_and_age(installed):
     box.run("pin", box.report("search", "tortoise", cwd=project)[0]["id"])
     briefing = box.briefing(project)
     assert 3700 < len(briefing.encode("utf-16-le")) // 2 <= 4000
-    assert [word in briefing for word in ("tortoise", "vault", "dog")] == [True, True, False]
+    assert [word in briefing for word in ("the old tortoise", "the vault", "the old dog")] == [True, True, False]
 
 
 def test_an_override_hides_a_habit_in_that_project_only_and_only_while_it_lasts(installed):

@@ -139,8 +139,9 @@ def test_a_pasted_plan_and_a_chore_get_nothing(dev):
 def test_an_action_brings_the_rule_that_precedes_it_once(dev, rule, prompt):
     dev.remember(rule)
     dev.remember("Tag the version before you deploy.")
+    dev.converse("shop", "Rename the orders table.", "It is now called purchases.", session="today")
     for other in ("go on", "why is that commit missing?", "the changelog page lists every commit twice", "提交了吗"):
-        assert "before" not in dev.recall("shop", other, "today").replace("前", "before")
+        assert dev.recall("shop", other, "today") == ""
     assert [line.partition("] ")[2] for line in dev.recall("shop", prompt, "today").splitlines()[2:-1]] == [rule]
     assert dev.recall("shop", prompt, "today") == dev.recall("blog", prompt) == ""
 
