@@ -245,6 +245,9 @@ class Catalog(SqliteFile):
     def find(self, prefix: str) -> Passage:
         return find_by_prefix(self.select, prefix)
 
+    def starting_with(self, prefix: str) -> list[Passage]:
+        return self.select("id >= ? AND id < ? LIMIT 2", prefix, prefix + "~") if prefix else []
+
     def short_id(self, full_id: str) -> str:
         collision = "SELECT 1 FROM passages WHERE id >= ?1 AND id < ?1 || '~' AND id != ?2"
         prefixes = (full_id[:length] for length in range(SHORTEST_ID, len(full_id)))

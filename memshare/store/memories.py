@@ -137,6 +137,9 @@ class Memories:
         hidden = self.get(memory.overrides for memory in hiding) if hiding else {}
         return {m.overrides: m for m in hiding if m.overrides in hidden and hidden[m.overrides].scope == "user"}
 
+    def overriding(self, ids: Iterable[str]) -> list[Memory]:
+        return self.select(f"overrides != '' AND overrides IN {LIST}", as_list(ids))
+
     def latest(self, memory: Memory) -> Memory:
         """Follow a memory's successors and return the last, or the memory itself if it has none."""
         seen = {memory.id}
@@ -151,6 +154,15 @@ class Memories:
         while older := self.select(f"superseded_by IN {LIST} AND id NOT IN {LIST}", as_list(ids), as_list(ids)):
             ids.update(version.id for version in older)
         return ids
+
+    def versions(self, ids: Iterable[str]) -> set[str]:
+        """Return the ids, with those of all that they have ever superseded or been superseded by, at any remove."""
+        successor = "json_extract(changes, '$.superseded_by')"
+        pairs = self.database.run(f"SELECT memory, {successor} FROM memory_events WHERE {successor} != ''")
+        found = set(ids)
+        while more := {id for pair in pairs if found.intersection(pair) for id in pair} - found:
+            found |= more
+        return found
 
     def before_edits(self, memories: Iterable[Memory]) -> list[Memory]:
         """Return the wordings that the user has edited away, as if each had been superseded at its edit."""

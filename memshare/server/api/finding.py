@@ -63,17 +63,25 @@ def find_sessions(context: Context, query: str, folder: str, all_projects: bool,
         return _described(context, projects, latest, limit)
     if found := words.sessions_with(catalog, query, ids) if ids else {}:
         return _described(context, projects, {id: found[id] for id in latest if id in found}, limit)
-    situation, view = context.situation(context.project(folder)), dict.fromkeys(ids, math.inf)
-    ranking = search.explicit(situation, query, view, _SEARCHED, kinds=[PASSAGE])
-    return _described(context, projects, _first_by_session(each for each in ranking if _is_near(each)), limit)
+    return _described(context, projects, sessions_near(context, context.project(folder), ids, query), limit)
+
+
+def sessions_near(context: Context, here: Project, ids: Sequence[str], query: str) -> dict[str, Passage | None]:
+    """Return the sessions of these projects that are near the query in meaning, each with its best passage."""
+    ranking = search.explicit(context.situation(here), query, dict.fromkeys(ids, math.inf), _SEARCHED, kinds=[PASSAGE])
+    return _first_by_session(each for each in ranking if _is_near(each))
 
 
 @operation
 def about(context: Context, topic: str, folder: str) -> About:
+    return about_in(context, topic, context.project(folder))
+
+
+def about_in(context: Context, topic: str, project: Project) -> About:
     """Return the current memories, open work, commits and sessions that bear on a topic or a path."""
     if not (topic := topic.strip()):
         raise MemshareError("The topic is empty. Give a few words, or the path of a file.")
-    project, state = context.project(folder), context.state
+    state = context.state
     context.readable(project, ())
     context.read_commits(project)
     situation, path = context.situation(project), _as_path(context, project, topic)
