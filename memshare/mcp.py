@@ -160,7 +160,7 @@ def forget(
     dry_run: Annotated[bool, Field(description="List all that would go with it, and erase nothing.")] = False,
 ) -> str:
     """Erase a memory or passage for good, with its history and sources. Only when the user asks."""
-    _call(lookup.show, id, _folder)  # This fails for an item of another project.
+    _call(lookup.show, id, _folder, is_counted=False)  # This fails for an item of another project.
     if text is not None and not _call(lookup.has_text, id, text):
         raise ToolError(f"Nothing was forgotten: that is not the text of {escape(id)}. Check both with `show`.")
     shown = _shown_lists.pop(id, forgetting.ONLY_IDS)

@@ -14,6 +14,7 @@ from memshare.memories import unread
 from memshare.server.api import server
 from memshare.server.api.doctor import findings
 from memshare.server.api.status import Syncing, gather, of_hosts
+from memshare.server.api.usage import Usage
 from memshare.store import markdown_files
 from memshare.store.database import Database
 
@@ -21,7 +22,7 @@ from memshare.store.database import Database
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show what is stored, and what is still being read."""
+    """Show what is stored and still to be read, and how memshare has helped at what cost."""
     home = Home.from_environment()
     if unread.versions(home) != markdown_files.versions(Database(home)):
         with suppress(MemshareError):
@@ -35,15 +36,18 @@ def status(as_json: bool) -> None:
     stored = f"{count(report['passages'], 'passage')} from {count(report['sessions'], 'session')}"
     calls = f"{distilling['calls_today']:,} of {count(distilling['daily_calls'], 'call')}"
     characters = f"{distilling['chars_today']:,} of {count(distilling['daily_chars'], 'character')}"
+    choices = f"{distilling['choices_today']:,} of {count(distilling['daily_choices'], 'choice')}"
     process = report["server"]
     rows = {
         "state": "paused" if report["paused"] else str(report["failure"] or "on"),
         "stored": f"{stored} in {count(report['projects'], 'project')}",
         "memories": f"{report['memories']:,} current; {count(distilling['waiting'], 'session')} to distil",
-        "llm": distilling["failure"] or f"{distilling['llm']}; today {calls}, {characters}",
+        "llm": distilling["failure"] or f"{distilling['llm']}; today {calls}, {characters}, {choices}",
         **({"by rules": read_by_rules(distilling["withheld"])} if distilling["withheld"] else {}),
         "pending": waiting if any(pending.values()) else "nothing",
         "last day": f"recalled for {recalls['recalled']:,} of {count(recalls['prompts'], 'prompt')}",
+        "helped": _benefit(report["last_30_days"]),
+        "cost": _cost(report["last_30_days"]),
         "model": report["model"]["name"] + ("" if report["model"]["ready"] else " (recall goes by keyword)"),
         "server": f"running, pid {process['pid']}" if process else "not running; the next prompt starts it",
         **{name: "\n".join(status[1]) if status else "not connected" for name, status in hosts.items()},
@@ -51,6 +55,18 @@ def status(as_json: bool) -> None:
         "data": report["home"],
     }
     say_table(rows.items(), ["dim", ""])
+
+
+def _benefit(used: Usage) -> str:
+    recalled = f"recalled for {used['recalled']:,} of {count(used['prompts'], 'prompt')}"
+    hints = f"the next command worked after {used['hints_worked']:,} of {count(used['hints'], 'hint')}"
+    return f"in 30 days, {recalled}; {hints}; agents opened {count(used['opened'], 'id')}"
+
+
+def _cost(used: Usage) -> str:
+    tokens = f"{count(used['tokens'], 'token')} in {count(used['calls'], 'call')} to the language model"
+    estimate = f" ({used['estimated_tokens']:,} of them estimated from characters)" if used["estimated_tokens"] else ""
+    return f"in 30 days, {count(used['characters'], 'character')} added to the agents' context; {tokens}{estimate}"
 
 
 def read_by_rules(withheld: list[WithheldCount]) -> str:

@@ -231,6 +231,10 @@ class Turns:
         table = "steps INDEXED BY steps_by_signature"
         return self._catalog.rows(Step, table, condition, as_list(projects), signature, limit)
 
+    def failure_nearest(self, session: str, moment: float) -> Step | None:
+        condition = "session = ? AND kind = 'command' AND outcome != 'ok' ORDER BY abs(time - ?) LIMIT 1"
+        return next(iter(self._steps(condition, session, moment)), None)
+
     def recurring(self, projects: Sequence[str], since: float, least_sessions: int) -> dict[str, int]:
         """Count the sessions in which each signature was seen, and return the commonest first."""
         select = "SELECT signature, count(DISTINCT session) AS sessions FROM steps INDEXED BY failures_by_time"

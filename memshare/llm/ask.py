@@ -90,6 +90,8 @@ class Asker:
         except TooLong:
             self._room = self.room_for_text(instructions) // 2
             raise
+        finally:  # An answer that is of no use costs as much.
+            llm_calls.record_tokens(self._database, call, backend.tokens)
         self.has_answered = True
         llm_calls.mark_answered(self._database, call, len(answer.model_dump_json()))
         spend.end_back_off(self._database, self.destination, self._purpose)

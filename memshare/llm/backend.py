@@ -74,6 +74,7 @@ class TooLong(Failure):
 class Backend(Protocol):
     name: str
     batch_characters: int  # How much conversation goes in one call.
+    tokens: int | None  # Sent and received in the last call, if the provider reported that.
 
     def is_usable(self) -> bool:
         """Return False if the setting is `auto` and there is no login. Raise Failure if there was one before."""

@@ -14,6 +14,7 @@ import orjson
 from memshare import files
 from memshare.errors import Cancelled
 from memshare.hook import variables
+from memshare.lenient_json import dig
 from memshare.llm.backend import Failure, TooLong
 from memshare.privacy.destinations import Destination
 from memshare.store import llm_calls
@@ -26,6 +27,7 @@ _USUAL_PLACES = ("~/.local/bin", "~/.claude/local")
 _STATUS_SECONDS = 20
 DEFAULT_MODEL = "haiku"
 _FAMILIES = ("haiku", "sonnet", "opus", "claude")  # The cheapest first. One that is not listed counts as the dearest.
+_TOKEN_COUNTS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
 # Options that a client may refuse, each with how it says so and what to pass instead.
 _OPTIONAL = {
     "--safe-mode": (re.compile(rb"unknown option.*--safe-mode"), []),
@@ -63,6 +65,7 @@ def find_program(database: Database) -> str | None:
 class Claude:
     name = "claude"
     batch_characters = 30_000
+    tokens: int | None = None
 
     def __init__(self, database: Database, destination: Destination, is_cancelled: Callable[[], bool]) -> None:
         self._database = database
@@ -113,6 +116,7 @@ class Claude:
         if done.returncode == child_process.TIMED_OUT:
             raise Failure.timed_out(seconds)
         result = _result(done)
+        self.tokens = _tokens(result)
         _check_model(result, self._model)
         return _answer(result, done.returncode)
 
@@ -145,6 +149,11 @@ def _result(done: subprocess.CompletedProcess[bytes]) -> dict[str, Any]:
             case dict(result) | [*_, dict(result)]:  # With the setting `verbose`, it prints every message.
                 return result
     return {"is_error": True, "result": (done.stdout + done.stderr).decode(errors="replace")}
+
+
+def _tokens(result: dict[str, Any]) -> int | None:
+    counts = (dig(each, int, name) for each in dig(result, dict, "modelUsage").values() for name in _TOKEN_COUNTS)
+    return sum(counts) or None
 
 
 def _check_model(result: dict[str, Any], asked_for: str) -> None:

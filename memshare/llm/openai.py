@@ -29,6 +29,7 @@ class OpenAi:
     name = "openai"
     # With the instructions and the answer, this fits the 8,192 tokens that a local LLM commonly has.
     batch_characters = 8000
+    tokens: int | None = None
 
     def __init__(self, destination: Destination) -> None:
         self._settings, self._variables = destination.settings, destination.variables
@@ -43,6 +44,7 @@ class OpenAi:
 
     def ask(self, instructions: str, text: str, schema: dict[str, Any]) -> object:
         completion = self._complete(instructions, text, _strict(schema))
+        self.tokens = dig(completion, int, "usage", "total_tokens") or None
         if _was_prompt_cut(completion, instructions + text):
             raise TooLong(f"{_WHO} read only part of the text. The next try sends less. {_MORE_CONTEXT}")
         choice = completion["choices"][0]

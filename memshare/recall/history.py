@@ -79,7 +79,9 @@ def why(recall: Recall) -> dict[str, Any]:
 
 
 def _logged_lines(block: Block, is_chosen: bool) -> list[LoggedLine]:
-    return [LoggedLine(line.id, line.heading, line.text, list(line.sources), is_chosen) for line in block.lines]
+    return [
+        LoggedLine(line.id, line.heading, line.text, list(line.sources), is_chosen, line.cause) for line in block.lines
+    ]
 
 
 def _relevances(recall: Recall) -> dict[str, float]:

@@ -11,7 +11,7 @@ INJECTED = "injected"
 IN_CONTEXT = "already in this session's context"
 SAID = (INJECTED, IN_CONTEXT)
 REPEATS = "adds nothing to a better line"
-_NO_ROOM = "no room in the block"
+NO_ROOM = "no room in the block"
 _MOST_MISSES = 12  # Making a line takes time, so the packing ends once this many in a row have not fitted.
 
 
@@ -43,6 +43,7 @@ class Line:
     words: str = ""  # The stored text that it quotes, if a better line could make it needless.
     sources: tuple[str, ...] = ()  # The sessions whose words it holds.
     extra_room: int = 0  # How far it may take the block beyond its usual size.
+    cause: str = ""  # What brought it for a prompt. See reasons.py.
 
 
 @dataclass
@@ -71,7 +72,7 @@ def pack(lines: Iterable[Line], frame: Frame, room: int, most_bytes: int, known:
         if line.words and any(similarity.says_all_of(other.words, line.words) for other in taken):
             block.fates[line.id] = REPEATS
         elif utf16_length(grown) > room + line.extra_room or len(grown.encode()) > most_bytes:
-            block.fates[line.id], misses = _NO_ROOM, misses + 1
+            block.fates[line.id], misses = NO_ROOM, misses + 1
             if misses == _MOST_MISSES:
                 break
         else:

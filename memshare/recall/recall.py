@@ -1,12 +1,25 @@
 """Make the block for a prompt: what the record of work says, the rule for its action, and what a search finds."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from memshare.index import memory_rows
 from memshare.index.catalog import PASSAGE, Passage
-from memshare.recall import answers, commits, gate, hints, lines, pack, query, search, select, triggers, unhelpful
+from memshare.recall import (
+    answers,
+    commits,
+    gate,
+    hints,
+    lines,
+    pack,
+    query,
+    reasons,
+    search,
+    select,
+    triggers,
+    unhelpful,
+)
 from memshare.recall.candidates import Pool
 from memshare.recall.pack import Block, Line
 from memshare.recall.query import Query
@@ -21,15 +34,21 @@ MATCHED = (pack.INJECTED, pack.IN_CONTEXT, _BEST_IN_CONTEXT)
 
 @dataclass
 class Recall:
-    outcome: str = "the prompt names no subject"
+    outcome: str = reasons.NO_SUBJECT
     block: Block = field(default_factory=Block)
     ranking: list[Ranked] = field(default_factory=list)
     verdict: gate.Verdict | None = None
     pool: Pool | None = None  # If the gate opened.
     fates: dict[str, str] = field(default_factory=dict)  # Of the candidates that were not offered to the packing.
+    anchored: Sequence[str] = ()  # The memories that have an anchor in the prompt.
 
     def fate_of(self, id: str) -> str:
         return self.fates.get(id) or self.block.fates.get(id) or ("ranked too low" if self.pool else self.outcome)
+
+    @property
+    def explanation(self) -> str:
+        gate, fates = self.verdict.shares if self.verdict else {}, [*self.fates.values(), *self.block.fates.values()]
+        return reasons.explain(self.outcome, gate, [line.cause for line in self.block.lines], fates)
 
 
 def for_prompt(situation: Situation, prompt: str, loaded: Sequence[str] = (), only_sure: bool = False) -> Recall:
@@ -58,16 +77,22 @@ def for_prompt(situation: Situation, prompt: str, loaded: Sequence[str] = (), on
     if rows and all(row.id in known for row in rows[:_LEADING]):
         result.fates |= {row.id: pack.IN_CONTEXT if row.id in known else _BEST_IN_CONTEXT for row in rows}
         rows = []
-    result.fates |= dict.fromkeys(marked, unhelpful.REASON)
+    result.fates |= dict.fromkeys(marked, reasons.MARKED)
 
     found = select.as_answer(situation, rows) if occasion.is_question else select.as_offer(situation, rows)
-    offered = chain(answer.lines, notices, _lines(situation, [*ruled, *history]), found)
+    offered = chain(
+        _because(reasons.WORK, answer.lines),
+        _because(reasons.NOTICE, notices),
+        _because(reasons.RULE, _lines(situation, ruled)),
+        _because(reasons.COMMIT, _lines(situation, history)),
+        (replace(line, cause=reasons.ANCHOR if line.id in result.anchored else reasons.SEARCH) for line in found),
+    )
     known -= {line.id for line in answer.lines}  # What was asked for is said again.
     result.block = pack.pack(
         offered, pack.RECALL, situation.policy.settings.max_chars, situation.listener.most_bytes, known
     )
     if result.block.lines:
-        result.outcome = "answered from the record of work" if answer.lines else "recalled"
+        result.outcome = reasons.ANSWERED if answer.lines else reasons.RECALLED
     return result
 
 
@@ -83,16 +108,21 @@ def _search(
         ranking = rank(pool, occasion.is_question)
         verdict = gate.judge(pool, ranking, occasion)
         anchored = triggers.anchored(situation, (ranked.row for ranked in ranking), prompt)[:1]
+        result.anchored = [row.id for row in anchored]
         is_left_to_model = only_sure and not occasion.is_question
         if not result.verdict or verdict.is_open:
             result.ranking, result.verdict = ranking, verdict
-            result.outcome = "left to the language model" if is_left_to_model else "nothing is relevant enough"
+            result.outcome = reasons.LEFT_TO_MODEL if is_left_to_model else reasons.IRRELEVANT
         if verdict.is_open and not is_left_to_model:
-            result.pool, result.outcome = pool, "nothing new to add"
+            result.pool, result.outcome = pool, reasons.NOTHING_NEW
             return [*anchored, *select.worth_saying(each, ranking, result.fates)]
         if anchored or is_left_to_model:
             return anchored
     return []
+
+
+def _because(cause: str, offered: Iterable[Line]) -> Iterator[Line]:
+    return (replace(line, cause=cause) for line in offered)
 
 
 def _lines(situation: Situation, rows: Sequence[Passage]) -> Iterator[Line]:

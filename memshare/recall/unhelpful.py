@@ -10,7 +10,6 @@ from memshare.recall.situation import Situation
 from memshare.store import recall_log
 from memshare.text import similarity
 
-REASON = "you marked it unhelpful for a similar prompt"
 # About one pair in a thousand of a project's different prompts is this near. Most rewordings are nearer.
 _NEAR = 0.35
 _SIMILAR_PROMPT, _SAME_WORDS = 0.45, 0.8

@@ -17,6 +17,16 @@ def mark_answered(database: Database, call: int, characters: int) -> None:
     database.run("UPDATE model_calls SET is_answered = 1, answer_characters = ? WHERE rowid = ?", characters, call)
 
 
+def record_tokens(database: Database, call: int, tokens: int | None) -> None:
+    database.run("UPDATE model_calls SET tokens = ? WHERE rowid = ?", tokens, call)
+
+
+def costs(database: Database, start: float, end: float) -> list[tuple[int | None, int]]:
+    """Return each call's tokens, if they were reported, and the characters sent and received, if it was answered."""
+    columns = "tokens, is_answered * (characters + answer_characters)"
+    return database.run(f"SELECT {columns} FROM model_calls WHERE time >= ? AND time < ?", start, end)
+
+
 def sizes(database: Database, start: float, end: float, purposes: Sequence[str] | None = None) -> list[int]:
     """Return the characters sent in each call of the span, for these purposes or for any."""
     select = f"SELECT characters FROM model_calls WHERE time >= ? AND time < ? AND (? OR purpose IN {LIST})"

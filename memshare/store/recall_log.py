@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from memshare.errors import MemshareError
-from memshare.store import injected, matches
+from memshare.store import matches
 from memshare.store.database import Database
 from memshare.store.sqlite import LIST, as_list
 
@@ -28,6 +28,7 @@ class LoggedLine(NamedTuple):
     text: str
     sources: list[str]  # The sessions whose words it holds.
     is_chosen: bool  # It came a little later, after a language model was asked.
+    cause: str = ""  # See recall.reasons.
 
 
 class LoggedRecall(NamedTuple):
@@ -131,9 +132,8 @@ def age_out(database: Database) -> None:
     with database.transaction():
         database.run("DELETE FROM recalls WHERE time < ? AND number NOT IN (SELECT recall FROM unhelpful)", oldest)
         database.run("DELETE FROM unhelpful WHERE recall NOT IN (SELECT number FROM recalls)")
-        for table in ("shown", "model_calls"):
+        for table in ("shown", "model_calls", "usage"):
             database.run(f"DELETE FROM {table} WHERE time < ?", oldest)
-        injected.drop_before(database, oldest)
         # Each item keeps its last row, since the chat may have written it down.
         last_rows = "SELECT max(rowid) FROM loans GROUP BY item"
         database.run(f"DELETE FROM loans WHERE time < ? AND rowid NOT IN ({last_rows})", oldest)

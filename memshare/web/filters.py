@@ -11,10 +11,11 @@ from markupsafe import Markup
 from memshare.display import count, local_time, printable
 from memshare.dream.headings import HEADINGS
 from memshare.hosts.registry import HOSTS, OWN_PROJECTS
+from memshare.recall import reasons
 from memshare.recall.render import project_name, speaker
 from memshare.store.memories import BY_TEAM, LONGEST_TEXT, TYPES
 from memshare.text.terms import CJK, simplified
-from memshare.web import markdown, reasons
+from memshare.web import markdown
 from memshare.web.pages import filters_of
 
 _HAN = re.compile("[\u3400-\u9fff]")
@@ -40,7 +41,7 @@ def register(templates: Environment) -> None:
     templates.globals |= {"AGENTS": _AGENTS, "HEADINGS": HEADINGS, "speaker": speaker, "TYPES": TYPES}
     templates.globals |= {"LONGEST_TEXT": LONGEST_TEXT, "difference": _difference, "this_page": _this_page}
     templates.globals |= {"MIRRORS": _MIRRORS, "OWN_PROJECTS": OWN_PROJECTS, "zip": zip, "filters_of": filters_of}
-    templates.globals |= {"LONGEST_MARKDOWN": markdown.LONGEST, "SIGNALS": reasons.SIGNALS, "why": reasons.sentence}
+    templates.globals |= {"LONGEST_MARKDOWN": markdown.LONGEST, "SIGNALS": reasons.SIGNALS}
 
 
 def _this_page(**changes: object) -> str:

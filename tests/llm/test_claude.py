@@ -66,6 +66,11 @@ def ask(backend):
     return backend.ask("Distil this.", FACT, Answer.model_json_schema())
 
 
+def test_the_tokens_are_those_that_the_api_reported_to_the_client(client, api):
+    ask(backend := client())
+    assert backend.tokens == 110 * len(api.requests)
+
+
 def test_it_fires_no_hook_writes_no_transcript_and_reads_no_file(installed, log_in, api):
     box, project = log_in(installed), installed.project()
     settings = json.loads(box.settings.read_text())

@@ -28,7 +28,7 @@ from memshare.server.api import keeping_out
 from memshare.server.api.announcement import announce
 from memshare.server.api.choices import Choice
 from memshare.server.api.context import Context
-from memshare.store import dreams, injected, recovery, shown
+from memshare.store import dreams, recovery, shown, usage
 from memshare.store.database import FAILURE
 
 LONGEST_PROMPT = 2_000_000
@@ -62,7 +62,7 @@ class Reply:
             shown.add(database, listener, block.ids)
             self.if_lost.append(partial(shown.remove, database, listener, block.ids))
         if counted_as:
-            self.if_delivered.append(partial(injected.add, database, counted_as, len(block.text)))
+            self.if_delivered.append(partial(usage.add, database, counted_as, listener, len(block.text), time.time()))
 
 
 def answer(context: Context, request: transport.Request, send: Callable[[bytes], None]) -> None:
@@ -193,13 +193,13 @@ def _on_failure(context: Context, host: Host, event: Event, reply: Reply, starte
         listener = event.session + event.subagent  # A subagent has its own context.
         known = shown.ids(context.state.database, listener)
         block = hints.for_failure(_situation(context, project, event, reply), event.command, event.text, known)
-        reply.add(context, listener, block, injected.HINTS)
+        reply.add(context, listener, block, usage.HINT)
 
 
 def _on_subagent(context: Context, _host: Host, event: Event, reply: Reply, _started: float) -> None:
     context.writer.take_in_edits(_WAIT_SECONDS)
     if event.is_owner and (project := _allowed_project(context, event)):
-        reply.add(context, "", briefing.for_subagent(context.situation(project, event.session)), injected.BRIEFINGS)
+        reply.add(context, "", briefing.for_subagent(context.situation(project, event.session)), usage.BRIEFING)
 
 
 def _on_start(context: Context, host: Host, event: Event, reply: Reply, _started: float) -> None:
@@ -249,7 +249,7 @@ def _empty_context(context: Context, host: Host, event: Event) -> None:
 def _brief(context: Context, project: Project, event: Event, reply: Reply) -> Block:
     context.read_commits(project, _COMMITS_SECONDS)
     block = briefing.compose(context.situation(project, event.session), event.source)
-    reply.add(context, event.session, block, injected.BRIEFINGS)
+    reply.add(context, event.session, block, usage.BRIEFING)
     return block
 
 

@@ -1,6 +1,7 @@
 """Search, show and list memories and passages."""
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, NotRequired, cast
 
 from memshare.capture.session_files import iso_time
@@ -15,7 +16,7 @@ from memshare.server.api import finding, views
 from memshare.server.api.context import Context
 from memshare.server.api.views import Item, Json, Surroundings
 from memshare.storage import Storage
-from memshare.store import dreams, sessions, summaries
+from memshare.store import dreams, sessions, summaries, usage
 from memshare.store.ids import is_memory_id
 from memshare.store.memories import ACTIVE, SCOPES
 from memshare.text import similarity
@@ -79,7 +80,7 @@ def search(
 
     verdict = recall.verdict
     gate = {"outcome": recall.outcome, "score": verdict and verdict.score, "signals": verdict and verdict.signals}
-    gate["block"] = recall.block.text
+    gate |= {"block": recall.block.text, "why": recall.explanation}
     for result, ranked in zip(results, ranking, strict=True):
         fate = recall.fate_of(ranked.row.id)
         result |= {
@@ -101,10 +102,10 @@ def simulate_recall(context: Context, prompt: str, project: Project) -> "Recall"
 
 
 @operation
-def show(context: Context, id: str, folder: str = "") -> Shown:
+def show(context: Context, id: str, folder: str = "", is_counted: bool = True) -> Shown:
     """Return a memory, a passage, a commit or a session, with the discussion behind it.
 
-    An agent is shown only what the project in its `folder` recalls from.
+    An agent is shown only what the project in its `folder` recalls from. `status` counts what agents open.
     """
     state, uses_commands = context.state, context.policy.may_keep_commands()
     if id in sessions.starting_with(state.database, id):  # A session's id can start with any letter.
@@ -118,6 +119,8 @@ def show(context: Context, id: str, folder: str = "") -> Shown:
         item = _show_session(context, id.strip(), uses_commands)
     if context.host:
         require_in_view(context, item["project"] or "", folder, id)
+    if is_counted and (context.host or context.policy.session) and context.policy.may_recall():
+        context.writer.submit(partial(usage.add, state.database, usage.OPENING, context.policy.session))
     return item
 
 

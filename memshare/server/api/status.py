@@ -11,11 +11,10 @@ from memshare.capture.session_files import iso_time
 from memshare.distill.queue import LLM, RECENT_DAYS, RULES
 from memshare.home import Home
 from memshare.hosts.registry import OTHERS, owner_of
-from memshare.index.catalog import Catalog
 from memshare.index.embedding import cache
 from memshare.llm import spend
 from memshare.privacy.policy import Policy
-from memshare.server.api import server
+from memshare.server.api import server, usage
 from memshare.settings import Settings
 from memshare.store import cursors, distill_queue, llm_calls, recall_log, sessions
 from memshare.store.database import FAILURE, LAST_SYNC, SYNC_FAILURE, Database
@@ -30,6 +29,8 @@ class Distilling(TypedDict):
     chars_today: int
     daily_calls: int
     daily_chars: int
+    choices_today: int
+    daily_choices: int
     failure: str | None
     withheld: list[spend.WithheldCount]
 
@@ -54,6 +55,7 @@ class Status(TypedDict):
     skipped_lines: int
     pending: dict[str, int]
     last_day: dict[str, int]
+    last_30_days: usage.Usage
     distill: Distilling
     model: dict[str, Any]
     sync: Syncing | None
@@ -63,10 +65,9 @@ class Status(TypedDict):
 def gather(home: Home) -> Status:
     database, settings, pid = Database(home), Settings.current(home), server.running_pid(home)
     is_ready = cache.is_prepared(settings.model)
-    projects, unembedded = {}, 0
+    projects, unembedded, catalog = {}, 0, usage.open_catalog(home)
     with suppress(sqlite3.DatabaseError):  # The server rebuilds a damaged index.
-        if home.index.exists():
-            catalog = Catalog(home.index)
+        if catalog:
             projects, unembedded = catalog.projects(), catalog.count_unembedded()
     prompts = recall_log.costs(database, time.time() - 86400, math.inf)
     idle = [host for host in OTHERS if not host.is_connected(home)]
@@ -83,6 +84,7 @@ def gather(home: Home) -> Status:
         "skipped_lines": cursors.count_skipped_lines(database),
         "pending": {"transcripts": unread, "passages": unembedded if is_ready else 0},
         "last_day": {"prompts": len(prompts), "recalled": sum(characters > 0 for characters, _ in prompts)},
+        "last_30_days": usage.since(database, catalog, usage.last_days()[0]),
         "distill": _distilling(database, settings),
         "model": {"name": settings.model, "ready": is_ready},
         "sync": syncing(home, database),
@@ -122,6 +124,8 @@ def _distilling(database: Database, settings: Settings) -> Distilling:
         "chars_today": spent.characters,
         "daily_calls": settings.daily_calls,
         "daily_chars": settings.daily_chars,
+        "choices_today": spend.today(database, spend.CHOOSING).calls,
+        "daily_choices": settings.daily_choices,
         "failure": spend.failure(database) if is_on else None,
         "withheld": spend.withheld_by_reason(withheld),
     }

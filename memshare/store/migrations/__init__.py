@@ -21,6 +21,7 @@ MIGRATIONS = [
     "m009_turns",
     "m010_private_words",
     "m011_logged_hosts",
+    "m012_usage",
 ]
 
 

@@ -10,7 +10,7 @@ from memshare.privacy import ledger
 from memshare.server.api.context import Context
 from memshare.server.api.views import Json
 from memshare.storage import Storage
-from memshare.store import injected, llm_calls, recall_log
+from memshare.store import llm_calls, recall_log, usage
 from memshare.work import when
 
 
@@ -37,7 +37,8 @@ def _figures(state: Storage, day: date) -> Json:
     span = when.of_day(day)
     prompts, calls = recall_log.costs(state.database, *span), llm_calls.sizes(state.database, *span)
     recalled = sum(characters > 0 for characters, _ in prompts)
-    given = {kind: injected.on(state.database, day, kind) for kind in (injected.BRIEFINGS, injected.HINTS)}
+    uses = usage.between(state.database, *span)
+    given = {kind: sum(use.characters for use in uses if use.kind == kind) for kind in (usage.BRIEFING, usage.HINT)}
     given["blocks"] = sum(characters for characters, _ in prompts)
     return {
         "day": day.isoformat(),
