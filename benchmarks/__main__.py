@@ -4,6 +4,8 @@ import sys
 
 from benchmarks import (
     baselines,
+    briefing,
+    commits,
     distilling,
     dreaming,
     extraction,
@@ -47,6 +49,9 @@ PARTS = {
     "distilling": distilling.run,
     "two-agents": two_agents.run,
     "hints": hints.run,
+    "briefing": briefing.run,
+    "commit-scale": commits.run_at_scale,
+    "commits": commits.run,
     "dreaming": dreaming.simulate,
     "dream-scale": dreaming.run_at_scale,
     "sync": sync.run,

@@ -14,6 +14,7 @@ from memshare.text import shell
 from tests.support import work
 
 _FOLLOWING_COMMANDS = 8
+_QUOTED = re.compile(r"`` (.+?) ``|`(.+?)`")
 
 
 class Run(NamedTuple):
@@ -35,8 +36,8 @@ def run() -> None:
             sessions[result.signature].add(each.session)
             kind = ("repeated " if is_repeated else "new ") + result.outcome
             later = [other for other in runs[number + 1 :] if other.session == each.session][:_FOLLOWING_COMMANDS]
-            worked = [shell.essence(other.command) for other in later if other.error is None]
-            advice = re.findall(r"`(.+?)`", each.hint)[-1:]
+            worked = [shell.key(other.command) for other in later if other.error is None]
+            advice = [shell.key(long or short) for long, short in _QUOTED.findall(each.hint.partition("\n- ")[2])[-1:]]
             is_confirmed = any(advised in command for advised in advice for command in worked)
             counts[kind, "confirmed" if is_confirmed else "unconfirmed" if each.hint else "no hint"] += 1
             if each.hint and not is_confirmed:

@@ -1,5 +1,6 @@
 """Which commits of each project the catalog has read, and the files and functions that they changed."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from posixpath import basename
 from typing import NamedTuple
@@ -91,7 +92,10 @@ class Commits:
         select = f"SELECT hash FROM changes WHERE project = ? AND {is_within} GROUP BY hash ORDER BY time DESC LIMIT ?3"
         return self._catalog.column(select, project, path, limit)
 
-    def defining(self, projects: Iterable[str], names: Iterable[str]) -> list[tuple[str, str]]:
-        """Return the commits that changed functions or classes of these names, as pairs of a name and a hash."""
-        select = f"SELECT name, hash FROM symbols INDEXED BY symbols_by_name WHERE project IN {LIST} AND name IN {LIST}"
-        return self._catalog.run(select, as_list(projects), as_list(names))
+    def by_symbol(self, projects: Iterable[str], names: Iterable[str]) -> dict[str, list[str]]:
+        """Return the commits that changed a function or class, newest first, for each of these names that has any."""
+        table, found = "symbols INDEXED BY symbols_by_name", defaultdict(list)
+        select = f"SELECT name, hash FROM {table} WHERE project IN {LIST} AND name IN {LIST} ORDER BY time DESC"
+        for name, hash in self._catalog.run(select, as_list(projects), as_list(names)):
+            found[name].append(hash)
+        return found

@@ -347,6 +347,21 @@ THE_PAST = Cue(
     matches=("Why did we drop Redis?", "What was the port?", "我们之前为什么不用 Redis", "你记得端口是多少吗"),
     misses=("Drop Redis.", "Lint before you commit.", "提交之前先跑测试", "记得给接口加上测试"),
 )
+WHY = Cue(
+    r"\bwhy\b(?! (?:did|do|have|are|would|don['’]?t) you\b| not\b)|\bwhat(?:['’]s| is| are)\b.{1,60} for\W*$"
+    r"|\b(?:reason|rationale|purpose) (?:for|of|behind)\b|\bon purpose\b|\bintended\b|\bdeliberate",
+    r"为什么|为何|为啥|原因|故意|有意",
+    matches=("Why does it retry twice?", "What is this flag for?", "Is that on purpose?", "为什么要重试两次"),
+    misses=("Why did you delete it?", "Add a flag for retries.", "加一个重试"),
+)
+PROBLEM = Cue(
+    r"\b(?:bugs?|fail(?:s|ed|ing|ure)?|crash\w*|panics?|hangs?|leaks?|broken?|wrong(?:ly)?|incorrect\w*|regress\w+"
+    r"|raises|throws|can(?:not|['’]t)|rejects|refuses|(?:does|is|are|do)(?: not|n['’]t)|no longer|any ?more"
+    r"|used to|instead of|should (?:be|have|return|give)|expected|traceback)\b|(?:error|exception)\b",
+    r"报错|出错|失败|崩溃|异常|卡住|泄[漏露]|不对|不正确|不工作|应该是|有问题",
+    matches=("parse() crashes on an empty line", "It gives 2.67 instead of 2.68.", "导出的时候报错"),
+    misses=("Rename parse() to read().", "Add a test for it.", "加一个导出功能"),
+)
 WHERE_WORK_STANDS = Cue(
     r"\bwhere (?:did|had|have|do) (?:we|i|you) (?:leave|left|stop|stopped|get to|got to|end up|stand)\b"
     r"|\bwhere (?:were we|was i|are we)\b(?! \w+ing)|\bwhere (?:we|i|you) (?:left|stopped)\b"

@@ -21,7 +21,8 @@ _SECONDS = 30
 _LONGEST_MESSAGE = 4000
 _MOST_FILES = 100  # A commit with more is an import or a reformatting, and explains none of them.
 _MOST_FILES_READ = 30
-_TRAILER = re.compile(r"^(?:[\w-]+-by|Change-Id|Cc|git-svn-id): .*\n?", re.IGNORECASE | re.MULTILINE)
+# Such as "Signed-off-by: ...". A subject can have the same shape, and stays.
+_TRAILER = re.compile(r"\n(?:(?:[A-Z]\w*(?:-\w+)+|\w+-by|Cc|git-svn-id): |\W{0,3}Generated with \[).*")
 
 
 class _Commit(NamedTuple):

@@ -15,7 +15,7 @@ _STATEMENTS = "if|else|for|while|switch|catch|return|with|match|await|new|elif|a
 # takes only lines that are not indented, and so would name a method's class.
 _HEADS = (
     rf"!^[[:space:]}}]*({_STATEMENTS})[ (]",
-    rf"^[[:space:]]*(([a-z]+(\([a-z]+\))? ){{0,3}}({_KEYWORDS}) .*)",
+    rf"^[[:space:]]*(([a-z]+(\([a-z]+\))? ){{0,3}}({_KEYWORDS}) [A-Za-z_(][^;]*)$",
     r"^([A-Za-z_$][^;]*\(.*)",
     r"^[[:space:]]+([][A-Za-z0-9_<>?,. ]+\([^;]*\)[^;()=]*\{)[[:space:]]*$",
 )

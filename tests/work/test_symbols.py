@@ -5,7 +5,7 @@ from tests.support.git import Git
 
 SOURCES = {
     "a.py": "class Cart:\n  def add(self):\n    pass\n\n  async def total(self):\n    if tax(1):\n      OLD\n",
-    "a.c": "static char *total(int a,\n    int b)\n{\n  if (a) {\n    free(b);\n    OLD;\n  }\n}\n",
+    "a.c": "static char *total(int a,\n    int b)\n{\n  struct cart *c;\n  if (a) {\n    free(b);\n    OLD;\n  }\n}\n",
     "a.go": "func (c *Cart) total(tax int) error {\n\tfor i := range f(x) {\n\t\tOLD\n\t}\n}\n",
     "a.rs": "impl Cart {\n    pub(crate) fn total<T>(&self) -> u8 {\n        match f(x) {\n            OLD\n",
     "a.ts": "class Cart {\n  private async total(tax: number): Promise<void> {\n    if (tax) {\n      OLD;\n",
