@@ -50,7 +50,8 @@ def of_commit(situation: Situation, row: Passage) -> Line:
     hash = hash_of(row.message)
     files = situation.catalog.commits.files(row.project, hash)
     named = ", ".join([*files[:_MOST_FILES], *["…"] * (len(files) > _MOST_FILES)])
-    text = shortened(" ".join(row.text.split()), _LONGEST_COMMIT) + (f" (It changed {named}.)" if files else "")
+    message = "\n".join(" ".join(paragraph.split()) for paragraph in row.text.split("\n\n"))
+    text = shortened(message, _LONGEST_COMMIT) + (f" (It changed {named}.)" if files else "")
     label = f"commit {hash[:8]} by {shortened(row.speaker, _LONGEST_NAME)}"
     return Line(row.id, labelled(situation, row, label, "", text), order=order_of(row), words=row.text)
 

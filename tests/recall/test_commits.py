@@ -69,7 +69,7 @@ def shop(request, tmp_path_factory):
 )
 def test_a_prompt_about_some_code_brings_the_commit_that_explains_it(shop, prompt, reason):
     lines = shop.recall("shop", prompt).splitlines()[2:-1]
-    assert [" ".join(reason.split()) in line for line in lines] == [True]
+    assert [reason.replace("\n\n", " ⏎ ") in line for line in lines] == [True]
 
 
 def test_the_line_has_the_author_and_the_file_and_is_given_once(shop):
