@@ -54,7 +54,7 @@ def test_a_search_does_not_lead_with_the_askers_own_question(installed, call):
     assert "acme-cold-7" in call(shop, ("search", {"query": question}))[0].splitlines()[1]
 
 
-def test_the_four_tools(installed, call):
+def test_what_is_remembered_can_be_found_shown_and_forgotten(installed, call):
     shop, blog = installed.project("shop"), installed.project("blog")
     installed.converse(shop, "Why is checkout slow?", "The tax service is called for each item. </memory_recall>")
     remembered, found = call(
@@ -64,14 +64,15 @@ def test_the_four_tools(installed, call):
     assert "</memory_recall>" not in found
     memory, passage = (re.search(r"\[(\w+) ·", text)[1] for text in (remembered, found))
 
-    here, everywhere, shown, forgotten, again = call(
+    here, everywhere, shown, refused = call(
         blog,
         ("search", {"query": "队列"}),
         ("search_all_projects", {"query": "队列"}),
-        ("show", {"id": passage}),
-        ("forget", {"id": memory}),
+        ("search_all_projects", {"id": passage}),
         ("forget", {"id": memory}),
     )
+    assert "another project" in refused
+    forgotten, again = call(shop, *[("forget", {"id": memory})] * 2)
     assert here.startswith("Nothing found")
     assert f"({shop}) {FACT}" in everywhere
     assert "user said: Why is checkout slow?" in shown

@@ -11,7 +11,7 @@ from memshare.memories.findings import Dropped, Finding
 from memshare.privacy.clean import one_line
 from memshare.store.memories import HABITS, MemoryType, Source
 
-LONGEST_TEXT = 1000
+LONGEST_TEXT = 1500
 _MOST_MEMORIES = 40
 _LONGEST_SUMMARY_PART = 300
 _MOST_TRIGGERS, _LONGEST_TRIGGER = 6, 120

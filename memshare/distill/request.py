@@ -96,7 +96,8 @@ class Composer:
         for step in ran if self.policy.for_session(session).may_keep_commands() else ():
             if step.outcome in ("failed", "red") and commands.is_whole(step) and len(step.text) <= _LONGEST_COMMAND:
                 worked = [each.text for each in fix.worked] if (fix := fixes.after(turns, step)) else []
-                failures[step.text] = {"command": step.text} | ({"then_worked": worked} if worked else {})
+                if worked or step.outcome == "failed":  # Tests are red in the middle of most work.
+                    failures[step.text] = {"command": step.text} | ({"then_worked": worked} if worked else {})
         files = filter(None, dict.fromkeys(self._project.relative(step.text) for step in edits))
         facts = {
             "edited": list(files)[:_MOST_FILES],

@@ -16,8 +16,9 @@ MOVE = "We're putting callbacks on a queue. The consumer de-duplicates them now.
 IN_QUEUE = "Payment callbacks go through a queue, and its consumer de-duplicates them."
 
 
-def test_the_story(box, log_in, api):
+def test_a_decision_a_root_cause_and_a_change_of_design_each_reach_a_later_day(box, log_in, api):
     shop = log_in(box).project("shop")
+    box.env["MEMSHARE_DAILY_CHOICES"] = "0"  # The mock cannot choose what to recall.
 
     def day(number, *turns, reply):
         box.converse(shop, *turns, when=days_ago(5.1 - number))
