@@ -1,6 +1,7 @@
 """Find what a forget's items cover in this machine's storage. Nothing here changes anything."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -14,9 +15,10 @@ from memshare.projects import projects
 from memshare.storage import Storage
 from memshare.store import dreams, recall_log, sessions, summaries
 from memshare.store.database import Database
-from memshare.store.memories import BY_USER, TRIGGERS, Event, Memory, Source, by_memory
+from memshare.store.memories import BY_LLM, BY_USER, TRIGGERS, Event, Memory, Source, by_memory
 from memshare.store.recall_log import LoggedRecall
 from memshare.store.summaries import Summary
+from memshare.text import sentences, similarity
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,7 @@ def find(storage: Storage, forgotten: Forgotten, cuts: list[Cut] | None = None) 
     touched = {cut.path.stem for cut in found.cuts}
     stored = summaries.select(database)
     summarised = touched.union(summary.session for summary in stored if coverage.has_summary(summary))
+    summarised |= _carrying_on(stored, summarised, found.cuts)
     found.summaries = [summary for summary in stored if summary.session in summarised]
     # A prompt that recalled the text may hold it, which matters if the words are forgotten and not the place.
     recalled = set()
@@ -184,6 +187,20 @@ def find(storage: Storage, forgotten: Forgotten, cuts: list[Cut] | None = None) 
         if not subjects.isdisjoint(about) or forgotten.is_in(text, None, said):
             found.diary_notes[row] = text
     return found
+
+
+def _carrying_on(stored: Sequence[Summary], erased: Collection[str], cuts: Sequence[Cut]) -> set[str]:
+    """Return the sessions whose summaries retell the cut text. A model writes a branch's state from the one before."""
+    branches = {(each.project, each.branch) for each in stored if each.session in erased}
+    since = min((cut.line.entry.time for cut in cuts), default=math.inf)
+    states = [each for each in stored if each.origin == BY_LLM and each.time >= since and each.session not in erased]
+    lost = " ".join(cut.line.entry.text[start:end] for cut in cuts for start, end in cut.spans)
+    return {
+        state.session
+        for state in states
+        if (state.project, state.branch) in branches
+        and any(similarity.coverage(lost, each) > 0.5 for each in sentences.split("\n".join(state.parts.values())))
+    }
 
 
 def find_cuts(storage: Storage, forgotten: Forgotten, also: Mapping[str, Spans] | None = None) -> list[Cut]:

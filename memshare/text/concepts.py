@@ -4,24 +4,17 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from memshare.text import similarity
+from memshare.text import cues, similarity
 from memshare.text.terms import CJK, is_cjk, terms
 
 MOST = 6
 _WORD = re.compile(rf"[{CJK}]+|[^\W{CJK}]+(?:-[^\W{CJK}]+)*")
-_VAGUE = frozenset(
-    terms(
-        """add after because before between call every first get give keep make need new next now old one per put run
-        said set still take thing time two under until way without work
-        always never use user prefer decide 因为 所以 之前 之后 需要 不要 必须"""
-    )
-)
 
 
 @lru_cache(maxsize=30_000)
 def words_of(text: str) -> Mapping[str, str]:
     """Map the term of each concept in the text to the word that the text uses for it."""
-    subject = similarity.term_set(text) - _VAGUE
+    subject = similarity.term_set(text) - cues.VAGUE.terms
     words: dict[str, str] = {}
     for word in _WORD.findall(text):
         if is_cjk(word):

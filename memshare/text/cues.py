@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from memshare.text.terms import simplified
+from memshare.text.terms import simplified, terms
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,22 @@ class Cue:
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         return re.compile(f"{self.english}|{self.chinese}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Words:
+    """A list of words. It is compared by terms, so it has every form of each."""
+
+    words: str
+    matches: tuple[str, ...]
+    misses: tuple[str, ...]
+
+    def search(self, text: str) -> bool:
+        return not self.terms.isdisjoint(terms(text))
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset(terms(self.words))
 
 
 # What a sentence does in its conversation.
@@ -429,3 +445,44 @@ DAYS = {
         name: Cue(rf"\b{name}\b", f"(?:周|星期){day}", (name, f"周{day}"), ("周末",)) for name, day in _WEEKDAYS.items()
     },
 }
+
+# The words that name no subject.
+
+STEERING = Words(
+    """yeah yep yup nope nah sure fine good great nice cool perfect awesome thanks thank thx sorry right wrong
+    correct exactly agree agreed sounds looks lgtm makes sense go ahead proceed continue carry keep going next now
+    wait stop hold never mind nevermind try retry run rerun redo undo revert apply fix commit push ship merge pr
+    open create change changes one two three first second third last option step rest way thing things stuff work
+    works worked working still instead actually maybe well hmm oh ah hi hello hey think like want need see look
+    check take use leave skip finish back everything anything something else b c
+    sí si vale sigue adelante continúa continua continuar gracias por favor sim pode obrigado oui ouais vas
+    continuez merci accord il te vous plaît ja nein mach weiter bitte danke sì vai avanti grazie evet devam et tamam
+    tiếp tục đi
+    да нет давай дальше продолжай продолжи пожалуйста спасибо хорошо हाँ हां आगे बढ़ो जारी रखें रखो ठीक है نعم تابع شكرا""",
+    matches=("looks good", "давай"),
+    misses=("the parser",),
+)
+UNSPACED_STEERING = Cue(  # Japanese, Korean and Thai take the place of English. Kanji are simplified too.
+    "はい|いいえ|うん|続け(?:て|る)|进めて|やって|それで|もう一度|ください|下さい|お愿いします|ありがとう(?:ございます)?|どうぞ|了解です"
+    "|계속|진행|주세요|해줘|좋아요|감사합니다|고마워|[네응예해]|ต่อ(?:ไป|เลย)?|ทำ|ใช่|ครับ|ค่ะ|ขอบคุณ",
+    "好的|可以|继续|提交|推送|合并|代码|谢谢|问题|不对|不行|不用|等等|一下|看看|试试|重试|运行|执行|开始|停止|撤销|回去|这样|那样|"
+    "这么|那么|第.个|第.种|方案|下一步|一次|然后|帮我|没有|明白|知道|收到|同意|修改|还是|你好|按照|就是|"
+    "[好行对是嗯哦啊呀吧吗呢了的就再先都也请你我这那个做改跑来去办把并用没说按不]",
+    matches=("はい", "繼續"),
+    misses=("缓存",),
+)
+# "Review the changes in this branch" is like a hundred old requests, and about none of them.
+CHORES = Words(
+    """review branch diff conflict rebase main master onto comment address pull request current state latest local
+    uncommitted staged description short give resolve update again quick thorough sure feedback new meaningful""",
+    matches=("Resolve the conflicts.",),
+    misses=("the parser",),
+)
+PUBLISHING = Words("commit push ship merge pr 提交 推送 合并", matches=("push it", "提交"), misses=("go on",))
+VAGUE = Words(
+    """add after because before between call every first get give keep make need new next now old one per put run
+    said set still take thing time two under until way without work
+    always never use user prefer decide 因为 所以 之前 之后 需要 不要 必须""",
+    matches=("We need it.", "因为"),
+    misses=("the parser",),
+)

@@ -137,3 +137,19 @@ def test_what_is_rewound_during_a_call_leaves_no_memory_and_the_rest_is_read_aga
     during_the_first_call(api, lambda: append(instead), answer(memory("Drop the ledger.")))
     mind.distill()
     assert (mind.memories.select(), new_messages(api.requests[-1])[-1]) == ([], "They are added.")
+
+
+def test_forgetting_a_session_erases_the_later_states_that_carry_it_on(mind, api):
+    item = "Rotate the Quokkaworks key."
+    steps = [
+        (f"{item} Then add refunds.", item),
+        ("Add a filter.", f"Test the filter. {item}"),
+        ("Add a page.", "Style it."),
+    ]
+    sessions = []
+    for days, (prompt, still_open) in zip((3, 2, 1), steps, strict=True):
+        sessions.append(work(mind, "main", prompt, "That is in place.", days=days))
+        api.replies = [answer(open=still_open)]
+        mind.distill()
+    mind.call("forget", how="session", values=sessions[:1], preview=False)
+    assert [each.open for each in summaries.select(mind.state.database)] == ["Style it."]
