@@ -2,6 +2,7 @@
 
 The simulation runs the real hook handlers, embedding model, distiller and schedule under a controlled clock. A stand-in
 for the language model makes a memory of each statement in cases/dream.json, junk included, and notices no conflict.
+It does not choose what to recall.
 """
 
 import json
@@ -45,7 +46,7 @@ def simulate(seeds: tuple[int, ...] = (1, 2, 3)) -> None:
             InProcess(Path(root), Settings.model) as shop,
         ):
             api.usual = _stand_in
-            shop.configure(llm="openai", llm_url=f"{api.url}/v1")
+            shop.configure(llm="openai", llm_url=f"{api.url}/v1", daily_choices=0)
             print(f"seed {seed}")
             _live(shop, clock, random.Random(seed))
 

@@ -9,17 +9,21 @@ from memshare.distill import rules
 from memshare.text import similarity
 from tests.support.sandbox import Sandbox
 
+CASES = Path(__file__).with_name("cases")
+
 
 def run() -> None:
-    for path in sorted(Path(__file__).with_name("cases").glob("instructions*.jsonl")):
+    for name in ("instructions", "instructions-held-out", "told"):
         made = right = found = wanted = 0
-        for row in map(json.loads, path.read_bytes().splitlines()):
-            texts = [finding.text for finding in rules.extract("", [Entry("", "user", row["message"], 0)])]
+        for row in map(json.loads, (CASES / f"{name}.jsonl").read_bytes().splitlines()):
+            message = row.get("message") or row.get("told", "")
+            keep = row["keep"] if "keep" in row else [message] * bool(message)
+            texts = [finding.text for finding in rules.extract("", [Entry("", "user", message, 0)])]
             made += len(texts)
-            right += sum(any(_is_same(text, keep) for keep in row["keep"]) for text in texts)
-            found += sum(any(_is_same(text, keep) for text in texts) for keep in row["keep"])
-            wanted += len(row["keep"])
-        print(f"{path.stem}: {right} of {made} memories are worth keeping; {found} of {wanted} statements were found")
+            right += sum(any(_is_same(text, each) for each in keep) for text in texts)
+            found += sum(any(_is_same(text, each) for text in texts) for each in keep)
+            wanted += len(keep)
+        print(f"{name}: {right} of {made} memories are worth keeping; {found} of {wanted} statements were found")
     with Sandbox(MEMSHARE_MODEL="none") as box:
         for corpus in speed.CORPORA:
             box.load_corpus(corpus)
