@@ -18,7 +18,7 @@ from memshare.text.terms import terms
 
 _LONGEST_MESSAGE = 1500  # A longer one is a plan, a review or a paste.
 _LONGEST_ORDER = 300
-_TERMS_OF_A_SUBJECT = 2
+_FEWEST_TERMS = 2
 _BULLET = re.compile(r"^[-*•] +")
 # After a colon or an open quotation, a message may go on with text for a file, a page or another program.
 _OPENS_DICTATION = re.compile(r""":(?:\s|$)|：|^[^"]*(?:"[^"]*"[^"]*)*"[^"]*$|“[^”]*$|「[^」]*$|(?:^|\s)['‘][^'’]*$""")
@@ -43,7 +43,7 @@ def _orders(said: Sequence[str]) -> Iterator[tuple[str, str, bool]]:
     for place, sentence in enumerate(said):
         later = said[place + 1 :]
         if not (marker := _marker(sentence)) or _OPENS_DICTATION.search(marker.string[: marker.start()]):
-            if _OPENS_DICTATION.search(sentence):
+            if _OPENS_DICTATION.search(sentence) or sentence[-1].isalnum():  # A line with no full stop leads in too.
                 return
         elif not any(map(cues.RETRACTION.search, later)):
             is_rule = not cues.REMEMBER.search(sentence)
@@ -65,10 +65,13 @@ def _marker(sentence: str) -> re.Match[str] | None:
 def _stands_alone(statement: str) -> bool:
     """Return whether a statement lasts, and makes sense with no conversation around it."""
     prose = _CODE.sub("code", statement)
-    if len(statement) > _LONGEST_ORDER or only_steers(statement) or "[REDACTED]" in statement:
+    says_little = len(terms(statement)) + bool(cues.NEGATION.search(statement)) < _FEWEST_TERMS or only_steers(
+        statement
+    )
+    if says_little or len(statement) > _LONGEST_ORDER or "[REDACTED]" in statement:
         return False
     pronoun = cues.PRONOUN.search(prose)
-    if pronoun and len(terms(prose[: pronoun.start()])) < _TERMS_OF_A_SUBJECT:
+    if pronoun and len(terms(prose[: pronoun.start()])) < _FEWEST_TERMS:
         return False
     doubts = cues.POINTING, cues.UNFINISHED, cues.QUESTION, cues.HEDGE, cues.NEXT_SESSION
     return not any(cue.search(prose) for cue in doubts)

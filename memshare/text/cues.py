@@ -132,9 +132,10 @@ POINTING = Cue(
     r"\b(?:this|these|those)\b(?! (?:project|repo|repository|codebase|team|machine|laptop|computer)\b)"
     r"|^that\b|\b(?:do|like|use|for|with|of|about|to|in|on|keep|avoid|skip|follow|apply) that\b"
     r"|\bthat\b(?=\s*(?:[.,!]|$|(?:one|way|approach|again|for|in|to)\b))|\b(?:above|below|following)\b(?! \d)"
-    r"|\bthe (?:former|latter|same(?! \w+ (?:as|for|in|on|across)\b)|other|(?:first|second|rest)(?=\W*$)|\w+ ones?)\b"
-    r"|\bthe (?:first|second|new|old) (?:way|approach|option|format|style|version|method)\b"
-    r"|\b(?:option|approach|plan|variant) \w\b|\bdo so\b|\b(?:instead|there|as before)\W*$"
+    r"|\bthe (?:former|latter|(?<!in the )same(?! \w+ (?:as|for|in|on)\b)|other"
+    r"|(?:first|second|rest)(?=\W*$)|\w+ ones?)\b"
+    r"|\bthe (?:first|second|new|old|\w+er) (?:way|approach|option|format|style|version|method)\b"
+    r"|\b(?:option|approach|plan|variant) \w\b|\bdo so\b|\b(?:instead|there|already|as before)\W*$"
     r"|\b(?:what|as|like|how) (?:I|we|you) (?:just )?(?:said|did|told|wrote|showed|discussed|agreed|suggested)\b"
     r"|\byour (?:suggest|propos|approach|idea|way|version)",
     r"[这那](?!个?(?:项目|专案|仓库)|台)|上面|下面|上述|如下|以上(?=[的内几])|刚[才刚]|[前后]者|第.[个种]|照[旧此]|一样\W*$|方案\s?\w\W|[你我]说的",
@@ -154,7 +155,7 @@ LEANING = Cue(
 )
 UNFINISHED = Cue(
     r"(?:[:,(…]|\.\.\.|\b(?:an|and|because|but|or|that|the|with|before|after|to|for|in|of|is|are|use|when|if))\s*$",
-    r"[：，、用是]\s*$",
+    r"(?:[：，、用是]|忘了。?)\s*$",
     matches=("The export failed because", "Start the server with", "注意以下几点："),
     misses=("Know what the flag is for.", "Use pnpm", "测试用 pytest"),
 )
@@ -197,7 +198,7 @@ REMEMBER = Cue(
     rf"| to (?=always|never)| that (?!{_AN_EVENT})(?=\S+ \S+ \S)| (?={_CLAUSE}))"
     r"|(?:for future reference|note for (?:later|future) sessions|(?:save|add) this to (?:your )?memory)\s*[:,]\s*)",
     _CHINESE_LEAD_IN + r"记(?:住|一下|下来)(?:一?点|啊|哦|了(?=[：:]))?"
-    r"(?:\s*[，,：:]\s*|\s*(?![了密账登]|我(?![们的喜不习]))(?=[^，,。]*(?:[是在要别不都只a-z\d]|用(?!户)|必须)))",
+    r"(?:\s*[，,：:]\s*|\s*(?![了密账登]|我(?![们的喜不习]))(?=[^，,。]*(?:[是在叫要别不都只a-z\d]|用(?!户)|必须)))",
     matches=("Remember that staging listens on 4100.", "Please remember: we use pnpm.", "請記住：測試用 pytest"),
     misses=(
         *("Remember to rerun the job.", "Remember that bug we had", "Remember the user's choice in a cookie."),
@@ -207,9 +208,9 @@ REMEMBER = Cue(
 FROM_NOW_ON = Cue(
     _LEAD_IN + r"(?:from (?:now|here) on(?: out)?|going forward(?! (?:in|to|from|and|is|with|works)\b)"
     r"|in (?:the )?future(?=,? (?:please|always|never|don['’]?t|do not|use)\b))\b"
-    r"|(?<!\bis )(?<!\bare )(?<!\bnot )\b(?:from now on|going forward)(?=[.!\s]*$)",
+    r"|(?<!\bis )(?<!\bare )(?<!\bnot )\b(?:from now on|going forward)(?=(?:,? please)?[.!\s]*$)",
     _CHINESE_LEAD_IN + r"(?:以后|今后|往后|从现在(?:开始|起)|从今[以往]后|从今天(?:开始|起))(?![的台端者缀面再])"
-    r"(?=.*(?:[都请要别用先只]|一律|必须|记得|统一|禁止|不[许准再得]|叫我))",
+    r"(?=.*(?:[都请要别先只写加放跑]|用(?![得户])|一律|必须|记得|统一|禁止|不[许准再得]|叫我))",
     matches=("From now on use pnpm.", "Use tabs going forward.", "以后提交信息用英文"),
     misses=(
         *("In the future, tests will be faster.", "Going forward in the list is slow.", "Always use pnpm."),
@@ -218,7 +219,7 @@ FROM_NOW_ON = Cue(
 )
 HEDGE = Cue(
     r"\b(?:maybe|perhaps|probably|might|hope(?:fully)?|I (?:think|guess|wonder|doubt|believe)|not sure|just kidding"
-    r"|for (?:now|today|the moment)|right now|temporar\w+)\b|^(?:until|what if|suppose|will|would|should|can|could)\b"
+    r"|for (?:now|the moment)|today|right now|temporar\w+)\b|^(?:until|what if|suppose|will|would|should|can|could)\b"
     r"|, (?:right|no|correct)\W*$",
     r"也许|可能|或许|大概|估计|希望|说不定|暂时|今天|有空|有时间|再[说看找聊]|等[下会]|^(?:要是|万一)|要不要|能不能|[对是好]吧\W*$|怎么",
     matches=("maybe we drop Redis", "Use a stub for now.", "可能要换数据库"),
@@ -226,7 +227,7 @@ HEDGE = Cue(
 )
 REPORT = Cue(
     r"^(?!we\b|you\b)(?:(?:\S+ ){1,4}(?:will|won['’]t|would)\b|\w+['’]ll\b)|^if .*(?:happens|breaks|fails)\W*$"
-    r"|\b(?:said|says|wrote|(?:should|must) (?:say|read)|seems?|looks like)\b",
+    r"|^you are an?\b|\b(?:said|says|wrote|(?:should|must) (?:say|read)|seems?|looks like)\b",
     r"(?<![开机学体])会(?![话议员])|就[知好能有方]|(?:[他她们]|老板|客户|同事|经理)说",
     matches=("the logs will be shorter", "My manager said we use Jira", "用户都会收到通知"),
     misses=("we will use pnpm", "ask me if a migration will drop data", "会话都存在 Redis"),
@@ -246,11 +247,11 @@ RETRACTION = Cue(
 )
 DICTATION = Cue(
     r"\b(?:translate|proofread|rephrase|reword|paraphrase|dictat\w+|the following|verbatim|word for word|grammar"
-    r"|(?:should|must|to|that|which) (?:say|read)s?|says|said|saying|wrote|writes)\b"
+    r"|(?:should|must|to|that|which) (?:say|read)s?|says|said|saying|wrote|writes|(?:chat)?bot|persona|tip|faq)\b"
     r"|\b(?:write|draft|compose|send|post|add|put|append|insert|paste|set|change|update|create|make)\b.{0,40}"
     r"\b(?:this|these|e-?mail|announcement|letter|note|notice|memo|message|banner|prompt|tooltip|text|copy|line"
     r"|sentence|paragraph|readme|changelog|\w+\.(?:md|txt))\b",
-    r"翻译|翻成|润色|文案|提示[词语]|[写发拟].{0,12}(?:邮件|公告|通知|消息)|(?:写|加|放)[进到入在].{0,20}(?:文档|文件|页面|README|\.md)"
+    r"翻译|翻成|润色|文案|机器人|提示[词语]|[写发拟].{0,12}(?:邮件|公告|通知|消息)|(?:写|加|放)[进到入在].{0,20}(?:文档|文件|页面|README|\.md)"
     r"|(?:[他她们]|老板|客户|同事|经理)说|写着|如下|以下|下面",
     matches=(
         "Draft an email to the team.",
@@ -309,8 +310,9 @@ NEGATION = Cue(
 )
 ONE_OF_SEVERAL = Cue(
     r"^(?:an?|one|some)\b|\b(?:also|too|another|either|or|e\.g|for example|such as|can|may|support(?:s|ed)?"
-    r"|allow(?:s|ed)?|if|when(?:ever)?|unless|where|while|there|was|were|took|\w+ed (?:after|in|at|for) \d)\b",
-    r"也|还|或|之一|另一|一个|比如|例如|可以|支持|允许|如果|要是|当|的话|(?<![超小])时(?![间区长])|花了|用了",
+    r"|allow(?:s|ed)?|if|when(?:ever)?|unless|wh(?:ere|ile|ose|ich|at)|there|was|were|took"
+    r"|\w+ed (?:after|in|at|for) \d)\b",
+    r"^[这那]是|也|还|或|之一|另一|一个|比如|例如|可以|支持|允许|如果|要是|当|的话|(?<![超小])时(?![间区长])|花了|用了",
     matches=("A flaky test is test_cart.", "If the status is 404, retry.", "如果状态码是 404 就重试"),
     misses=("The port is 4100.", "超时时间是 30 秒"),
 )
@@ -323,9 +325,10 @@ FILLER = Cue(
 _NUMBER = r"`?v?\d(?:[\d.,:]*\d)?"
 _NAME = r"(?:`[^`]+`|(?=[!-~]*\d|[!-~]+[./_][!-~]|/|(?-i:[A-Z]))(?:[!-+\--~]|,\d)+)"  # So, no ordinary word.
 SETTING = Cue(
-    rf"(?:\b(?:is(?: now)?(?: at)?|defaults to|(?:set|pinned) to|^set(?: \S+){{1,4}}? to) |= ?)({_NAME})"
-    rf"|\b(?:uses?|requires|runs(?: on)?|(?:listens|is)(?: now)? on)(?: [a-z.]+)? ({_NUMBER}`?)(?![\w-])",
-    rf"(?:是|[设置认改定]为|设成) ?({_NAME})"
+    rf"(?:\b(?:is(?: now)?(?: at)?|defaults to|(?:set|pinned) to|^set(?: \S+){{1,4}}? to) |\s\S+ ?= ?)({_NAME})"
+    rf"|^\S+ ?= ?({_NAME})$"
+    rf"|\b(?:uses?|requires|runs(?: on)?|is(?: now)? on|listens (?:on|at))(?: [a-z.]+)? ({_NUMBER}`?)(?![\w-])",
+    rf"(?:是|(?<![因作成行])为|设成) ?({_NAME})(?![!-~]|[^，,]*的)"
     rf"|(?:监听|跑在|运行在|用) ?(?:端口|[a-z.]+)? ?({_NUMBER})(?= ?端口|$)",
     matches=("The database is MySQL", "Staging runs on port 4100", "Set the limit to 50", "端口是3100"),
     misses=("The build is slow", "Port 3100 is reserved", "Add dist/ to .gitignore", "Restart worker 2", "重启 2 号机"),
