@@ -1,13 +1,16 @@
 """Time the briefing as sessions grow long, and as they and their branches grow many."""
 
-import statistics
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from benchmarks import real_sessions
+from benchmarks.commits import cpu_seconds
 from tests.support import git
 from tests.support.in_process import InProcess
 from tests.support.work import Session
+
+_SOURCES = (*["startup"] * 6, "compact")
 
 
 def run() -> None:
@@ -24,18 +27,22 @@ def run() -> None:
             fill(box, git.start(box))
             paths = sorted((box.root / "transcripts").iterdir(), key=lambda path: path.stat().st_size)
             box.call("ingest", paths=list(map(str, paths)), wait=True)
-            times = [_milliseconds(box, paths[-1].stem, source) for source in (*["startup"] * 6, "compact")]
-            usual = statistics.median(times[1:-1])
-            print(
-                f"{name}: {usual:.0f} ms; the first {times[0]:.0f} ms; after a compaction {times[-1]:.0f} ms",
-                flush=True,
-            )
+            first, *usual, compacted = (_time(box, paths[-1].stem, source) for source in _SOURCES)
+            print(f"{name}: {sorted(usual)[len(usual) // 2]}; the first {first}; compacted {compacted}", flush=True)
 
 
-def _milliseconds(box: InProcess, session: str, source: str) -> float:
-    start = time.monotonic()
+class _Cost(NamedTuple):
+    cpu: float  # With git's.
+    wall: float
+
+    def __str__(self) -> str:
+        return f"{1000 * self.wall:.0f} ms ({1000 * self.cpu:.0f} of CPU)"
+
+
+def _time(box: InProcess, session: str, source: str) -> _Cost:
+    start, before = time.monotonic(), cpu_seconds()
     box.briefing("shop", session if source == "compact" else None, source)
-    return 1000 * (time.monotonic() - start)
+    return _Cost(cpu_seconds() - before, time.monotonic() - start)
 
 
 def _sessions(box: InProcess, branches: list[str], turns: int) -> None:

@@ -8,6 +8,7 @@ were set on redis and on the real prompts. pytest was held out.
 import json
 import os
 import random
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -49,13 +50,13 @@ def run_at_scale(size: int = 100_000) -> None:
 
 
 def read(box: InProcess, repository: Path) -> str:
-    start, before, catalog = time.monotonic(), _cpu_seconds(), box.state.catalog
+    start, before, catalog = time.monotonic(), cpu_seconds(), box.state.catalog
     box.call("ingest", paths=[], wait=False, folder=str(repository))
     while box.writer.pending()["commits"]:
         time.sleep(0.05)
-    by_keyword = f"{time.monotonic() - start:.1f} s ({_cpu_seconds() - before:.1f} s of CPU)"
+    by_keyword = f"{time.monotonic() - start:.1f} s ({cpu_seconds() - before:.1f} s of CPU)"
     box.call("ingest", paths=[], wait=True)
-    in_all = f"{time.monotonic() - start:.1f} s ({_cpu_seconds() - before:.1f} s of CPU)"
+    in_all = f"{time.monotonic() - start:.1f} s ({cpu_seconds() - before:.1f} s of CPU)"
     return f"{sum(catalog.sizes().values()):,} commits read in {by_keyword}, and fully searchable in {in_all}"
 
 
@@ -99,8 +100,8 @@ def play(box: InProcess, repository: Path) -> str:
     )
 
 
-def _cpu_seconds() -> float:
-    return sum(os.times()[:4])
+def cpu_seconds() -> float:
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _generated(first: int, last: int) -> bytes:

@@ -7,12 +7,15 @@ from importlib import resources
 from itertools import zip_longest
 from typing import NamedTuple
 
+import orjson
+
 from memshare.capture.entry import Entry
 from memshare.display import shortened, two_ends
 from memshare.distill import queue
 from memshare.distill.answer import LONGEST_TEXT
 from memshare.distill.batches import LONGEST_MESSAGE
 from memshare.distill.queue import Line
+from memshare.index.turns import Step
 from memshare.privacy.policy import Destination, Policy
 from memshare.projects import projects
 from memshare.recall import search
@@ -94,16 +97,24 @@ class Composer:
         )
         failures = {}
         for step in ran if self.policy.for_session(session).may_keep_commands() else ():
-            if step.outcome in ("failed", "red") and commands.is_whole(step) and len(step.text) <= _LONGEST_COMMAND:
-                worked = [each.text for each in fix.worked] if (fix := fixes.after(turns, step)) else []
-                if worked or step.outcome == "failed":  # Tests are red in the middle of most work.
-                    failures[step.text] = {"command": step.text} | ({"then_worked": worked} if worked else {})
+            if step.outcome in ("failed", "red") and (failed := self._as_it_ran(step)):
+                worked = list(map(self._as_it_ran, fix.worked)) if (fix := fixes.after(turns, step)) else []
+                if worked and all(worked):
+                    failures[step.text] = failed | {"then_worked": worked}
+                elif step.outcome == "failed":  # Tests are red in the middle of most work.
+                    failures[step.text] = failed
         files = filter(None, dict.fromkeys(self._project.relative(step.text) for step in edits))
         facts = {
             "edited": list(files)[:_MOST_FILES],
             "failed": sorted(failures.values(), key=len, reverse=True)[:_MOST_FAILURES],
         }
         return {name: values for name, values in facts.items() if values}
+
+    def _as_it_ran(self, step: Step) -> dict[str, object]:
+        """Return a command with the folder that it started in, or nothing if it cannot be sent unchanged."""
+        is_exact = commands.is_whole(step) and orjson.loads(as_json(step.text)) == step.text
+        fits = is_exact and len(step.text) <= _LONGEST_COMMAND
+        return {"command": step.text, "in": commands.folder(self._project, step)} if fits else {}
 
     def _known(self, room: int) -> list[Memory]:
         """Return the known memories for the request: all if they fit, or else those nearest to the longest messages."""

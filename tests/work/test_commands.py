@@ -1,10 +1,12 @@
 """What is kept of a command, and that it is shown exactly as it ran or not at all."""
 
+import json
 import random
 import re
 
 import pytest
 
+from tests.support.answers import answer, prompt_of
 from tests.support.codex import Rollout
 from tests.support.stories import MISSING, stumble
 from tests.support.work import Session, context_of, hint
@@ -17,7 +19,7 @@ SHOWN = re.compile(r"(?:`` (.+?) ``|`([^`]+)`) \((?:in (.+?)/|at the project's t
 
 
 @pytest.mark.parametrize("agent", [Session, Rollout])
-def test_whatever_is_shown_as_a_command_is_a_line_that_ran_with_its_folder(dev, agent):
+def test_whatever_is_shown_as_a_command_is_a_line_that_ran_with_its_folder(dev, api, agent):
     rng, ran, blocks, shown = random.Random(1), set(), [], []
 
     def run(session, line, folder, error=""):
@@ -51,6 +53,13 @@ def test_whatever_is_shown_as_a_command_is_a_line_that_ran_with_its_folder(dev, 
 
     for each in dev.call("show", id=dev.passage("The jobak has run"))["commands"]:
         shown.append((each["command"], each["folder"].removeprefix(dev.shop).lstrip("/") or "."))
+    dev.configure(llm="openai", llm_url=f"{api.url}/v1")
+    api.usual = answer()
+    dev.distill()
+    sent = [line for request in api.requests for line in prompt_of(request).splitlines() if '"failed":' in line]
+    for failed in (failed for line in sent for failed in json.loads(line)["failed"]):
+        shown += [(each["command"], each["in"]) for each in (failed, *failed.get("then_worked", ()))]
+    assert sent
     assert len(set(shown)) > 30
     assert set(shown) <= ran
 
