@@ -74,6 +74,10 @@ class Commits:
     def files(self, project: str, hash: str) -> list[str]:
         return self._catalog.column("SELECT path FROM changes WHERE project = ? AND hash = ?", project, hash)
 
+    def all_files(self, project: str) -> list[tuple[str, str]]:
+        """Return each change of a file, as a hash and a path."""
+        return self._catalog.run("SELECT hash, path FROM changes WHERE project = ?", project)
+
     def touching(self, project: str, hashes: Iterable[str], paths: Iterable[str]) -> set[str]:
         """Return those of the commits that changed any of the files."""
         select = f"SELECT hash FROM changes WHERE project = ? AND hash IN {LIST} AND +path IN {LIST}"

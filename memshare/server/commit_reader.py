@@ -1,11 +1,15 @@
 """Keep the index in step with the projects' repositories. Only for the writer's thread."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from posixpath import dirname
 
 from memshare.index.catalog import Passage
-from memshare.privacy import ledger
+from memshare.privacy import exclusions, ledger
 from memshare.projects import projects
+from memshare.projects.projects import Project
 from memshare.server.api.state import State
 from memshare.store import folders
 from memshare.work import history
@@ -28,6 +32,8 @@ class CommitReader:
             for id in state.catalog.commits.tips():
                 if not settings.read_commits or policy.excludes(id):
                     history.drop(state.catalog, id)
+                elif settings.exclude:
+                    history.leave_out(state.catalog, id, self._exclusion_test(projects.named(state.database, id)))
         sizes = state.catalog.projects()
         due = [projects.named(state.database, id) for id, size in sizes.items() if size != self._sizes.get(id)]
         in_use = [state.projects_in_use.pop(id) for id in list(state.projects_in_use)]
@@ -58,7 +64,18 @@ class CommitReader:
         )
         for alias in catalog.commits.tips().keys() & project.aliases:
             history.drop(catalog, alias)
-        yield from history.follow(catalog, project.id, list(dict.fromkeys(roots)), self._is_forgotten)
+        policy, is_excluded = self._state.policy(None), self._exclusion_test(project)
+
+        def is_kept_out(row: Passage, files: Iterable[str]) -> bool:
+            return self._is_forgotten(row) or not policy.may_store(row.time) or any(map(is_excluded, files))
+
+        yield from history.follow(catalog, project.id, list(dict.fromkeys(roots)), is_kept_out)
+
+    def _exclusion_test(self, project: Project) -> Callable[[str], bool]:
+        """Return a function that says whether a file of the project is in an excluded folder."""
+        excluded = self._state.policy(None).settings.exclude
+        covers = cache(lambda folder: exclusions.cover(excluded, replace(project, folder=project.root / folder)))
+        return lambda path: bool(excluded) and covers(dirname(path))
 
     def _is_forgotten(self, row: Passage) -> bool:
         forgotten = ledger.read(self._state.home.forgotten).forgotten

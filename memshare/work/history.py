@@ -24,6 +24,8 @@ _MOST_FILES_READ = 30
 # Such as "Signed-off-by: ...". A subject can have the same shape, and stays.
 _TRAILER = re.compile(r"\n(?:(?:[A-Z]\w*(?:-\w+)+|\w+-by|Cc|git-svn-id): |\W{0,3}Generated with \[).*")
 
+KeptOut = Callable[[Passage, Iterable[str]], bool]  # Judges a commit by its row and its files.
+
 
 class _Commit(NamedTuple):
     hash: str
@@ -43,9 +45,7 @@ def rows(catalog: Catalog, project: str, hashes: Sequence[str]) -> list[Passage]
     return [found[hash] for hash in hashes if hash in found]
 
 
-def follow(
-    catalog: Catalog, project: str, roots: Sequence[Path], is_forgotten: Callable[[Passage], bool]
-) -> Iterator[int]:
+def follow(catalog: Catalog, project: str, roots: Sequence[Path], is_kept_out: KeptOut) -> Iterator[int]:
     """Make the catalog hold the newest commits of these clones, in steps. Yield how many are still to be read."""
     while clones := {root: tips for root in roots if git.is_repository(root) and (tips := git.Repository(root).tips)}:
         digest = make_id("", *sorted(set().union(*clones.values())))
@@ -61,7 +61,7 @@ def follow(
         left = sum(map(len, missing.values()))
         for root, hashes in missing.items():
             for at in range(0, len(hashes), _BATCH):
-                _add(catalog, project, root, batch := hashes[at : at + _BATCH], is_forgotten)
+                _add(catalog, project, root, batch := hashes[at : at + _BATCH], is_kept_out)
                 yield (left := left - len(batch))
         catalog.commits.set_tips(project, digest)
         yield 0  # Commits may have gone, even if none came.
@@ -73,6 +73,15 @@ def drop(catalog: Catalog, project: str) -> None:
         _remove(catalog, project, catalog.commits.hashes(project))
         catalog.commits.set_tips(project, None)
         catalog.start_generation()
+
+
+def leave_out(catalog: Catalog, project: str, is_excluded: Callable[[str], bool]) -> None:
+    """Remove the commits that changed an excluded file, for good."""
+    if hashes := list({hash for hash, path in catalog.commits.all_files(project) if is_excluded(path)}):
+        with catalog.transaction():
+            catalog.remove(rows(catalog, project, hashes))
+            catalog.commits.remove(project, hashes, stay_read=True)
+            catalog.start_generation()
 
 
 def _listed(clones: dict[Path, set[str]]) -> dict[str, Path]:
@@ -89,16 +98,14 @@ def _remove(catalog: Catalog, project: str, hashes: Iterable[str]) -> None:
         catalog.commits.remove(project, hashes)
 
 
-def _add(
-    catalog: Catalog, project: str, root: Path, hashes: Sequence[str], is_forgotten: Callable[[Passage], bool]
-) -> None:
+def _add(catalog: Catalog, project: str, root: Path, hashes: Sequence[str], is_kept_out: KeptOut) -> None:
     # A clone without trees cannot name the files.
     commits = list(_read(root, hashes, "--name-status")) or list(_read(root, hashes, "--no-patch"))
     changed = symbols.of_commits(root, [commit.hash for commit in commits if 0 < len(commit.files) <= _MOST_FILES_READ])
     made = [(commit, _row(project, commit, changed.get(commit.hash, []))) for commit in commits]
     with catalog.transaction():
         for commit, row in made:
-            is_kept = bool(row.text) and not is_forgotten(row)
+            is_kept = bool(row.text) and not is_kept_out(row, commit.files)
             heading = row.heading if is_kept else ""
             files = {path: is_deleted for path, is_deleted in commit.files.items() if path in heading}
             names = [name for name in changed.get(commit.hash, ()) if name in heading]

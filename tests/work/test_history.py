@@ -7,7 +7,9 @@ import time
 from pathlib import Path
 
 import pytest
+import time_machine
 
+from memshare.privacy import ledger
 from memshare.work import history
 from tests.support.git import Git, read, start
 from tests.support.machine import Machine, settle, text_in
@@ -162,6 +164,19 @@ def test_a_setting_takes_the_commits_out_and_lifting_it_brings_them_back(dev, gi
     assert read(dev) == search(dev, "okapi") == []
     dev.configure(**{how: on})
     assert REASON in read(dev)
+
+
+def test_no_commit_is_kept_that_changed_an_excluded_folder_or_was_made_during_a_pause(dev, git):
+    git.commit(REASON, {"clients/okapi/rates.py": "1", "a": "1"}, 9)
+    git.commit("Paint the logo", {"clients.md": "1"}, 8)
+    assert REASON in read(dev)
+    dev.configure(exclude=[f"{dev.shop}/clients"])
+    git.commit("Raise the okapi rates", {"clients/okapi/rates.py": "2"}, 7)
+    with time_machine.travel(time.time() - 7200):
+        ledger.pause(dev.home.forgotten)
+    git.commit("Hide the okapi", at=time.time() - 3600)
+    ledger.resume(dev.home.forgotten)
+    assert read(dev) == ["Start", "Paint the logo"]
 
 
 @pytest.mark.parametrize("how", ["ids", "matching", "file", "function", "author", "project"])
