@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from memshare.cli import cli
+from memshare.cli.commands import cli
 from memshare.settings import FIELDS
 
 PAGE = Path(__file__).with_name("commands.md")

@@ -1,6 +1,7 @@
 """Format values for people, in the terminal and in the viewer."""
 
 import re
+from collections.abc import Collection
 from datetime import datetime
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -13,6 +14,16 @@ def printable(text: str) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def suggestion(typed: str, known: Collection[str]) -> str:
+    """Return a sentence, after a space, with the word that a typo or an abbreviation may stand for, if there is one."""
+    from difflib import get_close_matches  # Only a mistake needs it.
+
+    start = typed.lower().lstrip("-")
+    longer = [word for word in known if start and word.lstrip("-").startswith(start)]
+    near = longer[:3] or get_close_matches(typed.lower(), known, 1, cutoff=0.65)
+    return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
 
 
 def local_time(iso_time: str) -> str:

@@ -31,6 +31,7 @@ class Home:
         self.session_ended = root / layout.SESSION_ENDED
         self.inbox = root / layout.INBOX
         self.log = root / layout.LOGS / layout.SERVER_LOG
+        self.command_log = root / layout.LOGS / "command.log"
         self.server_lock = root / layout.SERVER_LOCK
         self.server_pid = root / layout.SERVER_PID
 
@@ -52,7 +53,8 @@ class Home:
         if isinstance(error, OSError) and error.errno in (errno.EPERM, errno.EACCES, errno.EROFS):
             is_barred = str(error.filename or self.root).startswith(str(self.root))
         if not is_barred:
-            return f"{error} {self.disk_full_notice()}".rstrip()
+            cause = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
+            return f"{cause} {self.disk_full_notice()}".rstrip()
         return (
             f"This command may not write to {self.root} or reach the server ({getattr(error, 'strerror', error)}). "
             "An agent's sandbox forbids that: use memshare's MCP tools there, or run the command outside the sandbox. "

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, Concatenate, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -16,12 +16,16 @@ from memshare.dream.status import described
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hook import variables
-from memshare.hosts.registry import DEFAULT, HOSTS, for_mcp_client, title_for
+from memshare.hosts import NAMES
 from memshare.recall.render import escape, speaker
-from memshare.server.api import finding, forgetting, lookup, remembering, work
-from memshare.server.api.dreaming import dream_status, switch_dreaming
-from memshare.server.api.server import client
-from memshare.server.api.views import Item
+from memshare.server import remote
+from memshare.store.kinds import MemoryType
+
+if TYPE_CHECKING:  # Each session starts this server, and many never call it, so it loads little of memshare.
+    from memshare.server.api.finding import FoundSession
+    from memshare.server.api.lookup import Found, Shown
+    from memshare.server.api.views import Item
+    from memshare.server.api.work import TimelineEntry
 
 _LONGEST_MESSAGE = 2000
 _MOST_ENTRIES = 25
@@ -45,12 +49,14 @@ class _Server(MCPServer):
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         """Find out who calls before anything else, so that an agent that copied our entry starts no server."""
+        from memshare.hosts.registry import for_mcp_client
+
         hello = context.session.client_params
         try:
             host = for_mcp_client(Home.from_environment(), self.registered_for, hello.client_info.name if hello else "")
         except MemshareError as error:
             raise ToolError(str(error)) from None
-        _client.caller.update(client(host.name).caller)
+        _client.caller.update(remote.client(host.name).caller)
         return await super().call_tool(name, arguments, context)
 
 
@@ -67,7 +73,7 @@ server = _Server(
     ),
 )
 
-_client = client(DEFAULT.name)
+_client = remote.client(NAMES[0])
 _folder = _client.caller["folder"] or os.getcwd()
 
 
@@ -79,13 +85,13 @@ def serve(host: str) -> None:
 @server.tool(annotations=_READS, structured_output=False, meta=_UP_FRONT)
 def search(query: str, limit: _Limit = 8, since: _When = None, until: _When = None) -> str:
     """Search this project's memories, past conversations and commit messages, by meaning and by keyword."""
-    return _found(_call(lookup.search, query, _folder, False, limit, since=since, until=until), names_project=False)
+    return _found(_call(remote.search, query, _folder, False, limit, since=since, until=until), names_project=False)
 
 
 @server.tool(annotations=_READS, structured_output=False, meta=_UP_FRONT)
 def show(id: str) -> str:
     """Read the whole discussion behind a recalled line, a memory, a commit or a session, by its id."""
-    return _shown(_call(lookup.show, id, _folder))
+    return _shown(_call(remote.show, id, _folder))
 
 
 # This only reads, but it is not marked so, since a host would then run it without asking the user.
@@ -95,8 +101,8 @@ def search_all_projects(
 ) -> str:
     """Search the user's other projects too, or open an `id` from one. Only when the user refers to another project."""
     if id:
-        return _shown(_call(lookup.show, id))
-    return _found(_call(lookup.search, query, _folder, True, limit, since=since, until=until), names_project=True)
+        return _shown(_call(remote.show, id))
+    return _found(_call(remote.search, query, _folder, True, limit, since=since, until=until), names_project=True)
 
 
 @server.tool(annotations=_READS, structured_output=False)
@@ -107,7 +113,7 @@ def timeline(
     open: Annotated[bool, Field(description="List each unmerged branch with open work instead.")] = False,
 ) -> str:
     """List what this project's past sessions did and left open, by day and branch. The default is the last week."""
-    entries = _call(work.timeline, _folder, since, until, branch, False, open)
+    entries = _call(remote.timeline, _folder, since, until, branch, False, open)
     if not entries:
         return "No work is recorded for that."
     left_out = f"The last {_MOST_ENTRIES} of {len(entries)}:\n" if len(entries) > _MOST_ENTRIES else ""
@@ -117,14 +123,14 @@ def timeline(
 @server.tool(annotations=_READS, structured_output=False)
 def sessions(query: str = "", limit: _Limit = 8) -> str:
     """Find this project's past sessions by topic, branch or file, with the command that resumes each."""
-    found = _call(finding.find_sessions, query, _folder, False, limit)
+    found = _call(remote.find_sessions, query, _folder, False, limit)
     return _NOTE + "\n".join(map(_session, found)) if found else "No session has that."
 
 
 @server.tool(annotations=_READS, structured_output=False)
 def about(topic: Annotated[str, Field(description="A few words, or the path of a file.")]) -> str:
     """Gather the current decisions, lessons, open work, commits and sessions on a topic or a file."""
-    page = _call(finding.about, topic, _folder)
+    page = _call(remote.about, topic, _folder)
     sections = {
         "Decisions": list(map(_line, page["decisions"])),
         "Lessons": list(map(_line, page["lessons"])),
@@ -141,11 +147,11 @@ def about(topic: Annotated[str, Field(description="A few words, or the path of a
 def remember(
     text: Annotated[str, Field(description="One statement that makes sense alone, with absolute dates.")],
     scope: Annotated[Literal["project", "user", "core"] | None, Field(description=_SCOPE_HELP)] = None,
-    type: Literal["preference", "feedback", "decision", "fact", "lesson", "reference", "procedure"] | None = None,
+    type: MemoryType | None = None,
     replaces: Annotated[str | None, Field(description="The id of a memory that is no longer true.")] = None,
 ) -> str:
     """Save something that the user asks you to remember."""
-    memory = _call(remembering.remember, text=text, folder=_folder, scope=scope, type=type, replaces=replaces)
+    memory = _call(remote.remember, text=text, folder=_folder, scope=scope, type=type, replaces=replaces)
     lines = [f"Remembered, in scope {memory['scope']}: {_line(memory)}"]
     lines += [f"It replaces: {_line(old)}" for old in memory["supersedes"]]
     if similar := memory["similar"]:
@@ -160,11 +166,13 @@ def forget(
     dry_run: Annotated[bool, Field(description="List all that would go with it, and erase nothing.")] = False,
 ) -> str:
     """Erase a memory or passage for good, with its history and sources. Only when the user asks."""
-    _call(lookup.show, id, _folder, is_counted=False)  # This fails for an item of another project.
-    if text is not None and not _call(lookup.has_text, id, text):
+    from memshare.server.api.forgetting import ONLY_IDS
+
+    _call(remote.show, id, _folder, is_counted=False)  # This fails for an item of another project.
+    if text is not None and not _call(remote.has_text, id, text):
         raise ToolError(f"Nothing was forgotten: that is not the text of {escape(id)}. Check both with `show`.")
-    shown = _shown_lists.pop(id, forgetting.ONLY_IDS)
-    result = _call(forgetting.forget, how="ids", values=[id], preview=dry_run, shown=shown)
+    shown = _shown_lists.pop(id, ONLY_IDS)
+    result = _call(remote.forget, how="ids", values=[id], preview=dry_run, shown=shown)
     left = [escape(problem) for problem in (result.get("unpublished"), *result["left"]) if problem]
     if not result["is_done"]:
         _shown_lists[id] = result["id"]
@@ -179,8 +187,8 @@ def forget(
 def dreaming(action: Literal["status", "on", "off"] = "status") -> str:
     """Show or switch the nightly consolidation of memories. Only when the user asks."""
     if action != "status":
-        _call(switch_dreaming, on=action == "on")
-    return described(_call(dream_status))
+        _call(remote.switch_dreaming, on=action == "on")
+    return described(_call(remote.dream_status))
 
 
 def _call(operation: Callable[Concatenate[Any, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -192,15 +200,15 @@ def _call(operation: Callable[Concatenate[Any, P], R], /, *args: P.args, **kwarg
         raise ToolError(escape(str(error))) from None
 
 
-def _found(results: Sequence[lookup.Found], names_project: bool) -> str:
+def _found(results: Sequence["Found"], names_project: bool) -> str:
     if not results:
         return "Nothing found. Other words may find more."
     weak = "These matches are all weak.\n" if all(result["is_weak"] for result in results) else ""
-    own = _call(lookup.project_ids, _folder) if not names_project else []
+    own = _call(remote.labels, _folder)["projects"] if not names_project else []
     return _NOTE + weak + "\n".join(_line(result, result["project"] not in own) for result in results)
 
 
-def _shown(item: lookup.Shown) -> str:
+def _shown(item: "Shown") -> str:
     lines = [_line(item, names_project=True, is_whole=True)]
     if item.get("superseded_by"):
         lines.append(f"Superseded by {item['superseded_by']}.")
@@ -215,7 +223,7 @@ def _shown(item: lookup.Shown) -> str:
     return _NOTE + "\n".join(lines)
 
 
-def _line(item: Item, names_project: bool = False, is_whole: bool = False) -> str:
+def _line(item: "Item", names_project: bool = False, is_whole: bool = False) -> str:
     """Format an item as a recalled line, so that capture recognises it if the assistant quotes it."""
     if item["kind"] == "passage":
         label = speaker(item["speaker"], item["via"])
@@ -232,7 +240,7 @@ def _line(item: Item, names_project: bool = False, is_whole: bool = False) -> st
     return f"- [{item['id']} · {item['time'][:10]} · {label}] {place}{text}"
 
 
-def _entry(entry: work.TimelineEntry) -> str:
+def _entry(entry: "TimelineEntry") -> str:
     parts = {
         "session": entry["session"],
         "agent": _title(entry["agent"]),
@@ -247,7 +255,7 @@ def _entry(entry: work.TimelineEntry) -> str:
     return f"- {local_time(entry['start'])} {_described(parts)}"
 
 
-def _session(found: finding.FoundSession) -> str:
+def _session(found: "FoundSession") -> str:
     parts = {"session": found["session"], "agent": _title(found["agent"]), "branch": ", ".join(found["branches"])}
     details = {"goal": found["goal"], "said": found["match"], "resume": found["resume"]}
     return f"- {local_time(found['start'])} {_described({**parts, **details})}"
@@ -258,6 +266,8 @@ def _described(parts: Mapping[str, object]) -> str:
 
 
 def _title(agent: object) -> str:
+    from memshare.hosts.registry import HOSTS, title_for
+
     return title_for(HOSTS[_client.caller["host"]], str(agent))
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from memshare import files
+from memshare.display import suggestion
 from memshare.errors import MemshareError
 from memshare.home import Home
 
@@ -95,8 +96,14 @@ FIELDS = {setting.name: setting for setting in fields(Settings)}
 
 def field_of(key: str) -> Field[Any]:
     if key not in FIELDS:
-        raise MemshareError(f"There is no setting {key!r}. The settings are {', '.join(FIELDS)}.")
+        raise MemshareError(f"There is no setting {key!r}.{suggestion(key, FIELDS)} `memshare config` lists them.")
     return FIELDS[key]
+
+
+def choices(key: str) -> tuple[str, ...]:
+    """Return the values that a setting can have, if they are few."""
+    limits = FIELDS[key].metadata["limits"]
+    return ("true", "false") if isinstance(FIELDS[key].default, bool) else limits if isinstance(limits, tuple) else ()
 
 
 def unknown_keys(path: Path) -> list[str]:
@@ -137,7 +144,7 @@ def parse(key: str, value: Any, source: str) -> Any:
         expected = "a string"
         if isinstance(value, str) and (text or not default):
             return text
-    raise MemshareError(f"{key} is {value!r} in {source}. Make it {expected}.")
+    raise MemshareError(f"{key} is {value!r} in {source}. Make it {expected}.{suggestion(text, choices(key))}")
 
 
 def save(path: Path, key: str, value: Any) -> None:

@@ -11,7 +11,7 @@ PACKAGE = CHECKOUT / "memshare"
 NAMING_A_HOST = """capture/session_files.py privacy/session_variables.py dream/promotion.py home.py settings.py
     sync/records.py store/cursors.py store/migrations/ store/memories.py""".split()
 # These concern Claude as the language model.
-CALLING_CLAUDE = """cli/agreements.py cli/llm_use.py hook/variables.py llm/ privacy/accounts.py
+CALLING_CLAUDE = """cli/agreements.py hook/variables.py llm/ privacy/accounts.py
     store/database.py""".split()
 
 

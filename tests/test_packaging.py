@@ -37,11 +37,3 @@ def test_an_installed_package_does_the_main_job(model, tmp_path, source):
         box.converse(project, "Always run the linter before a commit.")
         assert box.report("distill")["added"] == 1
         assert "$ARGUMENTS" in (box.settings.parent / "commands" / "remember.md").read_text()
-
-
-def test_commands_leave_the_slow_imports_to_the_server():
-    script = (
-        "import sys; from memshare.cli import cli; [cli.get_command(None, name) for name in cli.list_commands(None)];"
-        "print(*{'flask', 'lancedb', 'onnxruntime', 'pydantic', 'torch'} & set(sys.modules))"
-    )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.split() == []

@@ -1,4 +1,4 @@
-"""Ask the user before conversations go to a Claude account that they are not proven to have been held with."""
+"""Say what is sent to a language model, and ask before a conversation goes to an account that is not proven."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from memshare.cli.output import say
+from memshare.cli.output import say, say_heading, say_table
 from memshare.display import count, printable
 from memshare.distill.queue import RECENT_DAYS
 from memshare.home import Home
@@ -33,6 +33,33 @@ def option(command: F) -> F:
     return click.option("--send-to-claude/--no-send-to-claude", "agrees", default=None, help=help)(command)
 
 
+def say_what_is_sent(home: Home, account: str = "the account that each conversation is proven to be from") -> None:
+    settings, database = Settings.current(home), Database(home) if home.database.exists() else None
+    distilling = f"{count(settings.daily_calls, 'call')} and {count(settings.daily_chars, 'character')} a day"
+    rows = {}
+    if settings.daily_calls and settings.daily_chars:
+        rows["conversations"] = f"New ones and the last {RECENT_DAYS} days', to distil memories. At most {distilling}."
+    if settings.daily_choices:
+        rows["prompts"] = (
+            "Each is sent at once, with a shortlist from your past, so that the model can choose what to recall. "
+            f"At most {settings.daily_choices:,} a day. `memshare config set daily_choices 0` switches that off."
+        )
+    local = "`memshare config set llm none` keeps everything on this machine"
+    if settings.llm == "none" or not rows or (settings.llm == "openai" and not settings.llm_url):
+        say("By your settings, nothing is sent to a language model.")
+    elif settings.llm != "openai" and not claude.find_program(database):
+        say(f"No `claude` was found, so no language model is used unless you install it. Even then, {local}.")
+    else:
+        reader = f"Claude ({settings.llm_model or claude.DEFAULT_MODEL}), on {account}."
+        reader += " The calls count against your subscription, or are billed to your key."
+        if settings.llm == "openai":
+            reader = f"The endpoint in llm_url, at {urlsplit(settings.llm_url).hostname}."
+        rows |= {"sent to": reader, "to send nothing": f"{local}."}
+        say_heading("What is sent to a language model")
+        say_table([(f"  {name}", text) for name, text in rows.items()], ["yellow", ""])
+        say()
+
+
 def ask_about_agent(home: Home, agent: str, title: str, answer: bool | None) -> None:
     """Say which language model will read an agent's conversations. If that would be Claude, ask first."""
     settings, database = Settings.current(home), Database(home)
@@ -40,18 +67,13 @@ def ask_about_agent(home: Home, agent: str, title: str, answer: bool | None) -> 
     if answer is None and _has_agreed(database, agent, account):
         answer = True
     elif answer is None and _may_ask(home, database, answer):
-        answer = _confirm(f"Send {title}'s conversations to Claude, on {account.describe()}, to distil memories?")
+        answer = _confirm(f"Send {title}'s conversations to Claude, on {account.describe()}, to distil and recall?")
     if answer:
         consents.agree(database, [agent], account.encode())
     else:
         consents.withdraw(database, [agent])
-    reader = f"Claude, on {account.describe()}"
-    if settings.llm == "openai":
-        reader = f"the endpoint in llm_url ({urlsplit(settings.llm_url).hostname or 'not set yet'})"
-    if settings.llm == "none":
-        say("llm is none, so rules distil its conversations, and they go to no language model.")
-    elif settings.llm == "openai" or answer:
-        say(f"To distil memories, its new conversations and the last {RECENT_DAYS} days' are sent to {reader}.")
+    if settings.llm in ("none", "openai") or answer:
+        say_what_is_sent(home, account.describe())
     else:
         say(f"Its conversations go to no language model. `memshare connect {agent} --send-to-claude` allows that.")
     stored = Settings.load(home.config, {})
@@ -106,7 +128,7 @@ def _ask_about_sessions(
             consents.agree(database, ids, account.encode())
         else:
             advice = f"`memshare distill --send-to-claude` sends them on {account.describe()}."
-            say(f"{news} Only the rules read them. {advice}", err=True)
+            say(f"{'' if _can_ask() else news} They go to no language model. {advice}".lstrip(), err=True)
 
 
 def _has_agreed(database: Database, subject: str, account: Account) -> bool:
@@ -128,4 +150,8 @@ def _account_of_shell(database: Database, folder: str) -> Account:
 
 def _confirm(question: str) -> bool:
     """Ask on the terminal. Without one there is no answer, which means no."""
-    return sys.stdin.isatty() and sys.stderr.isatty() and click.confirm(printable(question), default=False, err=True)
+    return _can_ask() and click.confirm(printable(question), default=False, err=True)
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()

@@ -1,3 +1,5 @@
+import os
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -5,24 +7,36 @@ from typing import Any, TypeVar
 import click
 
 from memshare.cli import agreements
+from memshare.cli.options import Choice
 from memshare.cli.output import say, say_lines
 from memshare.cli.progress import ensure_model
 from memshare.display import count
+from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts.base import Host, Option
 from memshare.hosts.installer.setup import Setup
 from memshare.hosts.installer.steps import Plan
-from memshare.hosts.registry import HOSTS, OTHERS
+from memshare.hosts.registry import DEFAULT, HOSTS, OTHERS
 from memshare.llm import claude as backend
 from memshare.projects import checkouts
-from memshare.server.api import ingesting, server
+from memshare.server import remote
+from memshare.server.api import ingesting
 from memshare.settings import Settings
 from memshare.store.database import Database
 
 F = TypeVar("F", bound=Callable[..., object])
 
 _OPTIONS = {option.flag[2:].partition("/")[0].replace("-", "_"): option for host in OTHERS for option in host.options}
-_agent = click.argument("agent", type=click.Choice([host.name for host in OTHERS]))
+
+
+class _Agent(Choice):
+    def get_invalid_choice_message(self, value: object, ctx: click.Context | None) -> str:
+        if str(value) and DEFAULT.name.startswith(str(value).lower()):
+            return f"For {DEFAULT.title}, run `{DEFAULT.command}`, or `{DEFAULT.undo_command}` to undo that."
+        return super().get_invalid_choice_message(value, ctx)
+
+
+_agent = click.argument("agent", type=_Agent([host.name for host in OTHERS]))
 
 
 def _options(options: Iterable[Option]) -> Callable[[F], F]:
@@ -54,7 +68,7 @@ def connect(agent: str, agrees: bool | None, **options: Any) -> None:
         f"other agents, and theirs in {host.title}, so each agent's provider sees lines that were said to another."
     )
     agreements.ask_about_agent(home, host.name, host.title, agrees)
-    say_lines(setup.advice(server.client()))
+    say_lines(setup.advice(remote.client()))
     setup.require_working()
     say("`memshare doctor` checks the connection.")
 
@@ -65,24 +79,34 @@ def connect(agent: str, agrees: bool | None, **options: Any) -> None:
 def disconnect(agent: str, **options: Any) -> None:
     """Undo `connect`. The agent's conversations stay stored."""
     host = HOSTS[agent]
-    say_lines(host.setup(Home.from_environment(), _given(host, options) or None).disconnect(server.client()))
+    say_lines(host.setup(Home.from_environment(), _given(host, options) or None).disconnect(remote.client()))
 
 
-def install(setup: Setup, backfill: bool) -> bool:
-    """Connect a host and start reading its history. Return whether the embedding model is ready."""
+def install(setup: Setup, backfill: bool) -> None:
+    """Connect a host and start reading its history."""
+    require_lasting_environment()
     home = setup.home
     model = Settings.current(home).model
     Plan(setup.edits())  # An invalid file stops us before anything is changed or fetched.
     home.create()
-    has_model = ensure_model(model)
+    ensure_model(model)
     backend.record_client(Database(home))
-    say_lines(setup.connect(server.client()))
+    say_lines(setup.connect(remote.client()))
     history = setup.history() if backfill else []
     if history or (backfill and checkouts.around(Path.cwd())):  # A repository has a past too.
-        server.call(ingesting.ingest, list(map(str, history)), wait=False, folder=str(Path.cwd()))
+        remote.call(ingesting.ingest, list(map(str, history)), wait=False, folder=str(Path.cwd()))
     if history:
-        say(f"Reading {count(len(history), 'past conversation')}, newest first. `memshare status` shows how far it is.")
-    return has_model
+        say(f"Reading {count(len(history), 'past conversation')}, newest first, in the background.")
+
+
+def require_lasting_environment() -> None:
+    """Refuse to point an agent at an environment in a cache, such as that of `uvx` or `pipx run`."""
+    for folder in Path(sys.prefix).parents:  # An environment may have this tag itself, to keep it out of backups.
+        if os.path.exists(folder / "CACHEDIR.TAG"):
+            raise MemshareError(
+                f"This memshare runs from the cache {folder}, as under `uvx` or `pipx run`, so its hooks would stop "
+                "when that is cleaned. Nothing was changed. Install it with `uv tool install` or install/setup."
+            )
 
 
 def _given(host: Host, options: dict[str, Any]) -> dict[str, Any]:

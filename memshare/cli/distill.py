@@ -3,7 +3,8 @@ from typing import Final
 import click
 
 from memshare.cli import agreements
-from memshare.cli.output import json_option, say, say_json, warn
+from memshare.cli.options import json_option
+from memshare.cli.output import say, say_json, warn
 from memshare.cli.progress import run_with_progress
 from memshare.cli.status import read_by_rules
 from memshare.display import count

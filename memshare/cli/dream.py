@@ -1,13 +1,15 @@
 import click
 
-from memshare.cli.output import json_option, say, say_dim, say_json, say_result
+from memshare.cli.options import Choice, json_option
+from memshare.cli.output import say, say_dim, say_json, say_result
 from memshare.cli.progress import progress
 from memshare.display import count, local_time
 from memshare.dream.headings import HEADINGS
 from memshare.dream.status import described
 from memshare.home import Home
 from memshare.llm import claude as backend
-from memshare.server.api import dreaming, server
+from memshare.server import remote
+from memshare.server.api import dreaming
 from memshare.settings import Settings
 from memshare.store.database import Database
 
@@ -15,7 +17,7 @@ _LISTED = 20
 
 
 @click.command()
-@click.argument("action", type=click.Choice(["status", "on", "off", "undo", "accept", "reject"]), required=False)
+@click.argument("action", type=Choice(["status", "on", "off", "undo", "accept", "reject"]), required=False)
 @click.option("--force", is_flag=True, help="Do not wait for 24 hours and 5 sessions since the last dream.")
 @click.option("--dry-run", is_flag=True, help="Print the changes. Call no language model, and write nothing.")
 @json_option
@@ -34,22 +36,22 @@ def dream(action: str | None, force: bool, dry_run: bool, as_json: bool) -> None
     home = Home.from_environment()
     if action in ("status", "on", "off"):
         if action != "status":
-            server.call(dreaming.switch_dreaming, on=action == "on")
-        status = server.call(dreaming.dream_status)
+            remote.call(dreaming.switch_dreaming, on=action == "on")
+        status = remote.call(dreaming.dream_status)
         say_result(status, described(status), as_json)
     elif action == "undo":
-        result = server.call(dreaming.undo_dream)
+        result = remote.call(dreaming.undo_dream)
         text = f"Reversed {count(result['reversed'], 'change')} of the dream of {local_time(result['time'])}."
         if result["left"]:
             text += f"\n{count(result['left'], 'more was', 'more were')} left, since those memories have changed since."
         say_result(result, text, as_json)
     elif action == "reject":
-        result = server.call(dreaming.reject_dream)
+        result = remote.call(dreaming.reject_dream)
         say_result(result, f"Kept {count(result['kept'], 'memory', 'memories')} as before.", as_json)
     else:
         backend.record_client(Database(home))
         with progress("Dreaming"):
-            dreamt = server.call(dreaming.accept_dream) if action else server.call(dreaming.dream, force, dry_run)
+            dreamt = remote.call(dreaming.accept_dream) if action else remote.call(dreaming.dream, force, dry_run)
         if as_json:
             say_json(dreamt)
         else:
@@ -61,7 +63,7 @@ def dream(action: str | None, force: bool, dry_run: bool, as_json: bool) -> None
 @json_option
 def promote(apply: bool, as_json: bool) -> None:
     """List the memories that prompts have recalled lately, with how near each is to promotion."""
-    candidates = server.call(dreaming.promote, apply=apply)
+    candidates = remote.call(dreaming.promote, apply=apply)
     if as_json:
         say_json(candidates)
         return

@@ -1,15 +1,22 @@
 """Find past sessions, and what is known about a topic."""
 
+from __future__ import annotations
+
 import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from memshare.cli.memories import say_items
-from memshare.cli.output import json_option, say, say_dim, say_json, say_table
-from memshare.cli.work import say_entry
+from memshare.cli.options import json_option
+from memshare.cli.output import say, say_dim, say_json, say_table
+from memshare.cli.work import say_entries
 from memshare.display import local_time, shortened
-from memshare.hosts.registry import title_for
-from memshare.server.api import finding, server
+from memshare.server import remote
+
+if TYPE_CHECKING:
+    from memshare.server.api.finding import FoundSession
 
 _LONGEST_MATCH = 240
 
@@ -26,14 +33,13 @@ def sessions(query: tuple[str, ...], all_projects: bool, limit: int, as_json: bo
 
     Example: memshare sessions refunds ledger.py
     """
-    found = server.call(finding.find_sessions, " ".join(query), os.getcwd(), all_projects, limit)
+    found = remote.call(remote.find_sessions, " ".join(query), os.getcwd(), all_projects, limit)
     if as_json:
         say_json(found)
     elif not found:
         say("No session was found." + ("" if all_projects else " --all-projects looks beyond this project."))
     else:
-        for session in found:
-            _say_session(session, all_projects)
+        _say_sessions(found, all_projects)
 
 
 @click.command()
@@ -44,7 +50,7 @@ def about(topic_or_path: tuple[str, ...], as_json: bool) -> None:
 
     Example: memshare about payments/refunds.py
     """
-    page = server.call(finding.about, " ".join(topic_or_path), os.getcwd())
+    page = remote.call(remote.about, " ".join(topic_or_path), os.getcwd())
     if as_json:
         say_json(page)
         return
@@ -54,23 +60,27 @@ def about(topic_or_path: tuple[str, ...], as_json: bool) -> None:
     for heading, listed in (items | {"Commits": page["commits"]}).items():
         if listed:
             say(heading)
-            say_items(listed, names_projects=any(item["project"] not in (None, page["project"]) for item in listed))
+            say_items(listed)
             say()
     if page["open"]:
         say("Open work")
-        for entry in page["open"]:
-            say_entry(entry, names_project=False)
+        say_entries(page["open"], names_projects=False)
     if page["sessions"]:
         say("Sessions")
-        for session in page["sessions"]:
-            _say_session(session, names_project=False)
+        _say_sessions(page["sessions"], names_projects=False)
 
 
-def _say_session(session: finding.FoundSession, names_project: bool) -> None:
+def _say_sessions(found: Sequence[FoundSession], names_projects: bool) -> None:
+    agents = remote.call(remote.labels, os.getcwd())["agents"]
+    for session in found:
+        _say_session(session, names_projects, agents)
+
+
+def _say_session(session: FoundSession, names_project: bool, agents: Mapping[str, str]) -> None:
     heading = [
         local_time(session["start"]),
         session["project"] if names_project else None,
-        title_for(None, session["agent"] or ""),
+        agents.get(session["agent"] or ""),
         ", ".join(session["branches"]),
         f"session {session['session']}",
     ]

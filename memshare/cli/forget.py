@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from memshare.cli.output import json_option, say, say_json, warn
+from memshare.cli.options import json_option
+from memshare.cli.output import say, say_json, warn
 from memshare.cli.progress import run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError

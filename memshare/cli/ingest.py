@@ -5,13 +5,15 @@ from pathlib import Path
 import click
 
 from memshare import files
-from memshare.cli.output import json_option, say, say_json, say_result, warn
+from memshare.cli.options import json_option
+from memshare.cli.output import say, say_json, say_result, warn
 from memshare.cli.progress import ensure_model, run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts.registry import DEFAULT, HOSTS, OTHERS
 from memshare.llm import claude as backend
+from memshare.server import remote
 from memshare.server.api import ingesting, server
 from memshare.settings import Settings
 from memshare.store import cursors, recovery
@@ -70,7 +72,7 @@ def recover() -> None:
     """
     home = Home.from_environment()
     server.stop(home)
-    server.call(server.ping)  # A new server sets a damaged file aside, and brings the Markdown files up to date.
+    remote.call(remote.ping)  # A new server sets a damaged file aside, and brings the Markdown files up to date.
     offered = recovery.restorable_backups(home, database := Database(home))
     database.close()
     if not (backup := next((path for path in offered if not recovery.is_damaged(path)), None)):

@@ -1,12 +1,12 @@
 import os
-import sys
-from pathlib import Path
 
 import click
 
-from memshare.cli import agreements, connect, llm_use
-from memshare.cli.output import say, say_lines
-from memshare.display import count
+from memshare.cli import agreements, connect, status_line
+from memshare.cli.options import Choice
+from memshare.cli.output import say, say_heading, say_lines
+from memshare.cli.progress import progress
+from memshare.display import count, local_time, shortened
 from memshare.errors import MemshareError
 from memshare.forget.purge import purge as purge_data
 from memshare.home import Home, cache_folder
@@ -15,7 +15,8 @@ from memshare.hosts.installer import hooks
 from memshare.hosts.installer.setup import Setup, found, left_behind
 from memshare.hosts.installer.steps import Plan
 from memshare.hosts.registry import DEFAULT, OTHERS
-from memshare.server.api import server
+from memshare.server import remote
+from memshare.server.api import introduction, server
 from memshare.settings import Settings
 from memshare.system import waiting
 
@@ -29,7 +30,7 @@ _PATIENCE_SECONDS = 30  # A hook gives up within seconds, which a first start on
 @click.option(NO_BACKFILL.flag, is_flag=True, help=NO_BACKFILL.help)
 @click.option(
     "--scope",
-    type=click.Choice(["user", "project"]),
+    type=Choice(["user", "project"]),
     default="user",
     help="For all projects (the default), or for this folder alone, in its local settings.",
 )
@@ -38,41 +39,59 @@ def install_hooks(dry_run: bool, no_backfill: bool, scope: str, agrees: bool | N
     home = Home.from_environment()
     setup, settings = DEFAULT.setup(home, {"scope": scope}), Settings.current(home)
     if dry_run:
+        connect.require_lasting_environment()
         say_lines(Plan(setup.edits()).preview())
         history = count(0 if no_backfill else len(setup.history()), "past conversation")
         say(f"Would prepare the model {settings.model} and read {history} into {home.root}.")
-        llm_use.say_spend(settings)
+        agreements.say_what_is_sent(home)
         return
 
-    has_model = connect.install(setup, backfill=not no_backfill)
-    say(f"The model {settings.model} is ready in {cache_folder()}." if has_model else "Recall goes by keyword alone.")
-    say(f"From now on conversations are kept in {home.root}, with secrets masked.")
-    llm_use.say_spend(settings)
-    agreements.ask_about_transcripts(home, [] if no_backfill else setup.history(), agrees)
-    say(f"To see memshare under {DEFAULT.title}'s prompt, run `memshare statusline on`.")
-    for host in OTHERS:
-        if not host.is_connected(home) and found(host, home):
-            say(f"{host.title} is installed too. `{host.command}` gives both agents one memory.")
-    if any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents):
-        say(f"The hooks run {sys.prefix}, which is in a cache and can vanish. Use `uv tool install`, not `uvx`.")
-    setup.require_working()
-    _try_prompt_hook(setup)
-    say("The prompt hook was run, and the server answered it.")
+    connect.install(setup, backfill=not no_backfill)
+    was_running = server.running_pid(home)
+    try:
+        setup.require_working()
+        _try_prompt_hook(setup)
+        say(f"The hooks work. From now on conversations are kept in {home.root}, with secrets masked.")
+        say(f"`memshare statusline on` shows memshare's state under {DEFAULT.title}'s prompt.")
+        for host in OTHERS:
+            if not host.is_connected(home) and found(host, home):
+                say(f"{host.title} is installed too. `{host.command}` gives it the same memory.")
+    finally:  # The history is being read, whether or not the hooks work.
+        agreements.say_what_is_sent(home)
+        agreements.ask_about_transcripts(home, [] if no_backfill else setup.history(), agrees)
+        if not was_running:  # It was started only for this, with this shell's variables.
+            server.stop(home)
+    _introduce(has_history=bool(was_running))
 
 
 def _try_prompt_hook(setup: Setup) -> None:
-    home, environment = setup.home, {name: value for name, value in os.environ.items() if name != "MEMSHARE_DISABLE"}
-    was_running = server.running_pid(home)
-    try:
-        if not hooks.is_answered(setup.prompt_command(), environment):
-            server.call(server.ping)  # A hook hides why it failed. This raises the reason if the server does not start.
-            if not waiting.until(lambda: hooks.is_answered(setup.prompt_command(), environment), _PATIENCE_SECONDS):
-                raise MemshareError(
-                    f"The hooks are installed, but get no answer. See `memshare doctor` and {home.log}."
-                )
-    finally:
-        if not was_running:  # It was started only for this, with this shell's variables.
-            server.stop(home)
+    environment = {name: value for name, value in os.environ.items() if name != "MEMSHARE_DISABLE"}
+    if not hooks.is_answered(setup.prompt_command(), environment):
+        remote.call(remote.ping)  # A hook hides why it failed. This raises the reason if the server does not start.
+        if not waiting.until(lambda: hooks.is_answered(setup.prompt_command(), environment), _PATIENCE_SECONDS):
+            log = setup.home.log
+            raise MemshareError(f"The hooks are installed, but get no answer. See `memshare doctor` and {log}.")
+
+
+def _introduce(has_history: bool) -> None:
+    """End with what is known so far, and something to try."""
+    with progress("Reading your history"):
+        known = remote.call(introduction.introduce, os.getcwd()) if has_history else None
+    if known and (known["sessions"] or known["commits"]):
+        counts = [count(known["sessions"], "conversation"), count(known["commits"], "commit")]
+        read = " and ".join(each for each in counts if not each.startswith("0"))
+        rest = " so far. `memshare status` shows how far it is" if known["is_reading"] else ""
+        say_heading("What memshare already knows")
+        say(f"  It has read {read} in {count(known['projects'], 'project')}{rest}.")
+    if trial := known and known["trial"]:
+        lead = "Your latest work" if trial["source"] == "session" else "One of the commits"
+        say(f"  {lead}, on {local_time(trial['time'])[:10]}: “{shortened(' '.join(trial['excerpt'].split()), 160)}”")
+        say_heading("Try it")
+        say(f"  Start {DEFAULT.title} in {trial['folder']}, and ask:\n\n    {trial['question']}")
+    else:
+        say_heading("Try it")
+        say(f"  Work on something with {DEFAULT.title}. Then start a new session in the same folder, and ask:")
+        say(f"\n    {introduction.WHERE_IT_STANDS}")
 
 
 @click.command(help=f"Disconnect memshare from {DEFAULT.title} and stop its server. The data stays.")
@@ -82,12 +101,12 @@ def uninstall_hooks(purge: bool, yes: bool) -> None:
     home = Home.from_environment()
     if purge and not yes:
         click.confirm(f"Delete all that memshare has stored in {home.root}?", abort=True)
-    say_lines(DEFAULT.setup(home).disconnect(server.client()))
+    say_lines(DEFAULT.setup(home).disconnect(remote.client()))
     for host in OTHERS:
         if host.is_connected(home) and not purge:
             say(f"{host.title} is still connected. `{host.undo_command}` ends that.")
         elif host.is_connected(home) or left_behind(host, home):
-            say_lines(host.setup(home).disconnect(server.client()))
+            say_lines(host.setup(home).disconnect(remote.client()))
     if server.stop(home):
         say("Stopped the server.")
     if purge:
@@ -97,3 +116,20 @@ def uninstall_hooks(purge: bool, yes: bool) -> None:
             say(f"Files that memshare did not make stay there, in: {left}.")
     elif home.database.exists():
         say(f"Your data stays in {home.root}.")
+
+
+@click.command(
+    help=f"""Print one line about this project's memory, or put it under {DEFAULT.title}'s prompt.
+
+    `on` makes it the status line there, unless you have one of your own, and `off` takes it out. It never starts the
+    server.
+    """
+)
+@click.argument("action", type=Choice(["on", "off"]), required=False)
+def statusline(action: str | None) -> None:
+    if action == "on":
+        connect.require_lasting_environment()
+    if action:
+        say_lines(DEFAULT.switch_status_line(Home.from_environment(), action == "on"))
+    else:
+        status_line.show()

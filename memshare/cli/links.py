@@ -4,7 +4,8 @@ import os
 import click
 
 from memshare.capture.session_files import iso_time
-from memshare.cli.output import json_option, say_result
+from memshare.cli.options import json_option
+from memshare.cli.output import say_result
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.projects import projects, remotes

@@ -1,23 +1,28 @@
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
-from typing import Any
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from memshare.cli.help import FreeText
-from memshare.cli.output import json_option, period_options, say, say_dim, say_json, say_result, say_table
+from memshare.cli.options import Choice, FreeText, StoredText, json_option, period_options
+from memshare.cli.output import say, say_dim, say_json, say_result, say_table
 from memshare.display import local_time
-from memshare.hosts.registry import DEFAULT, OWN_PROJECTS
-from memshare.server.api import lookup, remembering, server
-from memshare.server.api.views import Item
-from memshare.store.memories import ACTIVE, BY_TEAM, SCOPES, TYPES
+from memshare.server import remote
+from memshare.store.kinds import SCOPES, TYPES
+
+if TYPE_CHECKING:
+    from memshare.server.api.lookup import Explained, Found, Labels
+    from memshare.server.api.views import Item
 
 
 @click.command(cls=FreeText)
 @click.argument("query", nargs=-1, required=True)
 @click.option("--all-projects", is_flag=True, help="Search every project, not only this folder's.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="The most results.")
-@click.option("--explain", is_flag=True, help="Treat QUERY as a prompt: show each result's signals and its fate.")
+@click.option("--explain", is_flag=True, help="Show what QUERY would get at once as a session's first prompt, and why.")
 @period_options
 @json_option
 def search(
@@ -27,21 +32,41 @@ def search(
 
     Example: memshare search why did we drop the retry queue
     """
-    results = server.call(lookup.search, " ".join(query), os.getcwd(), all_projects, limit, explain, **period)
+    if not (text := " ".join(query)).strip():
+        raise click.UsageError("Give something to search for.")
+    if explain:
+        if all_projects or any(period.values()):
+            raise click.UsageError("--explain takes a prompt, which has no --all-projects, --since or --until.")
+        _say_explained(remote.call(remote.explain, text, os.getcwd(), limit), as_json)
+        return
+    results = remote.call(remote.search, text, os.getcwd(), all_projects, limit, **period)
+    wider = "" if all_projects else " --all-projects searches beyond this project."
     if as_json:
         say_json(results)
     elif not results:
-        say("Nothing found." + ("" if all_projects else " --all-projects searches beyond this project."))
-    elif explain:
-        gate = results[0]["gate"]
-        say(f"As a prompt: {gate['outcome']}.")
-        if gate["signals"]:
-            say_dim(f"gate {gate['score']:.2f} (opens above 0): {_signals(gate['signals'])}")
-        say()
-        say_items(results, names_projects=all_projects, remarks=[_fate(result) for result in results])
+        say(f"Nothing found.{wider}")
+    elif all(result["is_weak"] for result in results):
+        say_items(results, names_projects=all_projects)
+        say(f"These matches are all weak: none has most of the words, or is close in meaning.{wider}")
     else:
-        own = server.call(lookup.project_ids, os.getcwd())
-        say_items(results, names_projects=all_projects or any(each["project"] not in (None, *own) for each in results))
+        say_items(results, all_projects, remarks=["a weak match" if each["is_weak"] else "" for each in results])
+
+
+def _say_explained(explained: Explained, as_json: bool) -> None:
+    results = explained["results"]
+    if as_json:
+        say_json(results)
+        return
+    say(f"As a prompt: {explained['why']}")
+    say(f"\nThe agent would get:\n\n{explained['block']}" if explained["block"] else "The agent would get nothing.")
+    if results:
+        say("\nThe best matches:\n")
+        say_items(results, remarks=[_fate(result, explained["outcome"]) for result in results])
+
+
+def _fate(result: Found, outcome: str) -> str:
+    """Say what became of a match, unless that only repeats why the prompt got nothing."""
+    return "given" if result["injected"] else "" if result["reason"] == outcome else f"left out: {result['reason']}"
 
 
 @click.command()
@@ -49,7 +74,7 @@ def search(
 @json_option
 def show(id: str, as_json: bool) -> None:
     """Show a memory, a passage, a commit or a session, with the whole discussion behind it."""
-    item = server.call(lookup.show, id=id)
+    item = remote.call(remote.show, id=id)
     if as_json:
         say_json(item)
         return
@@ -81,42 +106,35 @@ def show(id: str, as_json: bool) -> None:
         say_dim(f"\nIt goes on: memshare show {item['continues_at']}")
 
 
-def _fate(result: lookup.Found) -> str:
-    return f"{result['reason']} · score {result['score']:.2f}: {_signals(result['signals'])}"
-
-
 def _event(event: dict[str, Any], current_text: str) -> str:
     text = event["changes"].get("text", current_text)
     wording = "" if text == current_text else f": {text}"
     return f"{local_time(event['time'])} {event['action']} ({event['by']}){wording}"
 
 
-def _signals(signals: dict[str, float]) -> str:
-    return ", ".join(f"{name} {value:.2f}" for name, value in signals.items())
-
-
-@click.command(cls=FreeText)
-@click.argument("text")
-@click.option("--scope", type=click.Choice(SCOPES), help="project (the default), user: all projects, or core: always.")
-@click.option("--type", type=click.Choice(TYPES), help="The default is fact in a project, else preference.")
+@click.command(cls=StoredText)
+@click.argument("text", nargs=-1, required=True)
+@click.option("--scope", type=Choice(SCOPES), help="project (the default), user: all projects, or core: always.")
+@click.option("--type", type=Choice(TYPES), help="The default is fact in a project, else preference.")
 @click.option("--replaces", metavar="ID", help="A memory that becomes history. Its scope, type and pin carry over.")
 @click.option("--overrides", metavar="ID", help="A user memory to hide in this project.")
 @click.option("--pin", is_flag=True, help="Put it first in every briefing.")
 @json_option
-def remember(text: str, as_json: bool, **options: Any) -> None:
+def remember(text: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Save one statement as a memory.
 
     In your home folder, the default scope is user.
 
     Example: memshare remember "Staging is deployed from the release branch." --type fact
     """
-    memory = server.call(remembering.remember, text=text, folder=os.getcwd(), **options)
+    typed = " ".join(text)
+    memory = remote.call(remote.remember, text=typed, folder=os.getcwd(), **options)
     if as_json:
         say_json(memory)
         return
     place = memory["project"] or f"the {memory['scope']} scope"
     say(f"{'Remembered' if memory['action'] == 'added' else 'Already known'} as {memory['id']}, in {place}.")
-    if "[REDACTED]" in memory["text"] and "[REDACTED]" not in text:
+    if "[REDACTED]" in memory["text"] and "[REDACTED]" not in typed:
         say(f"A secret was masked: {memory['text']}")
     for old in memory["supersedes"]:
         say(f"It replaces {old['id']}: {old['text']}")
@@ -127,17 +145,24 @@ def remember(text: str, as_json: bool, **options: Any) -> None:
 
 
 @click.command("list")
+@click.option("--type", "types", type=Choice(TYPES), multiple=True, help="Only this type. It can be repeated.")
+@click.option("--scope", "scopes", type=Choice(SCOPES), multiple=True, help="Only this scope. It can be repeated.")
 @click.option("--all", "every_status", is_flag=True, help="Superseded, deleted and overridden memories too.")
 @json_option
-def list_memories(every_status: bool, as_json: bool) -> None:
-    """List the memories that apply in this project."""
-    memories = server.call(lookup.list_memories, folder=os.getcwd(), every_status=every_status)
+def list_memories(types: tuple[str, ...], scopes: tuple[str, ...], every_status: bool, as_json: bool) -> None:
+    """List the memories that apply in this project.
+
+    Example: memshare list --type decision --scope project
+    """
+    memories = remote.call(remote.list_memories, os.getcwd(), every_status, types, scopes)
     if as_json:
         say_json(memories)
-    elif not memories:
-        say("No memories here yet. They are distilled from conversations each hour; `memshare remember` adds one now.")
-    else:
+    elif memories:
         say_items(memories)
+    elif types or scopes:
+        say("No memory of that kind applies here.")
+    else:
+        say("No memories here yet. They are distilled from conversations each hour; `memshare remember` adds one now.")
 
 
 @click.command()
@@ -145,7 +170,7 @@ def list_memories(every_status: bool, as_json: bool) -> None:
 @json_option
 def pin(id: str, as_json: bool) -> None:
     """Put a memory first in every briefing."""
-    memory = server.call(remembering.pin, id=id, pinned=True)
+    memory = remote.call(remote.pin, id=id, pinned=True)
     say_result(memory, f"Pinned {memory['id']}: {memory['text']}", as_json)
 
 
@@ -154,17 +179,18 @@ def pin(id: str, as_json: bool) -> None:
 @json_option
 def unpin(id: str, as_json: bool) -> None:
     """Let a memory compete for the briefing like any other."""
-    memory = server.call(remembering.pin, id=id, pinned=False)
+    memory = remote.call(remote.pin, id=id, pinned=False)
     say_result(memory, f"Unpinned {memory['id']}: {memory['text']}", as_json)
 
 
 def say_items(items: Sequence[Item], names_projects: bool = False, remarks: Sequence[str] = ()) -> None:
-    """Print memories and passages as a table, each with its remark if there are any."""
-    rows = []
-    for number, item in enumerate(items):
-        notes = [*_notes(item), item["project"] if names_projects or item["project"] in OWN_PROJECTS else None]
+    """Print memories and passages as a table, each with its remark if it has one. Other projects are always named."""
+    rows, labels = [], remote.call(remote.labels, os.getcwd())
+    for item, remark in zip_longest(items, remarks):
+        is_named = names_projects or item["project"] not in labels["projects"]
+        notes = [*_notes(item, labels), item["project"] if is_named else None]
         tail = f" ({', '.join(filter(None, notes))})" if any(notes) else ""
-        text = item["text"] + tail + (f"\n  ↳ {remarks[number]}" if remarks else "")
+        text = item["text"] + tail + (f"\n  ↳ {remark}" if remark else "")
         rows.append((item["id"], local_time(item["time"])[:10], _kind(item), text))
     say_table(rows, ["cyan", "dim", "dim", ""], ["id", "date", "kind", "text"] if len(items) > 1 else [])
 
@@ -177,13 +203,13 @@ def _kind(item: Item) -> str:
     return str(item["type"] if item["scope"] == "project" else f"{item['scope']} {item['type']}")
 
 
-def _notes(item: Item) -> list[Any]:
+def _notes(item: Item, labels: Labels) -> list[Any]:
     return [
         item.get("pinned") and "pinned",
         item.get("promoted") and "promoted",
-        item.get("status", ACTIVE) != ACTIVE and item["status"],
-        item.get("origin") in DEFAULT.mirrors and f"{DEFAULT.title}'s own note",
-        item.get("origin") == BY_TEAM and "the team's",
+        item.get("status", "active") != "active" and item["status"],
+        item.get("origin") in labels["notes"] and f"{labels['notes'][item['origin']]}'s own note",
+        item.get("origin") == "team" and "the team's",
         item.get("caution"),
         item.get("overridden_by") and f"hidden here by {item['overridden_by']}",
     ]

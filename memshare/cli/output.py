@@ -1,25 +1,15 @@
 """Printing. Whatever came from a conversation goes through `printable` first."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 import click
-import orjson
 
 from memshare.display import CONTROL, printable
 
-_UNLIMITED_WIDTH = 1_000_000
-
-F = TypeVar("F", bound=Callable[..., object])
+_NARROWEST_COLUMN = 20
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-def period_options(command: F) -> F:
-    when = "a date, `yesterday`, or an age such as 3d, counted back from the project's last activity"
-    until = click.option("--until", metavar="WHEN", help="Only up to WHEN.")
-    return click.option("--since", metavar="WHEN", help=f"Only from WHEN on: {when}.")(until(command))
 
 
 def say(text: str = "", err: bool = False) -> None:
@@ -36,33 +26,54 @@ def warn(problem: str | None) -> None:
         say(f"Warning: {problem}", err=True)
 
 
+def say_heading(text: str) -> None:
+    click.secho(f"\n{text}", bold=True)
+
+
 def say_dim(text: str) -> None:
     click.secho(printable(text), dim=True)
 
 
 def say_table(rows: Iterable[Sequence[str]], styles: Sequence[str], header: Sequence[str] = ()) -> None:
-    """Print a table. On a terminal the last column wraps; elsewhere lines stay whole for `grep`, without colour."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    """Print a table. On a terminal the last column wraps; elsewhere lines stay whole for `grep`, without colour.
 
-    table = Table(box=None, show_header=bool(header), header_style="bold", pad_edge=False)
-    for number, style in enumerate(styles, 1):
-        is_last = number == len(styles)
-        table.add_column(header[number - 1] if header else "", style=style, no_wrap=not is_last, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    is_terminal = sys.stdout.isatty()
-    console = Console(force_terminal=is_terminal, width=None if is_terminal else _UNLIMITED_WIDTH)
-    with console.capture() as capture:
-        for line in console.render_lines(table, pad=False):
-            text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
-            text.rstrip()
-            console.print(text, soft_wrap=True)
-    click.echo(capture.get(), nl=False)
+    A column's style is "dim", a colour, or nothing.
+    """
+    table = [list(map(printable, row)) for row in (header, *rows) if row]
+    widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)][:-1]
+    indent, is_terminal, printed = sum(widths), sys.stdout.isatty(), []
+    for number, (*cells, text) in enumerate(table):
+        own = ["bold"] * len(styles) if header and not number else styles
+        start = "".join(map(_styled, map(str.ljust, cells, widths), own))
+        lines = _wrapped(text, indent) if is_terminal else text.split("\n")
+        indented = [lines[0], *(line and " " * indent + line for line in lines[1:])]
+        printed.append(start + _styled("\n".join(indented), own[-1]))
+    if printed:
+        click.echo("\n".join(printed))
+
+
+def _styled(text: str, style: str) -> str:
+    if style in ("bold", "dim"):
+        return click.style(text, bold=style == "bold" or None, dim=style == "dim" or None)
+    return click.style(text, fg=style) if style else text
+
+
+def _wrapped(text: str, indent: int) -> list[str]:
+    """Break a text into lines that fit the terminal, beside an indent."""
+    import shutil
+    import textwrap
+    from unicodedata import east_asian_width
+
+    # A wide character takes two cells, so it is given a filler. A line that ends between the two needs one more cell.
+    filled = "".join(f"{each}\0" if east_asian_width(each) in "WF" else each for each in text)
+    width = max(_NARROWEST_COLUMN, shutil.get_terminal_size().columns - indent - 1)
+    paragraphs = (textwrap.wrap(paragraph, width, break_on_hyphens=False) or [""] for paragraph in filled.split("\n"))
+    return [line.replace("\0", "") for paragraph in paragraphs for line in paragraph]
 
 
 def say_json(value: object) -> None:
+    import orjson  # It takes as long to import as the interpreter does to start.
+
     text = orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
     click.echo(CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from memshare import settings
-from memshare.cli.output import say
+from memshare.cli.output import say, warn
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hook import variables
@@ -30,12 +30,13 @@ def pause(session: bool) -> None:
 
 
 def _keep_session_out(home: Home) -> None:
-    from memshare.server.api import keeping_out, server  # The other commands here need no server.
+    from memshare.server import remote
+    from memshare.server.api import keeping_out  # The other commands here need no server.
 
     if not (session := hook.caller(dict(os.environ))["session"]):
         raise MemshareError(f"No agent's session runs this command. Type `{OFF_PROMPT}` as a prompt in the session.")
     variables.disable(str(home.root), session)  # This holds even if the server does not start.
-    server.call(keeping_out.keep_session_out, session)
+    remote.call(keeping_out.keep_session_out, session)
     say(keeping_out.SWITCHED_OFF)
 
 
@@ -72,6 +73,8 @@ def exclude(target: str | None, remove: bool) -> None:
     else:
         settings.save(home.config, "exclude", list(dict.fromkeys([*excluded, *names])))
         say(f"Excluded {' and '.join(names)}.")
+        if names[0].startswith("/") and not os.path.exists(names[0]):
+            warn(f"There is no folder {names[0]} now. If that is a typo, the project is not excluded.")
         say("What is already stored stays until you run `memshare forget --project` there.")
 
 

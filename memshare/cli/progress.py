@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any, Concatenate
 
@@ -11,7 +10,7 @@ from memshare import settings
 from memshare.cli.output import say
 from memshare.client import P, R
 from memshare.errors import MemshareError
-from memshare.server.api import server
+from memshare.server import remote
 
 _STAGES = {
     "transcripts": "Reading conversations",
@@ -32,7 +31,7 @@ def run_with_progress(operation: Callable[Concatenate[Any, P], R], /, *args: P.a
             totals[stage] = max(totals[stage], pending[stage])
             update(description=_STAGES[stage], total=totals[stage], completed=totals[stage] - pending[stage])
 
-        return replace(server.client(), on_progress=show).call(operation, *args, **kwargs)
+        return remote.client()._replace(on_progress=show).call(operation, *args, **kwargs)
 
 
 def ensure_model(name: str) -> bool:
@@ -44,7 +43,7 @@ def ensure_model(name: str) -> bool:
     if cache.is_prepared(name):
         return True
     try:
-        say(f"Fetching and preparing {name}. This is done once, and takes a minute or two.", err=True)
+        say(f"Fetching and preparing the search model, {name}. This is done once, and takes a minute or two.", err=True)
         source = cache.fetch(name)
         with progress("Preparing the model"):
             cache.prepare(name, source)

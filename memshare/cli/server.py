@@ -1,13 +1,11 @@
 import click
 
-from memshare.cli.help import Group
 from memshare.cli.output import say
-from memshare.home import Home
 from memshare.hosts import NAMES
-from memshare.server.api import server
+from memshare.server import remote
 
 
-@click.group("server", cls=Group)
+@click.group("server")
 def commands() -> None:
     """Start or stop the background server. Hooks start it when they need it."""
 
@@ -15,12 +13,15 @@ def commands() -> None:
 @commands.command()
 def start() -> None:
     """Start the server, and return when it answers."""
-    say(f"The server is running, with pid {server.call(server.ping)}.")
+    say(f"The server is running, with pid {remote.call(remote.ping)}.")
 
 
 @commands.command()
 def stop() -> None:
     """Stop the server. Unfinished work goes on at its next start."""
+    from memshare.home import Home
+    from memshare.server.api import server
+
     say("Stopped the server." if server.stop(Home.from_environment()) else "The server was not running.")
 
 

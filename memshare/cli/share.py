@@ -6,15 +6,17 @@ import click
 
 from memshare import files
 from memshare.cli.forget import ask, say_items
-from memshare.cli.output import json_option, say, say_dim, say_json, say_lines, say_result, warn
+from memshare.cli.options import Choice, json_option
+from memshare.cli.output import say, say_dim, say_json, say_lines, say_result, warn
 from memshare.cli.progress import run_with_progress
 from memshare.display import count, shortened
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.privacy.policy import Policy
-from memshare.server.api import importing, server, syncing, teams
+from memshare.server import remote
+from memshare.server.api import importing, syncing, teams
 from memshare.store.database import Database
-from memshare.store.memories import SCOPES
+from memshare.store.kinds import SCOPES
 from memshare.sync import address
 
 _MANY, _VERY_MANY = 50, 200  # Memories in one import.
@@ -33,7 +35,7 @@ def sync(uri: str | None, off: bool, as_json: bool) -> None:
     if off:
         if uri:
             raise click.UsageError("--off takes no URI.")
-        server.call(syncing.stop_syncing)
+        remote.call(syncing.stop_syncing)
         say_result({"hub": None}, "Syncing is off. What is in the hub stays there.", as_json)
         return
     known = address.read(home)
@@ -56,7 +58,7 @@ def sync(uri: str | None, off: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("action", type=click.Choice(["share", "unshare", "join", "leave"]), required=False)
+@click.argument("action", type=Choice(["share", "unshare", "join", "leave"]), required=False)
 @click.argument("ids", nargs=-1)
 @json_option
 def team(action: str | None, ids: tuple[str, ...], as_json: bool) -> None:
@@ -70,7 +72,7 @@ def team(action: str | None, ids: tuple[str, ...], as_json: bool) -> None:
     """
     if bool(ids) != (action in ("share", "unshare")):
         raise click.UsageError("share and unshare take the ids of memories, and the other actions take none.")
-    result = server.call(teams.manage_team, folder=os.getcwd(), action=action, ids=list(ids))
+    result = remote.call(teams.manage_team, folder=os.getcwd(), action=action, ids=list(ids))
     if as_json:
         say_json(result)
         return
@@ -96,20 +98,27 @@ def export(file: Path | None) -> None:
     """
     from memshare.sync import exports  # Pydantic is slow to import.
 
-    home = Home.from_environment()
-    server.call(server.ping)  # Any request makes the server read edits in the Markdown files.
+    home, target = Home.from_environment(), files.real(file) if file and str(file) != "-" else None
+    if target and target.is_relative_to(files.real(home.root)):
+        raise MemshareError(
+            f"An export cannot go into {home.root}, where it could replace the data. Give another file."
+        )
+    if file and target and not file.exists() and not os.access(target.parent, os.W_OK):
+        raise MemshareError(f"{target.parent} is no folder that you can write to.")
+    remote.call(remote.ping)  # Any request makes the server read edits in the Markdown files.
     lines = exports.lines(Policy(home, Database(home), dict(os.environ)))
-    if file and str(file) != "-":
+    if file and target and (file.is_file() or not file.exists()):
         files.replace(file, b"".join(lines))
         say(f"Exported to {file}. It is not encrypted.")
-    else:
-        sys.stdout.buffer.writelines(lines)
-        sys.stdout.buffer.flush()  # Here, click ends quietly if the reader has gone.
+    else:  # A pipe or a device must not be replaced.
+        with click.open_file(file or "-", "wb") as stream:
+            stream.writelines(lines)
+            stream.flush()  # Here, click ends quietly if the reader has gone.
 
 
 @click.command("import")
 @click.argument("file", required=False, type=click.Path(exists=True, resolve_path=True))
-@click.option("--scope", type=click.Choice(SCOPES), help="For notes (default: project) and the plugin's rows (user).")
+@click.option("--scope", type=Choice(SCOPES), help="For notes (default: project) and the plugin's rows (user).")
 @click.option("--dry-run", is_flag=True, help="List what would be added and erased, and change nothing.")
 @click.option("--yes", is_flag=True, help="Do not ask first, even if the file's forgets erase something.")
 @click.option("--undo", is_flag=True, help="Take back the last import.")

@@ -1,16 +1,23 @@
+from __future__ import annotations
+
 import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
-from memshare.cli.output import json_option, period_options, say, say_dim, say_json, say_table
+from memshare.cli.options import Command, json_option, period_options
+from memshare.cli.output import say, say_dim, say_json, say_table
 from memshare.display import local_time, shortened
-from memshare.hosts.registry import title_for
-from memshare.server.api import server, work
+from memshare.server import remote
+
+if TYPE_CHECKING:
+    from memshare.server.api.work import TimelineEntry
 
 _LONGEST_FILES = 200
 
 
-@click.command()
+@click.command(cls=Command)
 @period_options
 @click.option("--branch", metavar="B", help="Only the work on this branch.")
 @click.option("--open", "only_open", is_flag=True, help="List each unmerged branch with open work instead.")
@@ -23,7 +30,7 @@ def timeline(
 
     Example: memshare timeline --since yesterday
     """
-    entries = server.call(work.timeline, os.getcwd(), since, until, branch, all_projects, only_open)
+    entries = remote.call(remote.timeline, os.getcwd(), since, until, branch, all_projects, only_open)
     if as_json:
         say_json(entries)
     elif not entries:
@@ -32,22 +39,27 @@ def timeline(
             + ("" if all_projects else " --all-projects looks beyond this project.")
         )
     else:
-        for entry in entries:
-            say_entry(entry, all_projects)
+        say_entries(entries, all_projects)
 
 
 @click.command()
 def briefing() -> None:
     """Print what a new session in this folder would be given."""
-    block = server.call(work.preview_briefing, os.getcwd())
+    block = remote.call(remote.preview_briefing, os.getcwd())
     say(block or "A new session here would get no briefing yet.", err=not block)
 
 
-def say_entry(entry: work.TimelineEntry, names_project: bool) -> None:
+def say_entries(entries: Sequence[TimelineEntry], names_projects: bool) -> None:
+    agents = remote.call(remote.labels, os.getcwd())["agents"]
+    for entry in entries:
+        _say_entry(entry, names_projects, agents)
+
+
+def _say_entry(entry: TimelineEntry, names_project: bool, agents: Mapping[str, str]) -> None:
     heading = [
         local_time(entry["start"]),
         entry["project"] if names_project else None,
-        title_for(None, entry["agent"] or ""),
+        agents.get(entry["agent"] or ""),
         entry["branch"],
         f"PR #{entry['pull_request']}" if entry["pull_request"] else None,
         f"a {entry['kind']}" if entry["kind"] != "work" else None,

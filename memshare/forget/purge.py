@@ -15,7 +15,7 @@ from memshare.home import Home
 _BY_NAME = """fallback.sh forgotten.jsonl hub.json hub-drafts memory.db memory.db-wal memory.db-shm memory.db.draft
     memory.db.damaged-* server.lock server.pid server.sock session-ended start.lock
     dreams/backup/draft dreams/backup/memory-*Z.db index/passages.db* index/tables-* secret-rules/*.vscdb
-    logs/server.log logs/server.log.1 logs/stderr.log logs/refusal logs/told
+    logs/server.log logs/server.log.1 logs/command.log logs/command.log.1 logs/stderr.log logs/refusal logs/told
     .memshare-* dreams/.memshare-* memories/.memshare-* memories/project/.memshare-*""".split()
 
 

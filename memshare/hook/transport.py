@@ -16,6 +16,7 @@ OK = b"+"
 RESTART = b"!"  # The server's code or settings are out of date, and it has stopped listening.
 STARTING = b"."  # Comes before a hook's reply if the server has only just started, and needs more time.
 WAKE = "nudge"  # The request to look at the inbox. Its payload is the session, if that has ended. It gets no reply.
+PEEK = "peek"  # This field marks a request that must not stop the server, keep it alive, or wait for its model.
 # `doctor` sends a prompt from this session. The server runs a recall, keeps no trace, and answers with the name.
 PROBE_SESSION = "memshare-doctor"
 

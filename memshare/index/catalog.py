@@ -202,6 +202,9 @@ class Catalog(SqliteFile):
     def last_of_session(self, session: str, limit: int = 1) -> list[Passage]:
         return self.select("session = ? ORDER BY position DESC LIMIT ?", session, limit)
 
+    def latest(self, kind: str, projects: Iterable[str], limit: int) -> list[Passage]:
+        return self.select(f"kind = ? AND project IN {LIST} ORDER BY time DESC LIMIT ?", kind, as_list(projects), limit)
+
     def count_in_session(self, session: str) -> int:
         return int(self.value("SELECT count(*) FROM passages WHERE session = ?", session))
 

@@ -57,9 +57,9 @@ def record_client(database: Database) -> None:
         database.put(CLAUDE_CONFIG, absolute)
 
 
-def find_program(database: Database) -> str | None:
+def find_program(database: Database | None) -> str | None:
     path = os.pathsep.join([*os.get_exec_path(), *map(os.path.expanduser, _USUAL_PLACES)])
-    return shutil.which(str(database.get(CLAUDE_PROGRAM) or "")) or shutil.which("claude", path=path)
+    return shutil.which(str((database and database.get(CLAUDE_PROGRAM)) or "")) or shutil.which("claude", path=path)
 
 
 class Claude:

@@ -1,17 +1,12 @@
 """The server process. Clients start it through launch.start, holding the start lock as its standard input."""
 
 import gc
-import logging
 import os
 import signal
 import sys
 import time
-import traceback
-from logging.handlers import RotatingFileHandler
-from pathlib import Path
-from typing import Any
 
-from memshare import __version__, settings
+from memshare import __version__, logs, settings
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hook import transport
@@ -19,24 +14,6 @@ from memshare.server import startup
 from memshare.settings import Settings
 from memshare.store import recovery
 from memshare.system import processes
-
-_log = logging.getLogger("memshare")
-
-
-class _Formatter(logging.Formatter):
-    def formatException(self, info: Any) -> str:
-        """Format only the traceback and the type, since an exception's message can quote a prompt."""
-        _, error, trace = info
-        return "".join(traceback.format_tb(trace)) + f"{type(error).__name__} {getattr(error, 'strerror', None) or ''}"
-
-
-def _start_log(path: Path) -> None:
-    """Log to a file of bounded size. It must never hold what anyone said."""
-    handler = RotatingFileHandler(path, maxBytes=500_000, backupCount=1, encoding="utf-8")
-    handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s"))
-    _log.addHandler(handler)
-    _log.setLevel(logging.INFO)
-    logging.raiseExceptions = False
 
 
 def main() -> None:
@@ -52,7 +29,7 @@ def main() -> None:
     home = Home.from_environment()
     os.chdir(home.root)
     startup.require_limits(home)
-    _start_log(home.log)
+    log = logs.start(home.log)
     with startup.as_only_server(home):
         try:
             model_name = Settings.current(home).model
@@ -74,7 +51,7 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         gc.freeze()
         gc.enable()
-        _log.info("memshare %s is ready after %.1f s", __version__, time.monotonic() - started)
+        log.info("memshare %s is ready after %.1f s", __version__, time.monotonic() - started)
         service.run_until_stopped()
         processes.end_children()  # An export may still be running.
         os._exit(0)

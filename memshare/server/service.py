@@ -56,7 +56,7 @@ class Dispatcher:
         self.writer.take_in_edits(_COMMAND_EDIT_WAIT_SECONDS)
         policy = self.state.policy(environment).for_session(request.session)
         context = Context(self.state, self.writer, policy, host, report)
-        args, kwargs = orjson.loads(request.payload)
+        args, kwargs = orjson.loads(request.payload.decode(errors="replace"))  # An argument may not be UTF-8.
         return OPERATIONS[request.name](context, *args, **kwargs)
 
 
@@ -122,9 +122,11 @@ class Service:
             _log.exception("A request failed")
 
     def _dispatch(self, connection: socket.socket, request: Request) -> None:
-        def send(**message: object) -> None:
-            connection.sendall(orjson.dumps(message) + b"\n")
-
+        if transport.PEEK in request.fields:
+            if not self._is_out_of_date(request):
+                connection.sendall(transport.OK)
+                self._answer_command(connection, request)
+            return
         self._last_used = time.monotonic()
         self._state.keep_keys(request.variables)
         if request.name == transport.WAKE:
@@ -143,16 +145,22 @@ class Service:
         else:
             connection.sendall(transport.OK)
             self._state.loader.wait()
-            try:
-                send(result=self._dispatcher.run_operation(request, lambda pending: send(progress=pending)))
-            except MemshareError as error:
-                send(error=str(error))
-            except ConnectionError:
-                raise
-            except Exception as error:
-                _log.exception("%s failed", request.name)
-                self._state.record_error(error)
-                send(error=f"{request.name} failed with {type(error).__name__}. See {self._state.home.log}.")
+            self._answer_command(connection, request)
+
+    def _answer_command(self, connection: socket.socket, request: Request) -> None:
+        def send(**message: object) -> None:
+            connection.sendall(orjson.dumps(message) + b"\n")
+
+        try:
+            send(result=self._dispatcher.run_operation(request, lambda pending: send(progress=pending)))
+        except MemshareError as error:
+            send(error=str(error))
+        except ConnectionError:
+            raise
+        except Exception as error:
+            _log.exception("%s failed", request.name)
+            self._state.record_error(error)
+            send(error=f"{request.name} failed with {type(error).__name__}. See {self._state.home.log}.")
 
     def _is_out_of_date(self, request: Request) -> bool:
         """Return whether the server must restart before it can answer the request."""

@@ -4,18 +4,18 @@ import secrets
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, Final, Literal, NamedTuple, get_args
+from typing import Any, Final, NamedTuple
 
 import orjson
 
 from memshare.errors import MemshareError
 from memshare.store.database import MACHINE, Database
 from memshare.store.ids import find_by_prefix
+from memshare.store.kinds import SCOPES as SCOPES
+from memshare.store.kinds import TYPES as TYPES
+from memshare.store.kinds import MemoryType as MemoryType
 from memshare.store.sqlite import LIST, as_list
 
-SCOPES = ("core", "user", "project")  # Widest first.
-MemoryType = Literal["preference", "feedback", "decision", "fact", "lesson", "reference", "procedure"]
-TYPES: tuple[str, ...] = get_args(MemoryType)
 TRIGGERS: Final = ("anchors", "situations", "precedes")
 HABITS = ("preference", "feedback")  # The types that say how to work.
 ACTIVE, SUPERSEDED, ARCHIVED = "active", "superseded", "archived"

@@ -18,6 +18,8 @@ def test_setting_a_key_keeps_the_users_comments(bare):
         (["set", "colour", "red"], "no setting 'colour'"),
         (["set", "max_chars", "50000"], "300 to 9000"),
         (["notify", "maybe"], "true or false"),
+        (["set", "notfy", "true"], "Did you mean 'notify'?"),
+        (["set", "llm=opneai"], "Did you mean 'openai'?"),
     ],
 )
 def test_a_bad_key_or_value_is_refused(bare, arguments, cause):

@@ -32,12 +32,12 @@ def test_each_fault_is_named_with_its_fix(bare):
     bare.settings.write_text(installed)
 
     (bare.data / "config.toml").write_text('exlude = ["/clients"]')
-    assert "exlude" in bare.failures()["settings"]
+    assert "'exlude', which is no setting. Did you mean 'exclude'?" in bare.failures()["settings"]
 
 
 def test_the_default_model_on_torch_is_a_fault(home, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(doctor.server, "call", lambda _check_model: True)  # Loading it for real takes half a minute.
+    monkeypatch.setattr(doctor.remote, "call", lambda _check_model: True)  # Loading it for real takes half a minute.
     (folder := cache.prepared_folder(Settings().model)).mkdir(parents=True)
     (folder / cache.DESCRIPTION).write_text('{"runtime": "torch"}')
     with pytest.raises(MemshareError, match=f"runs on torch.*Delete {folder}"):

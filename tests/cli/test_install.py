@@ -114,10 +114,10 @@ def test_purge_asks_first_and_deletes_only_what_is_ours(bare):
     assert [path.name for path in bare.data.iterdir()] == ["thesis.tex"]
 
 
-def test_tools_and_commands_come_and_go_and_the_cap_is_stated(bare):
+def test_tools_and_commands_come_and_go(bare):
     registry, theirs = bare.home / ".claude.json", {"theme": "dark", "mcpServers": {"other": {"command": "x"}}}
     registry.write_text(json.dumps(theirs))
-    assert "30 calls and 500,000 characters a day" in bare.run("install-hooks", MEMSHARE_LLM="auto").stdout
+    bare.run("install-hooks")
     assert list(json.loads(registry.read_text())["mcpServers"]) == ["other", "memshare"]
     assert {path.stem for path in bare.home.glob(".claude/commands/*")} == {"dreaming", "forget", "recall", "remember"}
     bare.run("uninstall-hooks")

@@ -80,8 +80,8 @@ def test_our_hooks_may_be_among_the_managed_ones(home):
 
 
 @pytest.mark.slow
-def test_the_command_ends_by_running_a_hook_and_leaves_no_trace_of_it(bare):
-    assert bare.run("install-hooks", MEMSHARE_DISABLE="1").stdout.endswith("the server answered it.\n")
+def test_the_command_runs_a_hook_and_leaves_no_trace_of_it(bare):
+    assert "The hooks work." in bare.run("install-hooks", MEMSHARE_DISABLE="1").stdout
     assert (bare.server_pid(), bare.files_holding("deployment")) == (None, [])
 
 
@@ -89,14 +89,14 @@ def test_the_command_ends_by_running_a_hook_and_leaves_no_trace_of_it(bare):
 def test_a_server_that_does_not_start_fails_the_command_with_the_cause(bare):
     (bare.data / "server.sock").mkdir(parents=True)
     done = bare.run("install-hooks", check=False)
-    assert (done.returncode, "answered" in done.stdout) == (1, False)
+    assert (done.returncode, "hooks work" in done.stdout) == (1, False)
     assert re.search(r"did not start: .*server\.sock", done.stderr)
 
 
 def test_a_hook_that_cannot_run_is_noticed_though_the_server_starts(home, monkeypatch):
     monkeypatch.setattr("sys.executable", "/gone/python")
     monkeypatch.setattr(install, "_PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(install.server, "call", lambda _ping: None)
+    monkeypatch.setattr(install.remote, "call", lambda _ping: None)
     connect(home)
     with pytest.raises(MemshareError, match="no answer"):
         install._try_prompt_hook(DEFAULT.setup(home, {}))

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -10,7 +11,7 @@ OLD, NEW = "The Quokkaworks contract renews in March.", "The renewal with the ma
 def test_a_memory_has_a_history_and_survives_a_lost_index(common):
     project = common.project()
     old = common.remember(project, OLD, "--type", "decision", "--pin")
-    assert common.remember(project, OLD.upper()) == old
+    assert common.remember(project, OLD.lower().rstrip(".")) == old
     new = common.remember(project, NEW, "--replaces", old)
     common.run("server", "stop")
     shutil.rmtree(common.data / "index")
@@ -23,7 +24,8 @@ def test_a_memory_has_a_history_and_survives_a_lost_index(common):
     assert OLD in common.run("show", new).stdout
     assert not common.report("unpin", new)["pinned"]
     common.settle()
-    assert common.found(project, "Quokkaworks") == [NEW]
+    found = common.report("search", "Quokkaworks", cwd=project)
+    assert [each["text"] for each in found if each["kind"] == "memory"] == [NEW]
 
 
 def test_a_secret_is_masked_and_text_stays_text(common):
@@ -58,8 +60,10 @@ def test_a_memory_of_another_project_or_scope_cannot_be_replaced_or_overridden(c
 
 def test_forgetting_a_memory_takes_its_history_and_sources_and_spares_its_neighbour(installed):
     box, project = installed, installed.project()
-    reply = "Noted, Quokkaworks renews then. I will keep that in mind for the planning of the first quarter."
-    box.converse(project, f"Remember: {OLD} Never push to main.", reply, "The logo is teal.", when=days_ago(1))
+    reply = f"{OLD} I will keep that in mind for the planning of the first quarter."
+    box.converse(
+        project, f"Remember: {OLD} Remember: Never push to main.", reply, "The logo is teal.", when=days_ago(1)
+    )
     box.run("distill")
     [old] = [memory["id"] for memory in box.report("list", cwd=project) if memory["text"] == OLD]
     assert box.report("show", old)["sources"][0]["quote"] == f"Remember: {OLD}"
@@ -82,3 +86,36 @@ def test_forgetting_conversation_takes_the_memories_made_from_it(installed, how)
     box.run("forget", *forms.get(how, [passage]), "--yes", cwd=project)
     assert box.files_holding("quokka") == []
     assert box.listed(other) == ["The logo is teal."]
+
+
+def test_the_list_is_filtered_by_type_and_scope(installed):
+    box, project = installed, installed.project()
+    box.run("remember", "The", "logo", "is", "teal.", cwd=project)
+    box.remember(project, "We chose Postgres.", "--type", "decision")
+    box.remember(project, "Answer briefly.", "--scope", "user")
+
+    def listed(*options):
+        return [memory["text"] for memory in box.report("list", *options, cwd=project)]
+
+    assert listed("--type", "fact", "--type", "preference") == ["Answer briefly.", "The logo is teal."]
+    assert listed("--scope", "project", "--type", "decision") == ["We chose Postgres."]
+    assert "No memory of that kind" in box.run("list", "--scope", "core", cwd=project).stdout
+
+
+def test_search_says_which_matches_are_weak(installed):
+    box, project = installed, installed.project()
+    box.remember(project, "The staging database listens on port 5544.")
+    box.remember(project, "The logo on the staging site is teal.")
+    said = box.run("search", "staging database port", "--since", "last week", cwd=project).stdout
+    assert re.search(r"5544.\n.*teal.\n +↳ a weak match\n\Z", said)
+    assert "all weak" in box.run("search", "teal paint for wooden fences", cwd=project).stdout
+
+
+def test_explain_gives_the_block_and_plain_reasons(common):
+    project, prompt = common.project(), "which port does the staging database listen on?"
+    assert "would get nothing" in common.run("search", "--explain", "yes", cwd=project).stdout
+    common.remember(project, "The staging database listens on port 5544.")
+    said = common.run("search", "--explain", prompt, cwd=project).stdout
+    assert common.recall(project, prompt) in said
+    assert ("Something from the past" in said, "↳ given" in said) == (True, True)
+    assert not re.search(r"bias|wordiness|gate|\d\.\d\d", said)

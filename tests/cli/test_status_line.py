@@ -56,3 +56,19 @@ def test_uninstalling_takes_the_line_out(bare):
     assert "already" in bare.run("statusline", "on").stdout
     assert "Removed the status line" in bare.run("uninstall-hooks").stdout
     assert json.loads(bare.settings.read_text()) == {}
+
+
+def test_a_running_server_gives_the_same_reports_and_is_left_as_it_is(installed):
+    box, shop = installed, installed.project()
+    box.remember(shop, PORT)
+    pid = box.server_pid()
+
+    def reports(**variables):
+        line = box.run("statusline", stdin=json.dumps({"cwd": str(shop)}), **variables).stdout
+        return line, json.loads(box.run("status", "--json", **variables).stdout) | {"server": None}
+
+    cases = [{}, {"MEMSHARE_DISABLE": "1"}, {"MEMSHARE_EXCLUDE": str(shop)}, {"MEMSHARE_MODEL": "another"}]
+    served = [reports(**variables) for variables in cases]
+    assert (served[0][0], box.server_pid()) == ("memshare: 1 memory\n", pid)
+    box.run("server", "stop")
+    assert ([reports(**variables) for variables in cases], box.server_pid()) == (served, None)

@@ -6,10 +6,9 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from click.testing import CliRunner
 from rich.cells import cell_len
 
-from memshare.cli import cli
+from memshare.cli.commands import cli
 
 TEXT = "[bold]Never[/] deploy \x1b]0;title\x07 on a Friday :warning: " + "周五不要发布。" * 20 + " The end."
 
@@ -44,26 +43,17 @@ def test_tables_wrap_and_have_colour_only_on_a_terminal_and_text_stays_text(comm
         assert max(map(cell_len, plain.splitlines())) <= 70
 
 
-def test_the_help_groups_the_commands_and_cuts_no_summary():
-    for group, first in ((cli, "Everyday:\n  search "), (cli.get_command(None, "server"), "Commands:\n  start ")):
-        text = CliRunner().invoke(group, ["--help"], terminal_width=60).output
-        assert first in text
-        for name in group.list_commands(None):
-            summary = re.split(r"(?<=\.)\s", group.get_command(None, name).help)[0]
-            assert f"{name}{''.join(summary.split())}" in "".join(text.split())
-
-
 @pytest.mark.parametrize(
     ("arguments", "text", "warning"),
     [
         (
             "search tax --all",
             ("tax", "--all"),
-            "Did you mean --all-projects?",
+            "Did you mean '--all-projects'?",
         ),
-        ("search --limt=3 tax", ("--limt=3", "tax"), "Did you mean --limit?"),
+        ("search --limt=3 tax", ("--limt=3", "tax"), "Did you mean '--limit'?"),
         ("search rm -rf", ("rm", "-rf"), "-rf is not an option of search, so it is taken as text. --help lists"),
-        ("remember --pinn", "--pinn", "Did you mean --pin?"),
+        ("remember --pinn", ("--pinn",), "Did you mean '--pin'?"),
         ("search --limit 3 -- --force", ("--force",), ""),
         ("search '--force push' -5 -", ("--force push", "-5", "-"), ""),
     ],

@@ -113,7 +113,7 @@ def test_only_different_real_prompts_count_and_the_gates_can_be_set(mind):
     mind.add(CAUSE)
     for _ in range(5):
         mind.briefing("shop")
-        mind.call("search", query=PROMPTS[1], folder=mind.folder("shop"), all_projects=False, limit=5, explain=True)
+        mind.call("explain", prompt=PROMPTS[1], folder=mind.folder("shop"), limit=5)
         mind.dream()
     assert mind.call("promote", apply=True) == []
     for prompt in (PROMPTS[0], PROMPTS[0].upper(), PROMPTS[0] + "??"):

@@ -9,10 +9,11 @@ from tests.support.sandbox import Sandbox
 
 _WRITER = """
 import os, sys
+from memshare.server import remote
 from memshare.server.api import remembering, server
 for number in range(int(sys.argv[2])):
     text = f"Pier{sys.argv[1]}x{number} is rented."
-    server.client().call(remembering.remember, text, os.getcwd())
+    remote.client().call(remembering.remember, text, os.getcwd())
     print(text, flush=True)
 """
 FACT = "The walrus gateway listens on port 7311."

@@ -24,9 +24,7 @@ def test_a_clone_with_a_new_remote_keeps_what_it_knew_and_no_more(laptop):
     laptop.remember(LATER)
     assert "06:40" in laptop.recall("client", ASK_EARLIER)
     assert "per country" in laptop.briefing("client")
-    seen = laptop.call(
-        "search", query="wholesale", folder=laptop.folder("client"), all_projects=False, limit=9, explain=False
-    )
+    seen = laptop.call("search", query="wholesale", folder=laptop.folder("client"), all_projects=False, limit=9)
     listed = laptop.call("list_memories", folder=laptop.folder("client"), every_status=True)
     assert "wholesale" not in f"{laptop.recall('client', ASK_LATER)} {laptop.briefing('client')} {seen} {listed}"
 

@@ -30,13 +30,13 @@ def environment(tmp_path):
 def make(tmp_path, environment, put_program):
     """Run the script on a machine whose `python3` is not supported, and that has no other unless a test adds it."""
     programs = put_program("python3", "exit 1")
-    for name in ("grep", "head", "ls", "mkdir", "rm"):
+    for name in ("grep", "head", "ls", "mkdir", "rm", "tail"):
         (programs / name).symlink_to(shutil.which(name))
-    put_program("uname", "echo Linux")
+    put_program("uname", '[ "$1" = -s ] && echo Linux || echo x86_64')
     variables = {"PATH": str(programs), "HOME": str(tmp_path), "PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1"}
 
-    def make(package):
-        command = [CHECKOUT / "install" / "make-environment", environment, package]
+    def make(package, *options):
+        command = [CHECKOUT / "install" / "make-environment", *options, environment, package]
         return subprocess.run(
             command, env={**variables, "PIP_FIND_LINKS": str(tmp_path)}, capture_output=True, text=True
         )
@@ -60,7 +60,9 @@ def test_a_supported_python_and_the_cpu_build_are_picked_and_a_failed_upgrade_ke
     assert done.returncode == 0, done.stderr
     assert "Successfully installed app-1" in done.stdout
     assert "6.4 GB" not in done.stdout
-    assert make("missing").returncode == 1
+    failed = make("missing", "--log", log := tmp_path / "logs" / "install.log")
+    assert (failed.returncode, failed.stdout.count("\n"), "Looking in" in log.read_text()) == (1, 2, True)
+    assert failed.stderr.endswith(f"for missing\npip could not install memshare. All the output is in {log}.\n")
     assert subprocess.check_output([environment / "bin" / "python", "-m", "torch"]) == b"2.0+cpu\n"
 
 
@@ -68,7 +70,7 @@ def test_a_supported_python_and_the_cpu_build_are_picked_and_a_failed_upgrade_ke
 def test_the_size_is_said_before_falling_back_and_a_failed_environment_is_removed(make, environment, put_program):
     put_program("python3.12", f'exec "{sys.executable}" "$@"')
     done = make("missing")
-    assert "6.4 GB" in done.stdout.partition("Installing memshare")[0]
+    assert "6.4 GB" in done.stdout.partition("Looking in")[0]
     assert (done.returncode, "No matching distribution" in done.stderr, environment.exists()) == (1, True, False)
 
 
@@ -77,10 +79,23 @@ def test_without_a_supported_python_it_says_which_are(make, environment):
     assert (done.returncode, "Python 3.11 to 3.14" in done.stderr, environment.exists()) == (1, True, False)
 
 
-@pytest.mark.parametrize(("has_arm", "cause"), [("exit 1", "Intel"), ("echo 0", "Intel"), ("echo 1", "Python 3.11")])
-def test_a_mac_is_refused_only_if_it_has_an_intel_processor(make, environment, put_program, has_arm, cause):
-    put_program("uname", "echo Darwin")
-    put_program("sysctl", has_arm)
+@pytest.mark.parametrize(
+    ("answers", "cause"),
+    [
+        ({"uname": "Darwin", "sysctl": "0"}, "Intel"),
+        ({"uname": "Darwin", "sysctl": "1", "sw_vers": "12.7.4"}, "macOS 13 or newer"),
+        ({"uname": "Darwin", "sysctl": "1", "sw_vers": "13.6"}, "Python 3.11 to 3.13"),
+        ({"uname": "Darwin", "sysctl": "1", "sw_vers": "26.0"}, "Python 3.11 to 3.14"),
+        ({"ldd": "musl libc (x86_64)"}, "musl"),
+        ({"ldd": "ldd (GNU libc) 2.17"}, "this is 2.17"),
+        ({"ldd": "ldd (Ubuntu GLIBC 2.27-3ubuntu1) 2.27"}, "glibc 2.28 or newer"),
+        ({"ldd": "ldd (GNU libc) 2.28"}, "Python 3.11 to 3.14"),
+        ({"uname": "MINGW64_NT-10.0"}, "WSL"),
+    ],
+)
+def test_a_machine_without_wheels_is_refused_first(make, environment, put_program, answers, cause):
+    for program, answer in answers.items():
+        put_program(program, f"echo '{answer}'")
     done = make("app")
     assert (done.returncode, cause in done.stderr, environment.exists()) == (1, True, False)
 

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from memshare import __version__
-from memshare.cli import cli
+from memshare.cli.commands import cli
 from memshare.errors import MemshareError
 from memshare.hosts.claude_code import managed, settings_file
 from memshare.hosts.installer.edits import UNASKED_TOOLS
@@ -121,7 +121,7 @@ def test_from_installing_to_removing_with_the_real_client(
         assert plugin.told("Stop", CLAUDE_CODE_SESSION_ATTENDED="0") == ""
         notice = plugin.told("Stop")
         assert f"memshare {__version__} is ready" in notice, (plugin.data / "build.log").read_text()
-        assert "nothing leaves this machine" in notice
+        assert "nothing is sent to a language model" in notice
         assert plugin.told("Stop") == ""
         assert json.loads(tools.stdout.readline())["method"] == "notifications/tools/list_changed"
         search = {"name": "search", "arguments": {"query": "staging database"}}

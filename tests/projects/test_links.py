@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from memshare.cli import cli
+from memshare.cli.commands import cli
 
 GATE, ASK_GATE = "The warehouse gate opens at 06:40.", "when does the warehouse gate open?"
 DISCOUNT, ASK_DISCOUNT = "The wholesale discount is 37 percent.", "what is the wholesale discount percent?"

@@ -159,7 +159,7 @@ def test_explain_tells_what_the_hook_would_do_and_why(common, shop):
     results = common.report("search", "--explain", PROMPT, cwd=shop)
     assert {r["id"] for r in results if r["injected"]} == set(re.findall(r"- \[(\w+)", common.recall(shop, PROMPT)))
     assert all(result["reason"] and result["signals"] for result in results)
-    assert "nothing is relevant enough" in common.run("search", "--explain", "haiku about autumn", cwd=shop).stdout
+    assert "nothing close enough" in common.run("search", "--explain", "haiku about autumn", cwd=shop).stdout
     common.run("pause")
     try:
         assert "As a prompt: memshare is paused" in common.run("search", "--explain", PROMPT, cwd=shop).stdout

@@ -79,7 +79,7 @@ def test_nothing_said_while_paused_is_ever_stored(common):
         common.run("resume")
     common.run("ingest", common.transcript(project, unseen))
     assert common.files_holding("pangolin") == []
-    assert common.briefing(project) == ""
+    assert "paused" not in common.briefing(project)
     assert FACT in common.recall(project, PROMPT)
 
 

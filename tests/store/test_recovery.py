@@ -93,7 +93,7 @@ def test_a_session_goes_on_after_its_file_was_lost(tmp_path, loss):
     with InProcess(tmp_path) as mind:
 
         def found(query):
-            wanted = {"folder": mind.folder("shop"), "all_projects": False, "limit": 10, "explain": False}
+            wanted = {"folder": mind.folder("shop"), "all_projects": False, "limit": 10}
             return {result["text"] for result in mind.call("search", query=query, **wanted)}
 
         session = mind.converse("shop", SAID, "A long reply. " * 100)

@@ -16,6 +16,7 @@ from unittest.mock import patch
 
 from memshare.home import Home
 from memshare.hosts.registry import DEFAULT, HOSTS
+from memshare.server import remote
 from memshare.server.api import distilling, ingesting, lookup, remembering, server
 from memshare.store.database import LAST_DISTILLED, Database
 from memshare.system import waiting
@@ -95,7 +96,7 @@ class Sandbox:
 
     def call(self, operation, *args, **kwargs):
         """Ask what a command would, without the time that it takes to start one."""
-        return server.client(home=self._own_home, environment=self.env).call(operation, *args, **kwargs)
+        return remote.client(home=self._own_home, environment=self.env).call(operation, *args, **kwargs)
 
     @property
     def _own_home(self):

@@ -7,7 +7,8 @@ import shlex
 import pytest
 from click.testing import CliRunner
 
-from memshare.cli import cli
+from memshare.cli.commands import cli
+from memshare.client import OPERATIONS
 from memshare.errors import MemshareError
 from tests.support.codex import Rollout
 from tests.support.git import read, start
@@ -20,9 +21,10 @@ def run(dev, monkeypatch):
     """Run a command in the shop, against the server's parts in this process."""
 
     def call(operation, *arguments, **options):
-        return dev.call(operation.__name__, **dict(zip(operation.__code__.co_varnames[1:], arguments)), **options)  # noqa: B905
+        names = OPERATIONS[operation.__name__].__code__.co_varnames[1:]
+        return dev.call(operation.__name__, **dict(zip(names, arguments, strict=False)), **options)
 
-    monkeypatch.setattr("memshare.server.api.server.call", call)
+    monkeypatch.setattr("memshare.server.remote.call", call)
     monkeypatch.setenv("MEMSHARE_HOME", str(dev.home.root))
     monkeypatch.chdir(dev.shop)
     return lambda *arguments: CliRunner().invoke(cli, arguments, catch_exceptions=False).stdout

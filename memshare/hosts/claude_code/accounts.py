@@ -33,12 +33,14 @@ _PROVIDERS = {
 _START_BYTES = 256 << 10
 
 
-def settle(policy: Policy, session: str, project: str, transcript: Path, read_to: int = 0) -> None:
+def settle(
+    policy: Policy, session: str, project: str, transcript: Path, read_to: int = 0, wait_seconds: float = 10
+) -> None:
     """Take in the session's new runs. Given how far its transcript is read, take in that and the current login too."""
     database, runs = policy.database, session_variables.of_session(policy.home, session)
     if not read_to and consents.evidence(database, session).runs >= len(runs):
         return
-    with database.transaction():
+    with database.transaction(wait_seconds):
         known = before = consents.evidence(database, session)
         for number, run in enumerate(runs):
             if number >= known.runs or (read_to and number == len(runs) - 1):

@@ -1,7 +1,5 @@
 """Follow Claude Code's transcripts in the server."""
 
-import sqlite3
-from contextlib import suppress
 from pathlib import Path
 
 from memshare import files
@@ -23,8 +21,8 @@ class TranscriptReader(LineFollower):
         self._swept_folders: dict[Path, float] = {}
 
     def admit(self, event: Event) -> None:
-        with suppress(sqlite3.OperationalError):  # The disk is full, say. Without an account, nothing is sent.
-            accounts.settle(self._policy({}), event.session, event.folder, Path(event.transcript))
+        # A hook must not wait for a lock. If this fails, the writer settles the account when it reads the transcript.
+        accounts.settle(self._policy({}), event.session, event.folder, Path(event.transcript), wait_seconds=0.1)
 
     def mirror_notes(self) -> None:
         auto_memory.update(self._storage.memories, self._policy(None))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TypedDict
 
-from memshare.display import count
+from memshare.display import count, suggestion
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts import connections
@@ -16,8 +16,9 @@ from memshare.hosts.registry import DEFAULT, HOSTS, OTHERS
 from memshare.index.embedding import cache
 from memshare.llm import spend
 from memshare.memories import unread
+from memshare.server import remote
 from memshare.server.api import distilling, server, status
-from memshare.settings import NO_MODEL, Settings, unknown_keys
+from memshare.settings import FIELDS, NO_MODEL, Settings, unknown_keys
 from memshare.store import cursors, recovery
 from memshare.store.database import DREAM_FAILURE, Database
 
@@ -43,7 +44,7 @@ def findings(home: Home) -> list[CheckResult]:
 
 def _checks_of(host: Host, home: Home) -> Mapping[str, Callable[[], str]]:
     if (setup := found(host, home)) and (host is DEFAULT or connections.read(home, host.name)):
-        return setup.checks(server.client())
+        return setup.checks(remote.client())
     return {host.name: partial(_report_damage, host, home)}
 
 
@@ -72,7 +73,8 @@ def _run(home: Home, name: str, check: Callable[[], str]) -> CheckResult:
 def _check_settings(home: Home) -> str:
     Settings.current(home)
     if unknown := unknown_keys(home.config):
-        raise MemshareError(f"{home.config} sets {unknown[0]!r}, which is no setting. `memshare config` lists them.")
+        advice = suggestion(unknown[0], FIELDS) or " `memshare config` lists them."
+        raise MemshareError(f"{home.config} sets {unknown[0]!r}, which is no setting.{advice}")
     return str(home.config) if home.config.exists() else "the defaults"
 
 
@@ -81,7 +83,7 @@ def _check_data(home: Home) -> str:
         raise MemshareError(problem)
     if recovery.is_damaged(home.database):
         server.stop(home)
-        server.call(server.ping)  # A new server sets it aside.
+        remote.call(server.ping)  # A new server sets it aside.
     if notice := recovery.notice(home, Database(home)):
         raise MemshareError(notice)
     if home.root.stat().st_mode & 0o077:
@@ -90,7 +92,7 @@ def _check_data(home: Home) -> str:
 
 
 def _check_server(_home: Home) -> str:
-    return f"pid {server.call(server.ping)}"
+    return f"pid {remote.call(server.ping)}"
 
 
 def _check_model(home: Home) -> str:
@@ -100,7 +102,7 @@ def _check_model(home: Home) -> str:
     if not cache.is_prepared(name):
         raise MemshareError(f"{name} is missing, so recall goes by keyword. Run `memshare reindex` to fetch it.")
     advice = f"Delete {cache.prepared_folder(name)}; run `memshare reindex`."
-    if not server.call(server.check_model):
+    if not remote.call(server.check_model):
         raise MemshareError(f"{name} does not load, so recall goes by keyword. {advice}")
     if not cache.runs_on_torch(name):
         return name
@@ -134,7 +136,7 @@ def _check_distill(home: Home) -> str:
         return "by the rules, since llm is none"
     if failure := spend.failure(database):
         raise MemshareError(f"{failure} The text stays queued; `memshare distill` tries again now.")
-    return server.call(distilling.describe_backend)
+    return remote.call(distilling.describe_backend)
 
 
 def _check_dream(home: Home) -> str:

@@ -18,17 +18,17 @@ from memshare.hook import hook_client, layout, transport, variables
 from memshare.hosts.base import Event, Host, Reader
 from memshare.hosts.registry import HOSTS
 from memshare.llm import spend
-from memshare.memories import unread
 from memshare.privacy.policy import is_off_prompt
+from memshare.privacy.session_variables import LLM
 from memshare.projects.projects import Project
 from memshare.recall import briefing, hints, history, pack, recall, search
 from memshare.recall.pack import Block
 from memshare.recall.situation import Situation
-from memshare.server.api import keeping_out
+from memshare.server.api import keeping_out, status
 from memshare.server.api.announcement import announce
 from memshare.server.api.choices import Choice
 from memshare.server.api.context import Context
-from memshare.store import dreams, recovery, shown, usage
+from memshare.store import dreams, shown, usage
 from memshare.store.database import FAILURE
 
 LONGEST_PROMPT = 2_000_000
@@ -78,7 +78,7 @@ def answer(context: Context, request: transport.Request, send: Callable[[bytes],
             return
         context = replace(context, host=host, policy=context.policy.for_session(event.session))
         context.state.ended_sessions.discard(event.session)
-        context.writer.readers[host.name].admit(event)
+        context = _admitted(context, host, event)
         _HANDLERS[event.kind](context, host, event, reply, request.started)
     except Exception as error:
         if not isinstance(error, MemshareError):
@@ -103,6 +103,15 @@ def answer(context: Context, request: transport.Request, send: Callable[[bytes],
         task()
     if event.session or event.transcript:  # Last, so that the writer does not compete with the recall.
         context.writer.submit(partial(context.writer.readers[host.name].notice, event))
+
+
+def _admitted(context: Context, host: Host, event: Event) -> Context:
+    """Settle what the session allows. If that cannot be recorded now, answer the event without a language model."""
+    try:
+        context.writer.readers[host.name].admit(event)
+    except sqlite3.OperationalError:  # The database is locked, or the disk is full.
+        return replace(context, policy=replace(context.policy, environment={**context.policy.environment, LLM: "none"}))
+    return context
 
 
 def _on_prompt(context: Context, host: Host, event: Event, reply: Reply, started: float) -> None:
@@ -294,7 +303,7 @@ def _notices(context: Context) -> list[str]:
     home, database = context.state.home, context.state.database
     if context.policy.is_paused:
         return ["memshare is paused: nothing is stored or recalled. `memshare resume` turns it back on."]
-    problems = home.disk_full_notice(), recovery.notice(home, database), *unread.problems(home, database)
+    problems = home.disk_full_notice(), *status.file_problems(home, database)
     notices = [f"memshare: {problem}" for problem in problems if problem]
     if failure := database.get(FAILURE):
         notices.append(f"memshare is not working: {failure} `memshare doctor` says more.")

@@ -1,8 +1,9 @@
 """Search, show and list memories and passages."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NotRequired, cast
+from typing import NotRequired, TypedDict, cast
 
 from memshare.capture.session_files import iso_time
 from memshare.client import operation
@@ -11,6 +12,9 @@ from memshare.hosts import registry
 from memshare.projects import projects
 from memshare.projects.projects import Project
 from memshare.recall import cautions, render
+from memshare.recall.rank import Ranked
+from memshare.recall.recall import Recall, for_prompt
+from memshare.recall.search import explicit
 from memshare.recall.situation import Situation
 from memshare.server.api import finding, views
 from memshare.server.api.context import Context
@@ -18,13 +22,10 @@ from memshare.server.api.views import Item, Json, Surroundings
 from memshare.storage import Storage
 from memshare.store import dreams, sessions, summaries, usage
 from memshare.store.ids import is_memory_id
-from memshare.store.memories import ACTIVE, SCOPES
+from memshare.store.kinds import SCOPES, TYPES
+from memshare.store.memories import ACTIVE
 from memshare.text import similarity
 from memshare.work import when
-
-if TYPE_CHECKING:
-    from memshare.recall.rank import Ranked
-    from memshare.recall.recall import Recall
 
 _SHORTEST_START = 200
 _NEAR, _ENOUGH_WORDS = 1.0, 0.5
@@ -48,6 +49,19 @@ class Shown(Surroundings):
     sources: NotRequired[list[dict[str, str]]]
 
 
+class Explained(TypedDict):
+    why: str
+    block: str
+    outcome: str
+    results: list[Found]
+
+
+class Labels(TypedDict):
+    projects: list[str]  # The ids of the folder's own project.
+    agents: dict[str, str]  # What to call an agent beside its words. The caller's own goes unnamed.
+    notes: dict[str, str]  # The agent whose notes are mirrored, by their origin.
+
+
 @operation
 def search(
     context: Context,
@@ -55,50 +69,46 @@ def search(
     folder: str,
     all_projects: bool,
     limit: int,
-    explain: bool = False,
     since: str | None = None,
     until: str | None = None,
 ) -> list[Found]:
-    from memshare.recall import search as searching
-
     here = context.project(folder)
     view = dict.fromkeys(context.all_projects(), math.inf) if all_projects else context.policy.in_view(here)
     view = {id: view[id] for id in context.readable(here, list(view))}
     context.read_commits(here)
     situation, period = context.situation(here, context.policy.session if context.host else ""), None
     if since or until:
-        if explain:
-            raise MemshareError("--explain treats the query as a prompt, which has no --since or --until.")
         period = when.period(since, until, situation.record.last_activity(context.policy.session))
     with context.state.foreground.answering():
-        recall = simulate_recall(context, query, here) if explain else None
-        ranking = (recall and recall.ranking[:limit]) or searching.explicit(situation, query, view, limit, period)
-    results = [_result(context, situation, ranked, query) for ranked in ranking]
-    if not recall:
-        context.note_given(ranked.row.id for ranked in ranking)
-        return results
+        ranking = explicit(situation, query, view, limit, period)
+    context.note_given(ranked.row.id for ranked in ranking)
+    return [_result(context, situation, ranked, query) for ranked in ranking]
 
-    verdict = recall.verdict
+
+@operation
+def explain(context: Context, prompt: str, folder: str, limit: int) -> Explained:
+    """Return what a prompt would get and why, and what became of each of its best matches."""
+    here = context.project(folder)
+    context.read_commits(here)
+    situation = context.situation(here)
+    with context.state.foreground.answering():
+        recall = simulate_recall(context, prompt, here)
+        ranking = recall.ranking[:limit] or explicit(situation, prompt, context.policy.in_view(here), limit)
+    verdict, block = recall.verdict, recall.block
     gate = {"outcome": recall.outcome, "score": verdict and verdict.score, "signals": verdict and verdict.signals}
-    gate |= {"block": recall.block.text, "why": recall.explanation}
+    gate |= {"block": block.text, "why": recall.explanation}
+    results = [_result(context, situation, ranked, prompt) for ranked in ranking]
     for result, ranked in zip(results, ranking, strict=True):
-        fate = recall.fate_of(ranked.row.id)
-        result |= {
-            "signals": ranked.signals,
-            "injected": ranked.row.id in recall.block.ids,
-            "reason": fate,
-            "gate": gate,
-        }
-    return results
+        id = ranked.row.id
+        result |= {"signals": ranked.signals, "injected": id in block.ids, "reason": recall.fate_of(id), "gate": gate}
+    return {"why": recall.explanation, "block": block.text, "outcome": recall.outcome, "results": results}
 
 
-def simulate_recall(context: Context, prompt: str, project: Project) -> "Recall":
+def simulate_recall(context: Context, prompt: str, project: Project) -> Recall:
     """Return what the first prompt of a new session would get at once with no language model, and leave no trace."""
-    from memshare.recall import recall
-
     if refusal := context.policy.refusal(project):
-        return recall.Recall(refusal.rstrip("."))
-    return recall.for_prompt(context.situation(project), registry.of_project(project.id).searched_text(prompt))
+        return Recall(refusal.rstrip("."))
+    return for_prompt(context.situation(project), registry.of_project(project.id).searched_text(prompt))
 
 
 @operation
@@ -134,8 +144,15 @@ def require_in_view(context: Context, project: str, folder: str, id: str) -> Non
 
 
 @operation
-def project_ids(context: Context, folder: str) -> list[str]:
-    return list(context.project(folder).ids)
+def labels(context: Context, folder: str) -> Labels:
+    """Return what a client needs to say where an item is from."""
+    hosts = registry.HOSTS.values()
+    names = (name for host in hosts for name in (host.name, *host.mirrors))
+    return {
+        "projects": list(context.project(folder).ids),
+        "agents": {name: registry.title_for(context.host, name) for name in names},
+        "notes": {origin: host.title for host in hosts for origin in host.mirrors},
+    }
 
 
 @operation
@@ -148,13 +165,16 @@ def has_text(context: Context, id: str, text: str) -> bool:
 
 
 @operation
-def list_memories(context: Context, folder: str, every_status: bool) -> list[Item]:
+def list_memories(
+    context: Context, folder: str, every_status: bool, types: Sequence[str] = (), scopes: Sequence[str] = ()
+) -> list[Item]:
     """List a project's memories. The mirrored notes of linked projects can be thousands, and are left to `search`."""
     state, project = context.state, context.project(folder)
     overriders = state.memories.overriders(project.ids)
     view = context.policy.in_view(project)
     seen = [memory for memory in project.memories(state.memories, True) if memory.project in ("", *view)]
     memories = [memory for memory in seen if not memory.is_mirror or memory.project in project.ids]
+    memories = [each for each in memories if each.type in (types or TYPES) and each.scope in (scopes or SCOPES)]
     if not every_status:
         memories = [memory for memory in memories if memory.status == ACTIVE and memory.id not in overriders]
     memories.sort(key=lambda memory: (SCOPES.index(memory.scope), memory.time))
@@ -208,7 +228,7 @@ def _show_session(context: Context, prefix: str, uses_commands: bool) -> Shown:
     return cast(Shown, views.surroundings(state, session, None, uses_commands) | item | details)
 
 
-def _result(context: Context, situation: Situation, ranked: "Ranked", query: str) -> Found:
+def _result(context: Context, situation: Situation, ranked: Ranked, query: str) -> Found:
     state, row, caution = context.state, ranked.row, ""
     if row.is_memory:
         item = views.of_memory(state, memory := state.memories.find(row.id))

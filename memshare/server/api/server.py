@@ -1,31 +1,21 @@
-"""Call, check and stop the server. All but `ping` and `check_model` run in the caller's process."""
+"""Check and stop the server. All but `ping` and `check_model` run in the caller's process."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, Concatenate
+from typing import TYPE_CHECKING
 
 from memshare import files
-from memshare.client import Client, P, R, operation
+from memshare.client import operation
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hook import launch, layout, sockets, transport
-from memshare.hosts import hook
+from memshare.server.remote import call as call
+from memshare.server.remote import client as client
 from memshare.system import processes, waiting
 
-if TYPE_CHECKING:  # Every command imports this module, and some need nothing of the rest.
+if TYPE_CHECKING:  # `server stop` needs nothing of the rest.
     from memshare.server.api.context import Context
-
-
-def client(host: str = "", home: Home | None = None, environment: Mapping[str, str] = os.environ) -> Client:
-    """Return a client for the server. `host` names the agent on whose behalf it calls."""
-    root = (home or Home.from_environment()).root
-    return Client(str(root), dict(environment), hook.caller(dict(environment), host))
-
-
-def call(function: Callable[Concatenate[Any, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Run an operation on the server, as the user."""
-    return client().call(function, *args, **kwargs)
 
 
 @operation

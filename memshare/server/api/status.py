@@ -8,15 +8,20 @@ from typing import Any, TypedDict
 
 from memshare import __version__
 from memshare.capture.session_files import iso_time
+from memshare.client import operation
 from memshare.distill.queue import LLM, RECENT_DAYS, RULES
+from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts.registry import OTHERS, owner_of
 from memshare.index.embedding import cache
 from memshare.llm import spend
+from memshare.memories import unread
 from memshare.privacy.policy import Policy
+from memshare.server import remote
 from memshare.server.api import server, usage
+from memshare.server.api.context import Context
 from memshare.settings import Settings
-from memshare.store import cursors, distill_queue, llm_calls, recall_log, sessions
+from memshare.store import cursors, distill_queue, llm_calls, markdown_files, recall_log, recovery, sessions
 from memshare.store.database import FAILURE, LAST_SYNC, SYNC_FAILURE, Database
 from memshare.store.memories import Memories
 from memshare.sync import address
@@ -62,8 +67,47 @@ class Status(TypedDict):
     server: dict[str, int] | None
 
 
-def gather(home: Home) -> Status:
-    database, settings, pid = Database(home), Settings.current(home), server.running_pid(home)
+class Report(TypedDict):
+    status: Status
+    hosts: dict[str, tuple[dict[str, Any], list[str]] | None]
+    problems: list[str]
+
+
+@operation
+def report_status(context: Context) -> Report:
+    return report(context.state.home, context.settings)
+
+
+@operation
+def list_file_problems(context: Context) -> list[str]:
+    return file_problems(context.state.home, context.state.database)
+
+
+def report(home: Home, settings: Settings | None = None) -> Report:
+    hosts = of_hosts(home)
+    return {"status": gather(home, settings), "hosts": hosts, "problems": file_problems(home, Database(home))}
+
+
+def of_hosts(home: Home) -> dict[str, tuple[dict[str, Any], list[str]] | None]:
+    return {host.name: host.status(home) if host.is_connected(home) else None for host in OTHERS}
+
+
+def from_files() -> Report:
+    """Report without a server, unless one is needed to read edits in the Markdown files."""
+    home = Home.from_environment()
+    if unread.versions(home) != markdown_files.versions(Database(home)):
+        with suppress(MemshareError):
+            remote.call(remote.ping)
+    return report(home)
+
+
+def file_problems(home: Home, database: Database) -> list[str]:
+    """Return what the user must know of memory.db and of the files that they edit."""
+    return list(filter(None, [recovery.notice(home, database), *unread.problems(home, database)]))
+
+
+def gather(home: Home, settings: Settings | None = None) -> Status:
+    database, settings, pid = Database(home), settings or Settings.current(home), server.running_pid(home)
     is_ready = cache.is_prepared(settings.model)
     projects, unembedded, catalog = {}, 0, usage.open_catalog(home)
     with suppress(sqlite3.DatabaseError):  # The server rebuilds a damaged index.
@@ -90,10 +134,6 @@ def gather(home: Home) -> Status:
         "sync": syncing(home, database),
         "server": {"pid": pid} if pid else None,
     }
-
-
-def of_hosts(home: Home) -> dict[str, tuple[dict[str, Any], list[str]] | None]:
-    return {host.name: host.status(home) if host.is_connected(home) else None for host in OTHERS}
 
 
 def syncing(home: Home, database: Database) -> Syncing | None:
