@@ -20,7 +20,6 @@ from memshare.hosts.registry import DEFAULT, HOSTS, OTHERS
 from memshare.llm import claude as backend
 from memshare.projects import checkouts
 from memshare.server import remote
-from memshare.server.api import ingesting
 from memshare.settings import Settings
 from memshare.store.database import Database
 
@@ -94,7 +93,7 @@ def install(setup: Setup, backfill: bool) -> None:
     say_lines(setup.connect(remote.client()))
     history = setup.history() if backfill else []
     if history or (backfill and checkouts.around(Path.cwd())):  # A repository has a past too.
-        remote.call(ingesting.ingest, list(map(str, history)), wait=False, folder=str(Path.cwd()))
+        remote.call(remote.ingest, list(map(str, history)), wait=False, folder=str(Path.cwd()))
     if history:
         say(f"Reading {count(len(history), 'past conversation')}, newest first, in the background.")
 

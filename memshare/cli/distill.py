@@ -1,4 +1,6 @@
-from typing import Final
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
 
 import click
 
@@ -13,8 +15,11 @@ from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hosts.registry import DEFAULT, HOSTS
 from memshare.llm import claude as backend
-from memshare.server.api import distilling, ingesting
+from memshare.server import remote
 from memshare.store.database import Database
+
+if TYPE_CHECKING:
+    from memshare.server.api import distilling
 
 _LISTED = 20
 _ACTIONS: Final = ("added", "reinforced", "refined", "superseded")
@@ -30,10 +35,10 @@ def distill(dry_run: bool, history: bool, agrees: bool | None, as_json: bool) ->
     home = Home.from_environment()
     backend.record_client(Database(home))
     if not dry_run:
-        run_with_progress(ingesting.ingest, paths=[], wait=True)  # The question is about all that is stored.
+        run_with_progress(remote.ingest, paths=[], wait=True)  # The question is about all that is stored.
         agreements.ask_about_stored(home, DEFAULT.name, agrees)
     from_shell = {name: value for host in HOSTS.values() for name, value in host.shell_variables(home).items()}
-    result = run_with_progress(distilling.distill, history=history, dry_run=dry_run, from_shell=from_shell)
+    result = run_with_progress(remote.distill, history=history, dry_run=dry_run, from_shell=from_shell)
     for warning in result["warnings"]:
         warn(warning)
     if as_json:

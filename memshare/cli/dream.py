@@ -1,3 +1,7 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import click
 
 from memshare.cli.options import Choice, json_option
@@ -9,9 +13,11 @@ from memshare.dream.status import described
 from memshare.home import Home
 from memshare.llm import claude as backend
 from memshare.server import remote
-from memshare.server.api import dreaming
 from memshare.settings import Settings
 from memshare.store.database import Database
+
+if TYPE_CHECKING:
+    from memshare.server.api import dreaming
 
 _LISTED = 20
 
@@ -36,22 +42,22 @@ def dream(action: str | None, force: bool, dry_run: bool, as_json: bool) -> None
     home = Home.from_environment()
     if action in ("status", "on", "off"):
         if action != "status":
-            remote.call(dreaming.switch_dreaming, on=action == "on")
-        status = remote.call(dreaming.dream_status)
+            remote.call(remote.switch_dreaming, on=action == "on")
+        status = remote.call(remote.dream_status)
         say_result(status, described(status), as_json)
     elif action == "undo":
-        result = remote.call(dreaming.undo_dream)
+        result = remote.call(remote.undo_dream)
         text = f"Reversed {count(result['reversed'], 'change')} of the dream of {local_time(result['time'])}."
         if result["left"]:
             text += f"\n{count(result['left'], 'more was', 'more were')} left, since those memories have changed since."
         say_result(result, text, as_json)
     elif action == "reject":
-        result = remote.call(dreaming.reject_dream)
+        result = remote.call(remote.reject_dream)
         say_result(result, f"Kept {count(result['kept'], 'memory', 'memories')} as before.", as_json)
     else:
         backend.record_client(Database(home))
         with progress("Dreaming"):
-            dreamt = remote.call(dreaming.accept_dream) if action else remote.call(dreaming.dream, force, dry_run)
+            dreamt = remote.call(remote.accept_dream) if action else remote.call(remote.dream, force, dry_run)
         if as_json:
             say_json(dreamt)
         else:
@@ -63,7 +69,7 @@ def dream(action: str | None, force: bool, dry_run: bool, as_json: bool) -> None
 @json_option
 def promote(apply: bool, as_json: bool) -> None:
     """List the memories that prompts have recalled lately, with how near each is to promotion."""
-    candidates = remote.call(dreaming.promote, apply=apply)
+    candidates = remote.call(remote.promote, apply=apply)
     if as_json:
         say_json(candidates)
         return

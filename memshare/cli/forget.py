@@ -1,6 +1,8 @@
+from __future__ import annotations
+
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,7 +12,10 @@ from memshare.cli.progress import run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.hosts.registry import HOSTS
-from memshare.server.api import forgetting
+from memshare.server import remote
+
+if TYPE_CHECKING:
+    from memshare.server.api import forgetting
 
 _AGENTS = {f"--{host.name}": host for host in HOSTS.values() if host.project}  # Each has a project of its own.
 
@@ -56,7 +61,7 @@ def forget(
     if len(chosen) != 1:
         raise click.UsageError(f"Give ids, or one of --matching, --session, --project, {', '.join(_AGENTS)}.")
     how, values = chosen[0], choices[chosen[0]]
-    result = run_with_progress(forgetting.forget, how, values, preview=dry_run or not yes)
+    result = run_with_progress(remote.forget, how, values, preview=dry_run or not yes)
     if dry_run:
         if as_json:
             say_json({**_counts(result), "items": result["items"]})
@@ -72,7 +77,7 @@ def forget(
         if must_ask and result["items"] and not ask("Forget this for good?"):
             advice = "" if sys.stdin.isatty() else " Add --yes to go ahead without a question."
             raise MemshareError(f"Nothing was forgotten.{advice}")
-        result = run_with_progress(forgetting.forget, how, values, preview=False, shown=result["id"])
+        result = run_with_progress(remote.forget, how, values, preview=False, shown=result["id"])
         if not result["is_done"]:
             warn("What would go has changed, so nothing was forgotten yet. This is the list now.")
     _report(result, as_json)

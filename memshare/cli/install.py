@@ -83,6 +83,8 @@ def _introduce(has_history: bool) -> None:
         rest = " so far. `memshare status` shows how far it is" if known["is_reading"] else ""
         say_heading("What memshare already knows")
         say(f"  It has read {read} in {count(known['projects'], 'project')}{rest}.")
+    elif known and known["is_reading"]:
+        say("Your history is still being read. `memshare status` shows how far it is.")
     if trial := known and known["trial"]:
         lead = "Your latest work" if trial["source"] == "session" else "One of the commits"
         say(f"  {lead}, on {local_time(trial['time'])[:10]}: “{shortened(' '.join(trial['excerpt'].split()), 160)}”")

@@ -1,6 +1,9 @@
+from __future__ import annotations
+
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,10 +17,12 @@ from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.privacy.policy import Policy
 from memshare.server import remote
-from memshare.server.api import importing, syncing, teams
 from memshare.store.database import Database
 from memshare.store.kinds import SCOPES
 from memshare.sync import address
+
+if TYPE_CHECKING:
+    from memshare.server.api import importing
 
 _MANY, _VERY_MANY = 50, 200  # Memories in one import.
 
@@ -35,7 +40,7 @@ def sync(uri: str | None, off: bool, as_json: bool) -> None:
     if off:
         if uri:
             raise click.UsageError("--off takes no URI.")
-        remote.call(syncing.stop_syncing)
+        remote.call(remote.stop_syncing)
         say_result({"hub": None}, "Syncing is off. What is in the hub stays there.", as_json)
         return
     known = address.read(home)
@@ -44,7 +49,7 @@ def sync(uri: str | None, off: bool, as_json: bool) -> None:
         raise MemshareError(f"The hub cannot be in {home.root}. Give a folder that your other machines can reach.")
     if uri and not hub.is_s3:
         Path(hub.uri).mkdir(parents=True, exist_ok=True)
-    result = run_with_progress(syncing.sync, hub.uri, hub.variables)
+    result = run_with_progress(remote.sync, hub.uri, hub.variables)
     for table in result["waiting"]:
         warn(f"{table} in the hub is not whole yet. It is tried again at the next sync.")
     if as_json:
@@ -72,7 +77,7 @@ def team(action: str | None, ids: tuple[str, ...], as_json: bool) -> None:
     """
     if bool(ids) != (action in ("share", "unshare")):
         raise click.UsageError("share and unshare take the ids of memories, and the other actions take none.")
-    result = remote.call(teams.manage_team, folder=os.getcwd(), action=action, ids=list(ids))
+    result = remote.call(remote.manage_team, folder=os.getcwd(), action=action, ids=list(ids))
     if as_json:
         say_json(result)
         return
@@ -136,14 +141,14 @@ def import_file(file: str | None, scope: str | None, dry_run: bool, yes: bool, u
         _undo_import(as_json)
         return
     files.require_utf8(file)
-    preview = run_with_progress(importing.preview_import, file, os.getcwd(), scope)
+    preview = run_with_progress(remote.preview_import, file, os.getcwd(), scope)
     if dry_run:
         _say_preview(preview, as_json)
         return
     if not yes:
         _confirm_size(preview)
     shown = preview["id"] if preview["erased"] and _may_erase(preview, yes) else ""
-    result = run_with_progress(importing.import_file, file, os.getcwd(), scope, shown)
+    result = run_with_progress(remote.import_file, file, os.getcwd(), scope, shown)
     say_result(result, f"Imported {_counted(result)}.", as_json)
     for exclusion in preview["exclusions"]:
         say(f"{exclusion} is now excluded here too. `memshare exclude --remove` takes it off the list.", err=as_json)
@@ -183,7 +188,7 @@ def _may_erase(preview: importing.Preview, yes: bool) -> bool:
 
 
 def _undo_import(as_json: bool) -> None:
-    result = run_with_progress(importing.undo_import)
+    result = run_with_progress(remote.undo_import)
     counted = _counted(result | {"forgotten": 0}).replace("nothing new", "nothing")
     say_result(result, f"Took back {counted}.", as_json)
     if result["synced"]:

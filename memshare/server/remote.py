@@ -15,14 +15,27 @@ from memshare.hosts import hook
 
 if TYPE_CHECKING:
     from memshare.home import Home
-    from memshare.server.api.dreaming import dream_status, switch_dreaming
+    from memshare.server.api.distilling import distill
+    from memshare.server.api.dreaming import (
+        accept_dream,
+        dream,
+        dream_status,
+        promote,
+        reject_dream,
+        switch_dreaming,
+        undo_dream,
+    )
     from memshare.server.api.finding import about, find_sessions
     from memshare.server.api.forgetting import forget
+    from memshare.server.api.importing import import_file, preview_import, undo_import
+    from memshare.server.api.ingesting import ingest
     from memshare.server.api.lookup import explain, has_text, labels, list_memories, search, show
     from memshare.server.api.remembering import pin, remember
     from memshare.server.api.server import ping
     from memshare.server.api.status import list_file_problems, report_status
     from memshare.server.api.status_line import status_line
+    from memshare.server.api.syncing import stop_syncing, sync
+    from memshare.server.api.teams import manage_team
     from memshare.server.api.work import preview_briefing, timeline
 else:
 

@@ -67,13 +67,13 @@ def describe_backend(context: Context) -> str:
         return "paused until `memshare resume`"
     if isinstance(destination := policy.usual_destination(), Withheld):
         return f"by the rules, since this shell's sessions are {destination.reason}" if destination.reason else _NO_LLM
-    from memshare.llm.ask import backend_for  # Pydantic is slow to import, and commands import this module.
+    from memshare.llm.ask import backend_for  # Pydantic is slow to import, and the server's start can do without.
 
     return backend_for(context.state.database, destination).describe()
 
 
 def run(context: Context, history: bool = False, dry_run: bool = False) -> "Report":
-    from memshare.distill.job import Job  # Pydantic is slow to import, and commands import this module.
+    from memshare.distill.job import Job  # Pydantic is slow to import, and the server's start can do without.
 
     state = context.state
     job = Job(state, state.model, context.policy, context.writer.write, history, dry_run)

@@ -43,7 +43,7 @@ class Candidate(views.Item):
 @contextmanager
 def job_of(context: Context) -> Iterator["Job"]:
     """Yield a dream job, holding the lock that lets only one run at a time."""
-    from memshare.dream.job import Job  # Pydantic is slow to import, and commands import this module.
+    from memshare.dream.job import Job  # Pydantic is slow to import, and the server's start can do without.
 
     state, settings = context.state, context.settings
     if not state.running["dream"].acquire(blocking=False):

@@ -19,7 +19,7 @@ from memshare.settings import Settings
 from memshare.sync import imports, undo
 from memshare.sync.imports import Content, NewMemory
 
-if TYPE_CHECKING:  # Pydantic is slow to import, and commands import this module.
+if TYPE_CHECKING:  # Pydantic is slow to import, and the server's start can do without.
     from memshare.sync.records import Record
 
 

@@ -14,10 +14,11 @@ from memshare.server.api import lookup
 from memshare.server.api.context import Context
 from memshare.store import cursors, sessions
 from memshare.system import waiting
+from memshare.work import git
 from memshare.work.record import Record
 
-# The newest is read first, so a long history need not be waited for.
-_WAIT_SECONDS, _STEP_SECONDS, _COMMITS_SECONDS = 3, 1, 2
+# The newest is read first, so a long history need not be waited for. The wait is longer only while nothing is found.
+_USUAL_SECONDS, _MORE_SECONDS, _STEP_SECONDS = 2, 6, 1
 _PROJECTS_TRIED, _COMMITS_READ, _COMMITS_TRIED = 3, 100, 10
 _WITH_A_REASON = 120  # A commit's message of this many characters is tried first.
 WHERE_IT_STANDS = "Where did we leave off?"
@@ -42,11 +43,16 @@ class Introduction(TypedDict):
 @operation
 def introduce(context: Context, folder: str) -> Introduction:
     catalog, here = context.state.catalog, context.project(folder)
-    waiting.until(lambda: not _is_reading(context), _WAIT_SECONDS)
-    wait([context.writer.submit(lambda: None)], _STEP_SECONDS)  # The last transcript may still be being indexed.
-    trial = next((trial for project in _projects(context, here) for trial in _trials(context, project)), None)
+
+    def find_trial() -> Trial | None:
+        return next((trial for project in _projects(context, here) for trial in _trials(context, project)), None)
+
+    waiting.until(lambda: not _is_reading(context, here), _USUAL_SECONDS)
+    waiting.until(lambda: not _is_reading(context, here) or find_trial(), _MORE_SECONDS)
+    wait([context.writer.submit(lambda: None)], _STEP_SECONDS)  # What was read last may still be being indexed.
+    trial = find_trial()
     return {
-        "is_reading": _is_reading(context),
+        "is_reading": _is_reading(context, here),
         "sessions": sessions.count(context.state.database),
         "commits": sum(rows for (kind, _), rows in catalog.sizes().items() if kind == COMMIT),
         "projects": len(catalog.all_projects()),
@@ -54,9 +60,14 @@ def introduce(context: Context, folder: str) -> Introduction:
     }
 
 
-def _is_reading(context: Context) -> bool:
-    """Tell whether transcripts are left. Asking the writer would wait for its current step, which can be long."""
-    return bool(context.state.unindexed or cursors.changed(context.state.database))
+def _is_reading(context: Context, here: Project) -> bool:
+    """Tell whether transcripts or this folder's commits are left. Asking the writer would wait for its current step."""
+    state = context.state
+    if state.unindexed or cursors.changed(state.database):
+        return True
+    if not (context.settings.read_commits and context.policy.may_recall(here) and git.is_repository(here.root)):
+        return False
+    return not state.catalog.commits.tips().get(here.id) and bool(git.Repository(here.root).tips)
 
 
 def _projects(context: Context, here: Project) -> list[Project]:
@@ -73,7 +84,7 @@ def _projects(context: Context, here: Project) -> list[Project]:
 
 def _trials(context: Context, project: Project) -> Iterator[Trial]:
     """Yield the questions for which a prompt in the project really recalls the answer."""
-    context.read_commits(project, _COMMITS_SECONDS)
+    context.read_commits(project, _STEP_SECONDS)
     folder, recall = str(project.root), lookup.simulate_recall(context, WHERE_IT_STANDS, project)
     for stint in Record(context.state, project).stints() if recall.outcome == reasons.ANSWERED else ():
         if stint.goal and any(stint.session in line.sources for line in recall.block.lines):

@@ -29,7 +29,7 @@ class Synced(TypedDict):
 
 @operation
 def sync(context: Context, uri: str, variables: dict[str, str]) -> Synced:
-    from memshare.sync.hub import Hub  # LanceDB is slow to import, and commands import this module.
+    from memshare.sync.hub import Hub  # LanceDB is slow to import, and the server's start can do without.
 
     state = context.state
     context.require_on(None)
