@@ -160,7 +160,7 @@ def test_all_open_work_is_listed_with_its_worktree_and_the_files_names(dev, git)
     work(dev, git, "search", 11, "Debounce the search box.")
     git("checkout", "main")
     git("worktree", "add", "--detach", tree := dev.root / "second")
-    work(dev, Git(tree), project="second")
+    session = work(dev, Git(tree), project="second")
     work(dev, start(dev, "blog"), "post", 10, "Write the launch post.", project="blog")
 
     listed = [(each["branch"], each["worktree"], each["files"], each["open"]) for each in open_work(dev)]
@@ -168,6 +168,7 @@ def test_all_open_work_is_listed_with_its_worktree_and_the_files_names(dev, git)
         ("search", None, ["search/Start.py", "search/Finish.py"], [OPEN]),
         ("refunds", str(tree), ["refunds/Start.py", "refunds/Finish.py"], [OPEN]),
     ]
+    assert dev.call("show", id=session.id)["files"] == listed[1][2]
     assert open_work(dev, "second") == open_work(dev)
     assert [each["branch"] for each in open_work(dev, all_projects=True)] == ["search", "post", "refunds"]
     for told in (dev.briefing("shop"), dev.recall("shop", "What was I in the middle of?")):

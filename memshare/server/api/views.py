@@ -8,6 +8,7 @@ from memshare.capture.entry import SPOKEN, Entry
 from memshare.capture.session_files import iso_time
 from memshare.index.catalog import COMMIT, Passage
 from memshare.index.commits import hash_of
+from memshare.projects import projects
 from memshare.recall import discussion
 from memshare.storage import Storage
 from memshare.store import sessions
@@ -117,11 +118,12 @@ def surroundings(state: Storage, session: str, row: Passage | None, uses_command
     found = discussion.around(state, session, row.turn if row else first, row.message if row else "")
     place = next((number for number, entry in enumerate(found.around) if row and entry.id == row.message), 0)
     later = state.catalog.of_messages([found.continues_at])
+    project = projects.named(state.database, row.project if row else sessions.project_of(state.database, session))
     ran = [{"command": step.text, "folder": step.folder or None} for step in found.commands if uses_commands]
     return {
         "agent": sessions.agent_of(state.database, session) or None,
         "branch": row.branch if row else "",
-        "files": found.files,
+        "files": [project.relative(path) or path for path in found.files],
         "conversation": list(map(of_entry, found.around[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS + 1])),
         "discussion": list(map(of_entry, found.messages)),
         "commands": ran,

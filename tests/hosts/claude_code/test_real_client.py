@@ -15,7 +15,7 @@ def test_a_finding_reaches_the_next_session_and_no_other_project(box, api, ask):
     api.replies = [[tool("Write", file_path=str(shop / "tax.py"), content="BATCH = True")], [text(FINDING)]]
     first = ask(shop, "Find out why checkout is slow.", "--allowedTools", "Write")
     assert eventually(lambda: FINDING in box.found(shop, "checkout"))
-    assert box.report("show", box.report("search", "tax", cwd=shop)[0]["id"])["files"] == [str(shop / "tax.py")]
+    assert box.report("show", box.report("search", "tax", cwd=shop)[0]["id"])["files"] == ["tax.py"]
 
     ask(shop, PROMPT, "--resume", first, "--fork-session")
     assert "<memory_recall>" not in api.last_sent()
