@@ -45,6 +45,9 @@ class Archive:
         names = cache(lambda id: self._names(id, are_copies))
         kept = {}
         for entry in (entry for entry in entries if not self.has_seen(entry)):
+            if entry.kind == "rewind" and entry.text.strip():  # It has only ids, which can look like secrets.
+                kept[entry.id] = entry
+                continue
             # A forget's offsets count in the text as it was first stored, so a copy keeps its length if it can.
             original = entry if are_copies else replace(entry, text=clean(entry.text))
             places = {session, *names(start), *names(project), *names(entry.project or start)}
