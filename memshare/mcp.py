@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal
 
 from mcp.server import MCPServer
@@ -10,7 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from memshare import __version__
-from memshare.client import P, R
+from memshare.client import Client, P, R
 from memshare.display import count, local_time
 from memshare.dream.status import described
 from memshare.errors import MemshareError
@@ -56,7 +57,8 @@ class _Server(MCPServer):
             host = for_mcp_client(Home.from_environment(), self.registered_for, hello.client_info.name if hello else "")
         except MemshareError as error:
             raise ToolError(str(error)) from None
-        _client.caller.update(remote.client(host.name).caller)
+        _calling.set(own := remote.client(host.name))
+        own.caller["session"] = host.session_of_call(context.request_context.meta or {}) or own.caller["session"]
         return await super().call_tool(name, arguments, context)
 
 
@@ -73,8 +75,8 @@ server = _Server(
     ),
 )
 
-_client = remote.client(NAMES[0])
-_folder = _client.caller["folder"] or os.getcwd()
+_calling: ContextVar[Client] = ContextVar("calling")  # Calls from different sessions can run at once.
+_folder = remote.client(NAMES[0]).caller["folder"] or os.getcwd()
 
 
 def serve(host: str) -> None:
@@ -192,10 +194,10 @@ def dreaming(action: Literal["status", "on", "off"] = "status") -> str:
 
 
 def _call(operation: Callable[Concatenate[Any, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    if variables.is_disabled(_client.environment):
+    if variables.is_disabled(_calling.get().environment):
         raise ToolError("memshare is switched off for this session by MEMSHARE_DISABLE.")
     try:
-        return _client.call(operation, *args, **kwargs)
+        return _calling.get().call(operation, *args, **kwargs)
     except MemshareError as error:
         raise ToolError(escape(str(error))) from None
 
@@ -268,7 +270,7 @@ def _described(parts: Mapping[str, object]) -> str:
 def _title(agent: object) -> str:
     from memshare.hosts.registry import HOSTS, title_for
 
-    return title_for(HOSTS[_client.caller["host"]], str(agent))
+    return title_for(HOSTS[_calling.get().caller["host"]], str(agent))
 
 
 def _excerpt(text: str) -> str:

@@ -11,12 +11,13 @@ from memshare.cli.progress import ensure_model, run_with_progress
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.home import Home
+from memshare.hosts import progress
 from memshare.hosts.registry import DEFAULT, HOSTS, OTHERS
 from memshare.llm import claude as backend
 from memshare.server import remote
 from memshare.server.api import ingesting, server
 from memshare.settings import Settings
-from memshare.store import cursors, recovery
+from memshare.store import recovery
 from memshare.store.database import Database
 
 
@@ -40,7 +41,7 @@ def ingest(paths: tuple[Path, ...], as_json: bool) -> None:
     backend.record_client(Database(home))
     ensure_model(Settings.current(home).model)
     result = run_with_progress(ingesting.ingest, paths=transcripts, wait=True, folder=os.getcwd())
-    for problem in chain(cursors.problems(Database(home)), *(host.problems(home) for host in HOSTS.values())):
+    for problem in chain(progress.problems(Database(home)), *(host.problems(home) for host in HOSTS.values())):
         warn(problem)
     if as_json:
         say_json(result)

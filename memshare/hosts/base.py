@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import orjson
 
+from memshare import files
 from memshare.home import Home
 from memshare.hook.transport import Request
 from memshare.hosts import connections
@@ -147,6 +148,17 @@ class Host(ABC):
     def owns(self, transcript: Path) -> bool:
         """Tell whether a transcript is this host's, by its path. One that no host claims is the default host's."""
         return False
+
+    def versions(self, transcripts: Sequence[Path]) -> dict[Path, files.Version]:
+        """Return the version of each transcript that exists and can be read now.
+
+        That is two numbers that change when it does, the second never 0 if it has text, and its time in nanoseconds.
+        """
+        return {path: version for path in transcripts if (version := files.version(path)) and path.is_file()}
+
+    def session_of_call(self, meta: Mapping[str, Any]) -> str:
+        """Return the session that calls an MCP tool, given the call's `_meta`, if one MCP server serves several."""
+        return ""
 
     def searched_text(self, prompt: str) -> str:
         """Return the text to search for: none if the host wrote the prompt, or if it is one of our commands."""

@@ -5,7 +5,6 @@ puts a transcript under watch for a while, and all known transcripts are checked
 """
 
 import logging
-import os
 import sqlite3
 import time
 from abc import abstractmethod
@@ -16,7 +15,7 @@ from typing import NamedTuple
 from memshare import files
 from memshare.capture.entry import Entry
 from memshare.errors import MemshareError
-from memshare.hosts import lines, registry, storing
+from memshare.hosts import lines, progress, registry, storing
 from memshare.hosts.base import Event, Host, PolicyMaker, Reader
 from memshare.hosts.transcripts import Parser, Reading
 from memshare.projects import projects
@@ -43,7 +42,7 @@ class Follower(Reader):
     """Decides which transcript to read next, and stores what it says.
 
     A transcript is known by a path. If a host keeps its sessions in a database, that is a name which the host makes
-    up, and `_version` says when the session has changed.
+    up, and `Host.versions` says when the session has changed.
     """
 
     def __init__(self, host: Host, storage: Storage, policy: PolicyMaker) -> None:
@@ -60,10 +59,6 @@ class Follower(Reader):
     @abstractmethod
     def _read(self, path: Path, cursor: FileCursor) -> Batch:
         """Parse the next few megabytes. After the last, the cursor's `inode` and `size` are the version read."""
-
-    def _version(self, path: Path) -> tuple[int, int] | None:
-        """Return two numbers that change when the transcript does, or None if there is no such transcript."""
-        return version[:2] if (version := files.version(path)) and path.is_file() else None
 
     def _session_of(self, path: Path) -> str:
         """Return the session that a transcript's name stands for."""
@@ -92,22 +87,21 @@ class Follower(Reader):
 
     def seconds_to_wait(self, event: Event) -> float:
         """Wait in a new session. It may be a fork, whose inherited messages must be known so they are not recalled."""
-        is_new = os.path.exists(event.transcript) and not sessions.has_messages(self._database, event.session)
-        return _FORK_WAIT_SECONDS if is_new else 0
+        is_new = not sessions.has_messages(self._database, event.session)
+        return _FORK_WAIT_SECONDS if is_new and self._host.versions([Path(event.transcript)]) else 0
 
     def notice(self, event: Event) -> None:
         if event.transcript:
             self._watch(Path(event.transcript))
 
     def has_unread(self, path: Path) -> bool:
-        cursor, version = cursors.get(self._database, FileCursor, str(path)), self._version(path)
-        return version not in (None, self._failed.get(path), cursor and (cursor.inode, cursor.size))
+        return bool(self._readable([path]))
 
     def read_batch(self, path: Path) -> list[Path]:
         """Read and store the next batch, and return the session file. A fault in one transcript stops no other."""
         cursors.register(self._database, [path])
         cursor = cursors.get(self._database, FileCursor, str(path)) or FileCursor(str(path))
-        version, is_storing = self._version(path), False
+        version, is_storing = self._host.versions([path]).get(path, (0, 0, 0))[:2], False
         try:
             cursor, entries = self._read(path, cursor)
             is_storing = True
@@ -142,9 +136,9 @@ class Follower(Reader):
     def _may_read(self, path: Path) -> bool:
         return self._host is registry.DEFAULT or path in self._asked_for or self._host.is_connected(self._storage.home)
 
-    def _changed(self) -> list[Path]:
-        """Return the known transcripts that may have unread text."""
-        return list(filter(self._owns, cursors.changed(self._database)))
+    def _known(self) -> list[Path]:
+        """Return the transcripts that a sweep checks."""
+        return list(filter(self._owns, cursors.registered(self._database)))
 
     def _watch(self, transcript: Path) -> None:
         transcript = files.real(transcript)
@@ -171,14 +165,19 @@ class Follower(Reader):
     def _next_in_backlog(self) -> Path | None:
         if time.monotonic() > self._next_sweep:
             self._next_sweep = time.monotonic() + max(_SWEEP_SECONDS, cursors.count(self._database) / _SWEPT_PER_SECOND)
-            unread = self._unread(self._changed())
-            self._backlog = self._disabled_first(sorted(unread, key=files.modified, reverse=True))[::-1]
+            unread = self._readable(list(filter(self._may_read, self._known())))
+            self._backlog = self._disabled_first(sorted(unread, key=lambda path: -unread[path][2]))[::-1]
         while self._backlog and not self._unread(self._backlog[-1:]):
             self._backlog.pop()
         return self._backlog[-1] if self._backlog else None
 
     def _unread(self, paths: Iterable[Path]) -> list[Path]:
-        return [path for path in paths if self.has_unread(path) and self._may_read(path)]
+        return list(self._readable(list(filter(self._may_read, paths))))
+
+    def _readable(self, paths: Sequence[Path]) -> dict[Path, files.Version]:
+        """Return the versions of the unread transcripts, without those that have failed and not changed since."""
+        unread = progress.unread(self._database, paths)
+        return {path: version for path, version in unread.items() if version[:2] != self._failed.get(path)}
 
     def _keep_watching(self, transcript: Path) -> None:
         self._watched.pop(transcript, None)

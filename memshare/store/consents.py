@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import orjson
 
-from memshare import files
 from memshare.store.database import Database
 from memshare.store.sqlite import LIST, as_list
 
@@ -68,13 +67,6 @@ def save_command_variables(database: Database, sources: Iterable[str], variables
     encoded = orjson.dumps(dict(variables)).decode()
     with database.transaction():
         database.insert("command_variables", [{"source": name, "variables": encoded} for name in sources], "REPLACE")
-
-
-def save_for_unread(database: Database, transcripts: Iterable[str], variables: Mapping[str, str]) -> None:
-    """Save the variables for each transcript, unless an earlier command has brought all of it in."""
-    known = "SELECT size FROM transcripts JOIN command_variables ON source = path WHERE path = ?"
-    unread = [path for path in transcripts if database.value(known, path) != (files.version(path) or (0, 0))[1]]
-    save_command_variables(database, unread, variables)
 
 
 def drop_command_variables(database: Database, source: str) -> None:

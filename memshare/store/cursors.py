@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TypeVar
 
-from memshare import files
 from memshare.store.database import Database
+from memshare.store.sqlite import LIST, as_list
 
 
 @dataclass(kw_only=True)
@@ -72,10 +72,9 @@ def save_session_problem(database: Database, session: str, problem: str) -> None
     database.run("UPDATE transcripts SET problem = ? WHERE session = ?", problem, session)
 
 
-def problems(database: Database) -> list[str]:
-    """Return a sentence for each transcript that still exists and cannot be read on."""
-    rows = database.run("SELECT path, problem FROM transcripts WHERE problem != '' ORDER BY path")
-    return [f"{path} cannot be read: {problem}." for path, problem in rows if files.version(path)]
+def problems(database: Database) -> dict[Path, str]:
+    rows = database.run("SELECT path, problem FROM transcripts WHERE problem != ''")
+    return {Path(path): problem for path, problem in rows}
 
 
 def register(database: Database, paths: Sequence[Path]) -> None:
@@ -90,10 +89,9 @@ def registered(database: Database, folder: Path | None = None) -> list[Path]:
     return list(map(Path, database.column(select)))
 
 
-def changed(database: Database) -> list[Path]:
-    """Return the transcripts that exist and are not as they were when last read. This is quick for thousands."""
-    rows = database.run("SELECT path, inode, size FROM transcripts")
-    return [Path(path) for path, inode, size in rows if (now := files.version(path)) and now[:2] != (inode, size)]
+def versions_read(database: Database, paths: Sequence[Path]) -> dict[str, tuple[int, int]]:
+    rows = database.run(f"SELECT path, inode, size FROM transcripts WHERE path IN {LIST}", as_list(map(str, paths)))
+    return {path: (inode, size) for path, inode, size in rows}
 
 
 def count(database: Database) -> int:

@@ -1,8 +1,8 @@
 """One transcript that cannot be read holds up no other."""
 
 from memshare.capture import indexing
+from memshare.hosts import progress
 from memshare.hosts.claude_code.parser import TranscriptParser
-from memshare.store import cursors
 from tests.support.transcript import append, record
 
 
@@ -14,7 +14,7 @@ def test_a_fault_in_one_transcript_names_it_and_is_tried_again(dev, monkeypatch)
 
     def ingest():
         dev.call("ingest", paths=list(map(str, paths.values())), wait=True)
-        return cursors.problems(dev.state.database)
+        return progress.problems(dev.state.database)
 
     with monkeypatch.context() as patch:
         patch.setattr(TranscriptParser, "read", lambda *args: 1 / ("bad" not in str(args[1])) and read(*args))
@@ -29,6 +29,6 @@ def test_a_session_that_cannot_be_indexed_is_named_too(dev, monkeypatch):
     monkeypatch.setattr(indexing, "index_batch", lambda *args: int("x") if args[1].stem == "bad" else index(*args))
     for name in ("bad", "good"):
         dev.converse("shop", f"The {name} one.", session=name)
-    [problem] = cursors.problems(dev.state.database)
+    [problem] = progress.problems(dev.state.database)
     assert "sessions/bad.jsonl fails with ValueError" in problem
     assert dev.passage("The good one.")

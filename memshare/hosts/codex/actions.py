@@ -25,11 +25,6 @@ _STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTI
 _PATCHED = re.compile(r"^[AMD] (.+)$", re.MULTILINE)
 _NOTIFICATION = re.compile(r"<subagent_notification>(.*)</subagent_notification>", re.DOTALL)
 _FINAL_ANSWER = re.compile(r"Message Type: FINAL_ANSWER\n.*?^Payload:\n(.*)", re.DOTALL | re.MULTILINE)
-_GIT_HERE = re.compile(r"(?:^|[;&] *)git (?:checkout|switch|commit|status)\b")
-_LEAVES_FOLDER = re.compile(r"\b(?:cd|pushd) ")
-_NAMES_BRANCH = re.compile(
-    r"^(?:Switched to (?:a new |and reset )?branch '(\S+)'|\[(\S+) [0-9a-f]{7,}\] |On branch (\S+)$)", re.MULTILINE
-)
 
 
 class Action(NamedTuple):
@@ -144,8 +139,7 @@ def _line(command: str | list[str]) -> str:
 def _command(call: str, line: str, folder: str, output: str, exit_code: int) -> Iterator[Action]:
     yield from _forgetting(call, command=line)
     outcome, signature = commands.result_of(line, output, bool(exit_code))
-    named = _NAMES_BRANCH.findall(output) if _GIT_HERE.search(line) and not _LEAVES_FOLDER.search(line) else []
-    branch = "".join(named[-1]) if named else ""
+    branch = tool_use.branch_shown(line, output)
     yield Action(call, "command", commands.line_of(line), folder, outcome=outcome, signature=signature, branch=branch)
     if not exit_code and (number := tool_use.created_pull_request(line, output)):
         yield Action(f"{call}:pr", "pr", number)

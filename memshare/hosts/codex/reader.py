@@ -23,12 +23,12 @@ class RolloutReader(LineFollower):
     def _session_of(self, path: Path) -> str:
         return rollout.thread_id(path)
 
-    def _changed(self) -> list[Path]:
+    def _known(self) -> list[Path]:
         """Add the rollouts that were archived before they had been read to the end."""
         for path in cursors.registered(self._database) if self._host.is_connected(self._storage.home) else ():
             if self._owns(path) and len(path.parents) > 4 and not path.exists():
                 self._follow_move(path, path.parents[4] / "archived_sessions" / path.name)
-        return super()._changed()
+        return super()._known()
 
     def _follow_move(self, old: Path, new: Path) -> None:
         cursor, version = cursors.get(self._database, FileCursor, str(old)), files.version(new)

@@ -9,7 +9,7 @@ from typing import TypedDict
 from memshare.display import count, suggestion
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts import connections
+from memshare.hosts import connections, progress
 from memshare.hosts.base import Host
 from memshare.hosts.installer.setup import found, left_behind
 from memshare.hosts.registry import DEFAULT, HOSTS, OTHERS
@@ -19,7 +19,7 @@ from memshare.memories import unread
 from memshare.server import remote
 from memshare.server.api import distilling, server, status
 from memshare.settings import FIELDS, NO_MODEL, Settings, unknown_keys
-from memshare.store import cursors, recovery
+from memshare.store import recovery
 from memshare.store.database import DREAM_FAILURE, Database
 
 
@@ -116,7 +116,7 @@ def _check_capture(home: Home) -> str:
     report = status.gather(home)
     if report["failure"]:
         raise MemshareError(f"{report['failure']} Nothing is lost; see {home.log}.")
-    if problems := cursors.problems(Database(home)):
+    if problems := progress.problems(Database(home)):
         others = f" Nor can {count(len(problems) - 1, 'other')}." if problems[1:] else ""
         raise MemshareError(f"{problems[0]}{others} The rest is read as usual, and `memshare ingest` tries again.")
     if report["paused"]:

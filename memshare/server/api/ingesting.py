@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from memshare.client import operation
 from memshare.hook import variables
+from memshare.hosts import progress
 from memshare.index import memory_rows
 from memshare.server.api.context import Context
 from memshare.store import consents, cursors
@@ -28,8 +29,11 @@ def ingest(context: Context, paths: list[str], wait: bool, folder: str = "") -> 
     old_passages, old_skipped = _totals(context)
 
     def enqueue() -> None:
-        # The command's variables govern what it reads, however much later that is stored or distilled.
-        consents.save_for_unread(database, paths, variables.without_keys(context.policy.environment))
+        # The command's variables govern what it reads, however much later that is stored or distilled. A transcript
+        # that an earlier command has brought in whole keeps that command's.
+        unread = progress.unread(database, list(map(Path, paths)))
+        new = [path for path in paths if Path(path) in unread or consents.command_variables(database, path) is None]
+        consents.save_command_variables(database, new, variables.without_keys(context.policy.environment))
         for reader in context.writer.readers.values():
             reader.rescan([Path(path) for path in paths])
 

@@ -6,13 +6,14 @@ from typing import TypedDict
 
 from memshare.capture.session_files import iso_time
 from memshare.client import operation
+from memshare.hosts import progress
 from memshare.index.catalog import COMMIT
 from memshare.index.commits import hash_of
 from memshare.projects.projects import Project
 from memshare.recall import reasons
 from memshare.server.api import lookup
 from memshare.server.api.context import Context
-from memshare.store import cursors, sessions
+from memshare.store import sessions
 from memshare.system import waiting
 from memshare.work import git
 from memshare.work.record import Record
@@ -63,7 +64,7 @@ def introduce(context: Context, folder: str) -> Introduction:
 def _is_reading(context: Context, here: Project) -> bool:
     """Tell whether transcripts or this folder's commits are left. Asking the writer would wait for its current step."""
     state = context.state
-    if state.unindexed or cursors.changed(state.database):
+    if state.unindexed or progress.count_waiting(state.home, state.database):
         return True
     if not (context.settings.read_commits and context.policy.may_recall(here) and git.is_repository(here.root)):
         return False

@@ -12,7 +12,8 @@ from memshare.client import operation
 from memshare.distill.queue import LLM, RECENT_DAYS, RULES
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hosts.registry import OTHERS, owner_of
+from memshare.hosts import progress
+from memshare.hosts.registry import OTHERS
 from memshare.index.embedding import cache
 from memshare.llm import spend
 from memshare.memories import unread
@@ -114,8 +115,7 @@ def gather(home: Home, settings: Settings | None = None) -> Status:
         if catalog:
             projects, unembedded = catalog.projects(), catalog.count_unembedded()
     prompts = recall_log.costs(database, time.time() - 86400, math.inf)
-    idle = [host for host in OTHERS if not host.is_connected(home)]
-    unread = sum(owner_of(path) not in idle for path in cursors.changed(database))
+    unread = progress.count_waiting(home, database)
     return {
         "version": __version__,
         "home": str(home.root),
