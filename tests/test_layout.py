@@ -18,9 +18,12 @@ CALLING_CLAUDE = """cli/agreements.py hook/variables.py llm/ privacy/accounts.py
 @pytest.mark.parametrize(
     ("pattern", "places"),
     [
-        (r"(?i)(?<!llm import )claude|codex|openclaw", ["hosts/", *NAMING_A_HOST, *CALLING_CLAUDE]),
-        (r"hosts\.(?:claude_code|codex|openclaw)", ["hosts/"]),
-        (r"\b(?:SELECT|INSERT|UPDATE|DELETE FROM|PRAGMA) ", ["store/", "index/", "hosts/openclaw/stores.py"]),
+        (r"(?i)(?<!llm import )claude|codex|openclaw|opencode", ["hosts/", *NAMING_A_HOST, *CALLING_CLAUDE]),
+        (r"hosts\.(?:claude_code|codex|openclaw|opencode)", ["hosts/"]),
+        (
+            r"\b(?:SELECT|INSERT|UPDATE|DELETE FROM|PRAGMA) ",
+            ["store/", "index/", "hosts/openclaw/stores.py", "hosts/opencode/store.py"],
+        ),
         (r"sys\.platform|\b(?:fcntl|resource|ctypes|AF_UNIX|posix_spawn|killpg)\b", ["system/", "hook/"]),
     ],
     ids=["hosts", "their folders", "sql", "platforms"],

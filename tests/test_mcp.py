@@ -7,6 +7,7 @@ import re
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.support.sandbox import CHECKOUT
 from tests.support.transcript import days_ago
 
 FACT = "回调在队列里去重 🙂, by event id."
@@ -102,6 +103,23 @@ def test_forget_erases_only_if_the_text_that_the_user_approved_is_the_items(inst
     results = call(shop, *(("forget", {"id": id, "text": text}) for id, text in wrong + right))
     assert ["Nothing was forgotten" in result for result in results] == [True] * 5 + [False] * 3
     assert (installed.listed(shop), installed.files_holding("tax service")) == ([FACT], [])
+
+
+def test_the_documented_entry_for_another_agent_serves_the_project_that_it_names(installed):
+    shop, blog = installed.project("Jane's shop"), installed.project("blog")
+    installed.remember(shop, "The okapi queue drains at night.")
+    installed.remember(blog, "The okapi theme is dark.")
+    (installed.home / ".local/bin").mkdir(parents=True)
+    (installed.home / ".local/bin/memshare").symlink_to(installed.executable)
+    documented = re.search(r"## Other agents.*?```json(.*?)```", (CHECKOUT / "docs/install.md").read_text(), re.DOTALL)
+    entry = json.loads(documented[1].replace("${workspaceFolder}", str(shop)))["mcpServers"]["memshare"]
+
+    async def search():
+        async with Client(StdioServerParameters(**entry, env=installed.env, cwd=installed.home)) as mcp:
+            return (await mcp.call_tool("search", {"query": "okapi"})).content[0].text
+
+    found = asyncio.run(search())
+    assert ("drains at night" in found, "theme" in found) == (True, False)
 
 
 def test_the_tools_declare_what_they_change():

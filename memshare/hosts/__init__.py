@@ -5,4 +5,5 @@ NAMES = (
     "claude-code",
     "codex",
     "openclaw",
+    "opencode",
 )
