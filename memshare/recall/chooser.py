@@ -78,7 +78,7 @@ def _request(situation: Situation, prompt: str, labelled: dict[str, Passage], de
         "THIS SESSION SO FAR": [
             {speaker: two_ends(text, _ENDS_OF_A_MESSAGE, " […] ")}
             for turn in reversed(earlier)
-            for speaker, text in (("user", turn.prompt), ("agent", turn.reply))
+            for speaker, text in (("user", turn.prompt or turn.plan), ("agent", turn.reply))
         ],
         "NEW PROMPT": [
             {
