@@ -92,6 +92,7 @@ def test_a_full_briefing_weighs_pins_importance_and_age(installed):
         "From now on, feed the old tortoise.",
         "Ok.",
         f"From now on, walk the old dog {'very ' * 15}far.",
+        "Ok.",
         when=days_ago(400),
     )
     for day in range(2):
