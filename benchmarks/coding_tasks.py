@@ -59,6 +59,9 @@ def _load_history(box: Sandbox) -> Path:
     """Hold each chat in its turn, and distil it, as the hourly job would."""
     project = box.project("rentyard")
     box.git(project, "branch", "-M", "main")
+    for task in CASES["task"]:
+        (project / task["file"]).parent.mkdir(exist_ok=True)
+        (project / task["file"]).write_text(task["code"], "utf-8")
     chats = [*CASES["chat"], *(chat for task in CASES["task"] for chat in task["chat"])]
     for number, chat in enumerate(sorted(chats, key=lambda chat: -chat["days_ago"])):
         session, when = str(uuid.uuid4()), _TODAY - timedelta(days=chat["days_ago"], minutes=-number)

@@ -87,7 +87,7 @@ def gather(
         return keys, read(keys.difference(hidden))
 
     searching = _threads.submit(search_by_keyword)  # It is done by the time that the query is embedded.
-    vector = model.embed_query(query.text) if model else None
+    vector = model.embed_query(query.words) if model else None
     near = index.by_vector(vector, partitions, sought) if vector is not None and among is None else set()
     keys, rows = searching.result()
     found = _measure(rows + read(near.difference(keys, hidden)), model, vector)

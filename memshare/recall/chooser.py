@@ -1,7 +1,6 @@
 """Have a language model choose what to recall for a prompt. It returns labels, and the stored text is injected."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from datetime import date
 from importlib import resources
 
@@ -52,9 +51,7 @@ def choose(
     answer = asker.ask(INSTRUCTIONS, _request(situation, prompt, labelled, asker.destination), Answer, is_cancelled)
     picks = [pick for pick in (answer.picks if answer else ()) if pick.label in labelled]
     picked = [labelled[pick.label] for pick in sorted(picks, key=lambda pick: not pick.sure)[:_MOST_PICKS]]
-    said = select.as_answer(situation, [each for row in picked for each in _whole(situation, row)])
-    # A line with a source session is a part of a discussion, which may have gone on.
-    return [replace(line, heading=pointers.HEADING) if line.sources else line for line in said]
+    return list(select.as_answer(situation, [each for row in picked for each in _whole(situation, row)]))
 
 
 def _whole(situation: Situation, row: Passage) -> Iterator[Passage]:

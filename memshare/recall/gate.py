@@ -20,6 +20,8 @@ WEIGHTS = {
 KEYWORD_WEIGHTS = {"words": 6.26, "unknown": -0.9, "size": -0.2, "bias": -1.97}
 # Whether it is needed. Most prompts are on the subject of the past, and the agent has all that it needs for them.
 NEED_WEIGHTS = {
+    "opening": 0.5,  # The session has nothing in its context yet.
+    "own file": 2.5,  # And the prompt names a file that is here, so it is about this project, in whatever words.
     "follow-up": -7.5,  # The session is under way.
     "covered": -2.0,  # How much nearer the session's own turns are than the past is.
     "long": -1.0,  # A long prompt brings its own context.
@@ -37,6 +39,7 @@ class Occasion:
     asks_about_past: bool
     length: int
     is_chat: bool = False
+    names_own_file: bool = False
 
     @property
     def is_question(self) -> bool:
@@ -88,6 +91,8 @@ def judge(pool: Pool, ranking: Sequence[Ranked], occasion: Occasion | None = Non
 def _need_signals(pool: Pool, occasion: Occasion) -> dict[str, float]:
     lead = _nearest(pool.own) - _nearest(pool.candidates)
     return {
+        "opening": float(not pool.is_follow_up),
+        "own file": float(occasion.names_own_file and not pool.is_follow_up),
         "follow-up": float(pool.is_follow_up),
         "covered": max(-1, min(1, lead)) if math.isfinite(lead) else 0,
         "long": min(2, math.log(max(1, occasion.length / _TYPED_CHARACTERS))),

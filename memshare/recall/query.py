@@ -12,18 +12,25 @@ from memshare.text.terms import terms
 
 _LONGEST_QUERY = 600
 _CLIENT_MARKUP = re.compile(r"</?pasted_content[^>]{0,40}>|\[Image #\d+\]|^\s*/[\w:-]+(?=\s|$)")
+_PATH = re.compile(r"(?<![\w/.:-])(?:[\w.-]+/)*?([\w.-]+)/([\w-]+)\.[a-z]{1,4}(?![\w/-])", re.ASCII)
 _TICKET_LINK = re.compile(r"https?://\S{1,200}/(?:issues|pull|merge_requests)/(\d+)\S*")
 
 
 @dataclass(frozen=True)
 class Query:
     text: str
+    words: str  # The text with each path cut to its last two names, or it would be near to any text with a path.
     terms: tuple[str, ...]
 
     @classmethod
     def of(cls, text: str) -> "Query":
         text = two_ends(text.strip(), _LONGEST_QUERY // 2, "\n")
-        return cls(text, tuple(dict.fromkeys(terms(text))))
+        words = _PATH.sub(r"\1 \2", text)
+        return cls(text, words, tuple(dict.fromkeys(terms(words))))
+
+    @property
+    def paths(self) -> list[str]:
+        return [path[0] for path in _PATH.finditer(self.text)]
 
 
 def asks_about_past(prompt: str) -> bool:

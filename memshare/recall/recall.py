@@ -64,14 +64,17 @@ def for_prompt(situation: Situation, prompt: str, loaded: Sequence[str] = (), on
             line for line in (*hints.parallel_work(situation), elsewhere) if line and line.id not in situation.shown
         ]
 
-    occasion = gate.Occasion(query.asks_about_past(prompt), len(prompt), not situation.listener.keeps_blocks)
+    whole, is_chat = Query.of(prompt), not situation.listener.keeps_blocks
+    occasion = gate.Occasion(
+        query.asks_about_past(prompt), len(prompt), is_chat, any(map(situation.has_file, whole.paths))
+    )
     rows = _search(situation, prompt, occasion, result, answer.is_whole, only_sure)
     rule = triggers.rule_before(situation, prompt) if situation.has_folder and not answer.lines else None
     ruled = [memory_rows.as_row(rule)] if rule else []
     history = [] if answer.is_whole else commits.for_prompt(situation, prompt, occasion, only_sure)
 
     everything = [*ruled, *history, *rows]
-    marked = unhelpful.among(situation, Query.of(prompt), everything)
+    marked = unhelpful.among(situation, whole, everything)
     is_loaded = {row.id for row in everything if any(similarity.says_all_of(text, row.text) for text in loaded)}
     known = situation.shown | is_loaded | marked
     if rows and all(row.id in known for row in rows[:_LEADING]):

@@ -1,12 +1,12 @@
 """Turn a ranking into lines, with no language model: which candidates are worth saying, and in what form.
 
 A fragment of a discussion may be the proposal that was turned down. So a passage is quoted only if it stands alone or
-the prompt asks about the past. Otherwise the agent gets a pointer, and can read the discussion whole.
+the prompt asks about the past. Otherwise the agent gets a pointer. Either way, it can read the discussion whole.
 """
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
 
 from memshare.capture import roles
 from memshare.index.catalog import PASSAGE, Passage
@@ -21,8 +21,9 @@ BEHIND = "too far behind the best"
 _ROLES = {roles.REQUEST: "an old request", roles.NARRATION: "narration", roles.PASTE: "pasted text"}
 LEAST_SHARE = 0.008  # Of the odds of being the useful line.
 _CONSIDERED = 25
-_MOST_OFFERS = 3
+_MOST_DISCUSSIONS, _MOST_QUOTED = 3, 2
 _SAME_SUBJECT = 0.2
+_TERMS_OF_A_STATEMENT = 4  # A shorter reply, such as "Two euros an hour", needs its question.
 _TURNS_FOLLOWED = 3
 _SAME_DISCUSSION = 6  # Turns.
 
@@ -46,10 +47,16 @@ def worth_saying(query: Query, ranking: Sequence[Ranked], fates: dict[str, str])
 
 
 def as_answer(situation: Situation, rows: Sequence[Passage]) -> Iterator[Line]:
-    """Quote each row. Where an objection followed, quote that and the reply to it too, as they were said."""
+    """Quote every memory, and the best passages of a few discussions, for a prompt that asks for them."""
+    passages = [row for row in rows if row.kind == PASSAGE]
+    kept = {row for discussion in by_discussion(passages)[:_MOST_DISCUSSIONS] for row in discussion[:_MOST_QUOTED]}
     for row in rows:
-        # What came later goes first, so that the claim is the one to be left out if room runs short.
-        yield from (lines.of_row(situation, each) for each in (*_sequel(situation, row)[::-1], row))
+        if row.kind != PASSAGE or (row in kept and _stands_alone(situation, row)):
+            yield lines.of_row(situation, row)
+        elif row in kept:
+            # What came later goes first, so that the claim is the one to be left out if room runs short.
+            for each in (*_sequel(situation, row)[::-1], row):
+                yield replace(lines.of_passage(situation, each), heading=pointers.HEADING)
 
 
 def as_offer(situation: Situation, rows: Sequence[Passage]) -> Iterator[Line]:
@@ -57,35 +64,39 @@ def as_offer(situation: Situation, rows: Sequence[Passage]) -> Iterator[Line]:
     # A memory has the upshot of the turn that it came from, and `show` leads from it to the discussion.
     sources = (source for row in rows if row.is_memory for source in situation.storage.memories.sources(row.id))
     told = {(row.session, row.turn) for row in situation.catalog.of_messages(source.message for source in sources)}
-    rows = [row for row in rows if (row.session, row.turn) not in told]
-    for row in islice(one_per_discussion(rows), _MOST_OFFERS):
-        if row.kind != PASSAGE:
-            yield lines.of_row(situation, row)
-        elif _stands_alone(situation, row):
-            same_turn = (each for each in rows if (each.session, each.turn) == (row.session, row.turn))
-            yield from (lines.of_passage(situation, each) for each in same_turn if _stands_alone(situation, each))
+    untold = [row for row in rows if (row.session, row.turn) not in told]
+    for best, *others in by_discussion(untold)[:_MOST_DISCUSSIONS]:
+        if best.kind != PASSAGE:
+            yield lines.of_row(situation, best)
+        elif _stands_alone(situation, best):
+            yield from (lines.of_passage(situation, row) for row in (best, *others) if _stands_alone(situation, row))
         else:
-            yield pointers.to(situation, row)
+            yield pointers.to(situation, best)
 
 
-def one_per_discussion(rows: Sequence[Passage]) -> Iterator[Passage]:
-    taken: list[Passage] = []
+def by_discussion(rows: Sequence[Passage]) -> list[list[Passage]]:
+    """Group the rows that are within a few turns of a better one, in their order. A memory is a group of its own."""
+    groups: list[list[Passage]] = []
     for row in rows:
-        if not any(row.session == other.session and abs(row.turn - other.turn) <= _SAME_DISCUSSION for other in taken):
-            taken.append(row)
-            yield row
+        same_session = (group for group in groups if group[0].session == row.session)
+        if near := next((group for group in same_session if abs(group[0].turn - row.turn) <= _SAME_DISCUSSION), None):
+            near.append(row)
+        else:
+            groups.append([row])
+    return groups
 
 
 def _stands_alone(situation: Situation, row: Passage) -> bool:
-    """Return whether a passage is a whole message of a short exchange, to whose subject the session did not return."""
+    """Return whether a passage is a whole message of a session's first exchange, which was short and final."""
     catalog = situation.catalog
-    turns = catalog.turns.following(row.session, row.turn - 1, 1 + _TURNS_FOLLOWED)
-    if not turns or any(each.place for each in catalog.of_messages([row.message, turns[0].reply_message])):
+    turns = catalog.turns.following(row.session, 0, 1 + _TURNS_FOLLOWED)
+    if not turns or turns[0].number != row.turn:
         return False
-    if row.speaker == "user":  # What the agent then acted on was a request, however it was put.
-        if turns[0].has_changes or (row.turn > 1 and cues.LEANING.search(row.text)):
-            return False
-    elif not row.is_final:
+    if any(each.place for each in catalog.of_messages([row.message, turns[0].reply_message])):
+        return False
+    if row.speaker == "user" and turns[0].has_changes:  # It was a request, however it was put.
+        return False
+    if row.speaker != "user" and (not row.is_final or len(row.terms.split()) < _TERMS_OF_A_STATEMENT):
         return False
     said = [f"{turn.prompt} {turn.reply}" for turn in turns[1:]]
     return not any(cues.OBJECTION.search(text) or similarity.coverage(text, row.text) > _SAME_SUBJECT for text in said)

@@ -48,7 +48,7 @@ def for_prompt(situation: Situation, prompt: str, may_show: Callable[[Passage], 
         for row in _fused([by_prompt, by_prompt, *by_topic])
         if row.kind == PASSAGE and not any(each in row.text for each in quoted)
     ]
-    discussions = best(list(select.one_per_discussion(uncovered)), _FOR_DISCUSSIONS)
+    discussions = best([group[0] for group in select.by_discussion(uncovered)], _FOR_DISCUSSIONS)
     return [*memories, *discussions, *best(ranked([COMMIT], [asked])[0], _FOR_COMMITS)]
 
 

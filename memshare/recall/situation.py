@@ -1,5 +1,6 @@
 """Who asks for a recall, from where, and what they have been told already."""
 
+import os
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -88,6 +89,9 @@ class Situation:
     def top(self) -> Path:
         """The folder that the project's paths start from. In a worktree it is not the project's root."""
         return self._checkout.top if self._checkout else self.project.root
+
+    def has_file(self, path: str) -> bool:
+        return self.has_folder and any(os.path.isfile(folder / path) for folder in (self.project.folder, self.top))
 
     def is_from_branch(self, row: Passage) -> bool:
         """Return whether a row was said on this branch, if that is for one piece of work."""

@@ -136,7 +136,7 @@ def _concluding(turns: Sequence[Turn]) -> Turn | None:
 def _called_open(turns: Sequence[Turn]) -> dict[str, float]:
     """Return what the last replies called open, the latest first, and a last request that got no answer."""
     last = turns[-1]
-    is_unanswered = len(turns) > 1 and last.start == last.end and not excerpts.only_asks(last)
+    is_unanswered = len(turns) > 1 and last.start == last.end and not (last.reply or excerpts.only_asks(last))
     found = {goal: last.end} if is_unanswered and (goal := excerpts.goal(last)) else {}
     for turn in reversed(turns[-_TURNS_WITH_OPEN_ITEMS:]):
         found |= {item: turn.end for item in excerpts.open_items(turn.reply) if item not in found}

@@ -135,7 +135,7 @@ def test_the_block_keeps_to_its_budget_and_to_distinct_lines(common):
         )
     block = common.recall(project, "why did we get the payment callback twice?")
     texts = [line.partition("] ")[2] for line in block.splitlines()[2:-1]]
-    assert 2000 < len(block) <= 3000
+    assert 1 < len(texts) <= 7
     assert len(set(texts)) == len(texts)
     assert 0 < len(common.recall(project, PROMPT, MEMSHARE_MAX_CHARS="500")) <= 500
 

@@ -7,6 +7,7 @@ import pytest
 from memshare.capture import roles
 from memshare.capture.entry import Entry
 from memshare.recall import discussion
+from memshare.recall.query import Query
 from memshare.store import recall_log
 from memshare.text.terms import terms
 from tests.support.machine import Machine
@@ -114,6 +115,29 @@ def test_a_follow_up_needs_more_evidence_than_an_opening_or_a_question_about_the
     assert CAUSE in dev.recall("shop", "schedule the nightly export")
     assert dev.recall("shop", "schedule the nightly export", running) == ""
     assert CAUSE in dev.recall("shop", "when did we schedule the nightly export?", running)
+
+
+def test_a_path_is_searched_for_by_its_names_and_a_file_that_is_here_opens_the_gate(common):
+    project, prompt = common.project(), "the desk still works out the overdue surcharge by hand, fill in {}/late.py"
+    for name in ("scripts/funnel.py", "api/routes.py", "jobs/nightly.py", "fleet/seed.py"):
+        common.converse(project, "Where did it go?", f"It is saved as `{name}`, and can be run as it is.")
+    common.converse(project, "What do we charge for late returns?", "Two euros an hour.", "And on Sundays?", "Nothing.")
+    assert common.recall(project, prompt.format("tariffs")) == ""
+    (project / "tariffs").mkdir()
+    (project / "tariffs" / "late.py").touch()
+    assert "late returns" in common.recall(project, prompt.format("tariffs"))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("see cmd/cli/manual_commit.go:12.", "see cli manual_commit:12."),
+        ("把 billing/deposit.py 补上", "把 billing deposit 补上"),
+        *((same, same) for same in ("os.path and/or self.name", "https://example.com/a/b.html", "1/2.5 of v2/3.0")),
+    ],
+)
+def test_only_a_path_is_cut_to_its_names(text, words):
+    assert Query.of(text).words == words
 
 
 def test_turns_after_a_compaction_are_in_context_whatever_their_clock_says(dev):
