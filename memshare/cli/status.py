@@ -1,6 +1,5 @@
+import os
 import sys
-import threading
-import webbrowser
 from contextlib import suppress
 
 import click
@@ -102,13 +101,13 @@ def ui(port: int, no_open: bool) -> None:
 
     It prints its address as the first line, and runs until Ctrl-C.
     """
-    from memshare.web import app  # Flask is slow to import.
+    from memshare.server.api.browsing.projects import list_projects
+    from memshare.web import app  # Both are slow to import.
 
     def announce(address: str) -> None:
         say(address)
         click.echo("The viewer runs until you press Ctrl-C. Whoever has that address can use it.", err=True)
-        if not no_open:  # A browser that runs in the terminal does not return.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    server.call(server.ping)
-    app.serve(port, announce)
+    with suppress(MemshareError):  # The Health page says what is wrong.
+        server.call(list_projects, os.getcwd())  # This starts the server, so that the first page is quick.
+    app.serve(port, announce, not no_open)

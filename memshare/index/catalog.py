@@ -205,9 +205,6 @@ class Catalog(SqliteFile):
     def latest(self, kind: str, projects: Iterable[str], limit: int) -> list[Passage]:
         return self.select(f"kind = ? AND project IN {LIST} ORDER BY time DESC LIMIT ?", kind, as_list(projects), limit)
 
-    def count_in_session(self, session: str) -> int:
-        return int(self.value("SELECT count(*) FROM passages WHERE session = ?", session))
-
     def count_messages(self, start: float, end: float) -> int:
         select = f"SELECT count(*) FROM passages WHERE place = 0 AND kind = '{PASSAGE}' AND time >= ? AND time < ?"
         return int(self.value(select, start, end))

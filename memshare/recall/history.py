@@ -55,14 +55,14 @@ def log(memories: Memories, asked: Asked, seconds: float, recall: Recall) -> Non
     # Cleaned before it is cut, since the masking rules might not recognise part of a secret.
     prompt, block = two_ends(clean(asked.prompt), _ENDS_OF_A_PROMPT, OMISSION), recall.block
     details = {**why(recall), "host": asked.host or None}
-    outcome = block.ids, len(block.text), recall.outcome, seconds, details, _logged_lines(block, False)
+    outcome = block.ids, len(block.text), recall.outcome, seconds, details, logged_lines(block, False)
     recall_log.add(memories.database, LoggedRecall(0, asked.time, asked.session, asked.project, prompt, *outcome))
     _log_matches(memories, asked, _relevances(recall))
 
 
 def log_choice(memories: Memories, asked: Asked, block: Block) -> None:
     """Add what was delivered a little later, as a language model chose it, to the prompt's row in the log."""
-    recall_log.extend(memories.database, asked.session, asked.time, _logged_lines(block, True), len(block.text))
+    recall_log.extend(memories.database, asked.session, asked.time, logged_lines(block, True), len(block.text))
     _log_matches(memories, asked, dict.fromkeys(block.ids, 1.0))
 
 
@@ -78,7 +78,7 @@ def why(recall: Recall) -> dict[str, Any]:
     }
 
 
-def _logged_lines(block: Block, is_chosen: bool) -> list[LoggedLine]:
+def logged_lines(block: Block, is_chosen: bool) -> list[LoggedLine]:
     return [
         LoggedLine(line.id, line.heading, line.text, list(line.sources), is_chosen, line.cause) for line in block.lines
     ]

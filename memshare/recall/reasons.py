@@ -54,22 +54,22 @@ def explain(
     that came at once, and `later` of those that came after a language model was asked.
     """
     if causes and not (outcome == ANSWERED and not any(causes)):
-        said = [_of_search(gate) if cause == SEARCH else _BY_CAUSE[cause] for cause in dict.fromkeys(causes)]
+        said = [text for cause, text in (_BY_CAUSE | {SEARCH: _of_search(gate)}).items() if cause in causes]
     else:
         said = [_of_outcome(outcome, gate, fates)]
     if any(later):
         said.append("No answer came from the language model, so memshare's own search chose instead.")
-    elif later:
-        said.append("The language model chose what came later.")
-    elif outcome == LEFT_TO_MODEL:
+    elif outcome == LEFT_TO_MODEL and not later:
         said.append("No line has reached the agent that way.")
+    elif later and outcome != LEFT_TO_MODEL:
+        said.append("The language model chose what came later.")
     return " ".join(said)
 
 
 def _of_search(gate: Mapping[str, float]) -> str:
     if gate.get("past"):
         return "The prompt asks about the past, and something there matches it."
-    if "meaning" in gate and gate["meaning"] > gate["words"]:
+    if "meaning" in gate and gate["meaning"] > gate.get("words", 0):
         return "Something from the past is close to this prompt in meaning."
     return "Something from the past has this prompt's key words."
 

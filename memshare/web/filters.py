@@ -1,47 +1,91 @@
 """The filters and globals of the templates."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, datetime
 from difflib import SequenceMatcher
 
 from flask import request, url_for
 from jinja2 import Environment
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from memshare.display import count, local_time, printable
 from memshare.dream.headings import HEADINGS
-from memshare.hosts.registry import HOSTS, OWN_PROJECTS
-from memshare.recall import reasons
+from memshare.hosts.registry import HOSTS
 from memshare.recall.render import project_name, speaker
-from memshare.store.memories import BY_TEAM, LONGEST_TEXT, TYPES
+from memshare.store import memories
 from memshare.text.terms import CJK, simplified
 from memshare.web import markdown
 from memshare.web.pages import filters_of
 
+MEMORY_ID = re.compile(r"\bm[0-9a-v]{6,}\b")
 _HAN = re.compile("[\u3400-\u9fff]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _PIECE = re.compile(rf"[{CJK}]|[^\W{CJK}]+|\s+|.")
 _CODE = re.compile(r"(```[^`]{1,5000}```|`[^`\n]{1,200}`)")
+_CODE_OR_ID = re.compile(rf"`([^`\n]+)`|({MEMORY_ID.pattern})")
 _LONGEST_DIFF = 600  # In pieces. Comparing takes quadratic time.
 _ONE_VISIT = ("endpoint", "notice", "at", "message")  # Arguments that the next page does not keep.
 _AGENTS = {name: host.title for name, host in HOSTS.items()}
-_MIRRORS = {BY_TEAM: "TEAM_MEMORY.md", **{origin: host.title for host in HOSTS.values() for origin in host.mirrors}}
+_MIRRORS = {
+    memories.BY_TEAM: "TEAM_MEMORY.md",
+    **{origin: host.title for host in HOSTS.values() for origin in host.mirrors},
+}
+_ACTORS = {
+    memories.BY_USER: "you",
+    memories.BY_MARKDOWN: "you, in the Markdown file",
+    memories.BY_RULES: "the rules",
+    memories.BY_LLM: "the language model",
+    memories.BY_DREAM: "a dream",
+    memories.BY_RECALL: "a recall",
+    memories.BY_SYNC: "a sync",
+    memories.BY_IMPORT: "an import",
+    **_MIRRORS,
+}
 
 
 def register(templates: Environment) -> None:
     templates.trim_blocks = templates.lstrip_blocks = True
     templates.finalize = _shown
-    templates.filters |= {"counted": count, "local_time": local_time, "project_name": project_name}
     templates.filters |= {
-        "language": _language,
+        "counted": count,
         "day": _day,
-        "split_at_code": _CODE.split,
+        "language": _language,
+        "local_time": local_time,
         "markdown": markdown.rendered,
+        "message": _message,
+        "number": "{:,}".format,
+        "project_name": project_name,
+        "split_at_code": _CODE.split,
     }
-    templates.globals |= {"AGENTS": _AGENTS, "HEADINGS": HEADINGS, "speaker": speaker, "TYPES": TYPES}
-    templates.globals |= {"LONGEST_TEXT": LONGEST_TEXT, "difference": _difference, "this_page": _this_page}
-    templates.globals |= {"MIRRORS": _MIRRORS, "OWN_PROJECTS": OWN_PROJECTS, "zip": zip, "filters_of": filters_of}
-    templates.globals |= {"LONGEST_MARKDOWN": markdown.LONGEST, "SIGNALS": reasons.SIGNALS}
+    templates.globals |= {
+        "ACTORS": _ACTORS,
+        "AGENTS": _AGENTS,
+        "HEADINGS": HEADINGS,
+        "LONGEST_MARKDOWN": markdown.LONGEST,
+        "LONGEST_TEXT": memories.LONGEST_TEXT,
+        "MIRRORS": _MIRRORS,
+        "TYPES": memories.TYPES,
+        "difference": _difference,
+        "filters_of": filters_of,
+        "speaker": speaker,
+        "this_page": _this_page,
+        "zip": zip,
+    }
+
+
+def _message(text: str, ids: Sequence[str] = ()) -> Markup:
+    """Render a sentence of our own: what is in backticks as code, and each of these memories' ids as a link."""
+
+    def marked_up(match: re.Match[str]) -> str:
+        if match[1]:
+            return f"<code>{match[1]}</code>"
+        if any(id.startswith(match[2]) for id in ids):
+            return f'<a href="{escape(url_for("memories.item", id=match[2]))}"><code>{match[2]}</code></a>'
+        return match[2]
+
+    shown = _CODE_OR_ID.sub(marked_up, escape(printable(text)))
+    return Markup(f'<span lang="{_language(text)}">{shown}</span>')
 
 
 def _this_page(**changes: object) -> str:

@@ -28,7 +28,7 @@ def protect(app: Flask, token: str) -> None:
         if not _OWN_HOST.fullmatch(host) or request.headers.get("Origin") not in (None, f"http://{host}"):
             return Response("The viewer answers only its own pages, on this machine.", 403, mimetype="text/plain")
         if not secrets.compare_digest(request.args.get("token", "").encode(), token.encode()):
-            advice = "Open the address that `memshare ui` printed. It is new each time."
+            advice = "Open the address that the viewer printed when it started. It is new each time."
             return Response(advice, 403, mimetype="text/plain")
         return None
 

@@ -3,19 +3,21 @@
 import http.client
 import shutil
 import subprocess
-from contextlib import contextmanager
+import uuid
 from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from memshare.server.api import editing
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 class Viewer:
-    def __init__(self, box):
-        self.box = box
+    def __init__(self, box, folder=None):
+        self.box, self._folder = box, folder or box.home
 
     def __enter__(self):
         command = [self.box.executable, "ui", "--no-open"]
-        self._process = subprocess.Popen(command, env=self.box.env, stdout=subprocess.PIPE, text=True)
+        self._process = subprocess.Popen(command, cwd=self._folder, env=self.box.env, stdout=subprocess.PIPE, text=True)
         self.address = self._process.stdout.readline().strip()
         parts = urlsplit(self.address)
         self.host, self.token = parts.netloc, parts.query.removeprefix("token=")
@@ -52,9 +54,12 @@ def press(page, name):
         page.get_by_role("button", name=name, exact=True).first.click()
 
 
-@contextmanager
-def chromium(home):
-    from playwright.sync_api import sync_playwright
+def launch(playwright, home, **options):
+    environment = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
+    return playwright.chromium.launch(executable_path=CHROMIUM, env=environment, **options)
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, env={"HOME": str(home), "PATH": "/usr/bin:/bin"})
+
+def duplicate(box, project, text, **fields):
+    """Add a memory that the next dream will merge with another of this text."""
+    id = box.remember(project, f"Note {uuid.uuid4().hex[:6]} is yet to be written.")
+    return box.call(editing.edit, id, {"text": text, **fields})["id"]

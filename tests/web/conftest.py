@@ -1,10 +1,13 @@
 """Each module has an installation of its own, in which each test keeps to a project of its own."""
 
+from urllib.parse import urlsplit
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 from tests.conftest import require
 from tests.support.sandbox import Sandbox
-from tests.support.viewer import CHROMIUM, Viewer, chromium
+from tests.support.viewer import CHROMIUM, Viewer, launch
 
 
 @pytest.fixture(scope="module")
@@ -16,9 +19,15 @@ def viewer():
 
 
 @pytest.fixture(scope="module")
-def browser(viewer):
+def playwright():
     require(CHROMIUM, "chromium on PATH")
-    with chromium(viewer.box.root) as browser:
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(viewer, playwright):
+    with launch(playwright, viewer.box.root) as browser:
         yield browser
 
 
@@ -40,12 +49,12 @@ def tab(browser):
 @pytest.fixture
 def page(tab, viewer):
     """A test fails if a page has an error, breaks the security policy, or asks for anything from elsewhere."""
-    complaints = []
+    complaints, tab.allowed_hosts = [], [viewer.host]
     listeners = {
         "pageerror": lambda error: complaints.append(error),
         "dialog": lambda dialog: complaints.append(dialog),
         "console": lambda message: message.type == "error" and complaints.append(message.text),
-        "request": lambda request: f"//{viewer.host}/" in request.url or complaints.append(request.url),
+        "request": lambda request: urlsplit(request.url).netloc in tab.allowed_hosts or complaints.append(request.url),
     }
     for event, listener in listeners.items():
         tab.on(event, listener)

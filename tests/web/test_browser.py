@@ -8,7 +8,7 @@ from memshare.hosts.registry import DEFAULT
 from memshare.store import matches
 from memshare.store.database import Database
 from tests.support.sandbox import Sandbox, eventually
-from tests.support.viewer import Viewer, press
+from tests.support.viewer import Viewer, duplicate, press
 
 PORT = "The walrus gateway listens on port 7311."
 QUESTION = "which port does the walrus gateway listen on?"
@@ -104,18 +104,21 @@ def test_forget_several_after_a_preview(viewer, page, box, shop):
     assert box.files_holding("Ostriches") == []
 
 
-def test_a_dream_is_shown_as_a_diff_and_undone(viewer, page, box, shop):
+def test_a_dreams_merge_is_shown_with_the_triggers_of_both_and_undone_by_the_user(viewer, page, box, shop):
     for text in OTHERS:
         box.remember(shop, text)
-    id = box.remember(shop, said := "The certificate expires tomorrow.")
+    merged, kept = (duplicate(box, shop, PORT, anchors=anchor) for anchor in ("gateway.py", "walrus.toml"))
     box.run("dream", "--force")
-    assert said not in box.listed(shop)
     page.goto(viewer.url("/"))
-    page.keyboard.press("5")
-    expect(page.locator(".dream del").first).to_have_text("tomorrow")
+    page.keyboard.press("6")
+    expect(page.locator(".changes .facts dd")).to_have_text("walrus.toml → walrus.toml; gateway.py")
+    page.locator(".changes .meta").get_by_role("link", name=kept).click()
+    expect(page.get_by_label("Anchors")).to_have_value("walrus.toml\ngateway.py")
+    page.go_back()
     press(page, "Undo")
     expect(page.locator(".dream").first).to_contain_text("undone")
-    assert box.report("show", id)["text"] == said
+    page.goto(viewer.url(f"/item/{merged}"))
+    expect(page.locator("#history li")).to_contain_text(["change undone by you", "merged by a dream"])
 
 
 def test_a_line_that_is_marked_unhelpful_stays_out_of_similar_prompts(viewer, page, box, shop):
@@ -127,7 +130,7 @@ def test_a_line_that_is_marked_unhelpful_stays_out_of_similar_prompts(viewer, pa
     page.goto(viewer.url("/recalls", project=shop))
     silent, recalled = page.locator(".recall").all()
     expect(silent).to_contain_text("nothing is relevant enough")
-    expect(silent.locator(".why")).to_have_text("Why: Nothing from the past is close enough to this prompt.")
+    expect(silent.locator(".why")).to_have_text("Why: The search found nothing close enough to this prompt.")
     expect(silent.locator(".shares")).to_be_hidden()
     silent.get_by_text("The figures").click()
     *points, total = map(float, silent.locator(".shares .number").all_inner_texts())
@@ -164,14 +167,17 @@ def test_a_mark_holds_for_a_long_prompt(viewer, page, box, shop):
 
 def test_stored_markup_is_text_on_every_page(viewer, page, box):
     shop = box.project('<b>"shop')
-    id = box.remember(shop, f"{SCRIPT} tomorrow")
+    id = duplicate(box, shop, SCRIPT)
+    duplicate(box, shop, SCRIPT)
     session = box.converse(shop, SCRIPT, f"\x1b[2J{SCRIPT}")
-    assert box.recall(shop, SCRIPT)
+    box.recall(shop, SCRIPT)
+    assert "script" in box.recall(shop, "remind me, what breaks the narwhal?")
     assert box.recall(shop, "yes") == ""
     box.run("dream", "--force")
     paths = (
         "/",
         f"/item/{id}",
+        "/about",
         "/recalls",
         "/sessions",
         f"/sessions/{session}",
@@ -180,7 +186,7 @@ def test_stored_markup_is_text_on_every_page(viewer, page, box):
         "/dreams/candidates",
     )
     for path in paths:
-        page.goto(viewer.url(path))
+        page.goto(viewer.url(path, **{"query": "narwhal", "project": shop} if path == "/about" else {}))
         expect(page.locator("main")).to_contain_text('<script>document.title="ran"</script><img src=x')
         expect(page.locator("main")).to_contain_text("{{ 7 * 7 }}")
         expect(page.locator("main script, main img")).to_have_count(0)

@@ -1,15 +1,21 @@
-from flask import Blueprint, abort, render_template
+from flask import Blueprint, abort, render_template, request
 from werkzeug import Response
 
 from memshare.display import count
 from memshare.server.api import dreaming
 from memshare.server.api.browsing import diary
 from memshare.store.dreams import PROPOSED
-from memshare.web.pages import call, go_to, window
+from memshare.web.pages import call, go_to, require_unpaused, window
 
 blueprint = Blueprint("dreams", __name__)
 
 _DREAM = "/dreams/<int(max=1000000000000):number>"
+
+
+@blueprint.before_request
+def refuse_changes_while_paused() -> None:
+    if request.method == "POST":
+        require_unpaused()
 
 
 @blueprint.get("/dreams")

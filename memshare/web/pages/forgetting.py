@@ -6,8 +6,9 @@ from werkzeug import Response
 from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.server.api import forgetting
-from memshare.server.api.browsing.memories import describe_memories
+from memshare.server.api.browsing.items import describe_items
 from memshare.web import kept
+from memshare.web.filters import MEMORY_ID
 from memshare.web.pages import call, filters_of, go_to
 
 blueprint = Blueprint("forgetting", __name__)
@@ -21,9 +22,20 @@ def preview(how: forgetting.How) -> Response:
 
 
 def _show(how: forgetting.How, result: forgetting.Forgetting, *notice: str) -> Response:
-    described = call(describe_memories, [item["id"] for item in result["items"] if item["id"]])
-    listed = [{**item, "memory": described.get(item["id"] or "")} for item in result["items"]]
-    key = kept.put({**result, "listed": listed, "chosen": request.form.getlist("value")})
+    notes = " ".join(item["text"] for item in result["items"] if item["kind"] == "diary note")
+    described = call(
+        describe_items, [*(item["id"] for item in result["items"] if item["id"]), *MEMORY_ID.findall(notes)]
+    )
+    listed = [{**item, "stored": described.get(item["id"] or "")} for item in result["items"]]
+    key = kept.put(
+        {
+            **result,
+            "listed": listed,
+            "ids": list(described),
+            "extent": _extent(result),
+            "chosen": request.form.getlist("value"),
+        }
+    )
     return go_to(".confirm", *notice, is_bad=True, how=how, key=key, **filters_of("forgetting"))
 
 
@@ -41,15 +53,25 @@ def forget(how: forgetting.How) -> Response:
     filters: dict[str, Any] = filters_of("forgetting") | ({"project": None} if how == "project" else {})
     if not result["items"]:
         return go_to(_section(how), "Nothing of it was stored, so nothing was erased.", **filters)
-    memories, pieces = count(result["memories"], "memory", "memories"), result["count"] - result["memories"]
+    has_conversation = any(item["kind"] == "conversation" for item in result["items"])
     return go_to(
         _section(how),
-        f"Forgotten: {memories} and {count(pieces, 'piece')} of conversation.",
-        "The agent's own transcripts still have the text, and will not be read again." if pieces else None,
+        f"Forgotten: {_extent(result)}.",
+        "The agent's own transcripts still have the text, and will not be read again." if has_conversation else None,
         result["unpublished"],
         is_bad=bool(result["unpublished"]),
         **filters,
     )
+
+
+def _extent(result: forgetting.Forgetting) -> str:
+    commits = sum(item["kind"] == "commit message" for item in result["items"])
+    counts = {
+        count(result["memories"], "memory", "memories"): result["memories"],
+        f"{count(pieces := result['count'] - result['memories'] - commits, 'piece')} of conversation": pieces,
+        count(commits, "commit message"): commits,
+    }
+    return " and ".join(filter(counts.get, counts)) or count(len(result["items"]), "item")
 
 
 def _section(how: forgetting.How) -> str:

@@ -1,13 +1,15 @@
 import math
+import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from flask import Blueprint, render_template
 
+from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.server.api import doctor
 from memshare.server.api.browsing import health
-from memshare.web.pages import call
 
 blueprint = Blueprint("health", __name__)
 
@@ -16,8 +18,8 @@ _PLOTS = {
     "recalled": ("Recalls", "prompts"),
     "silent_percent": ("Silence", "% of prompts"),
     "hook_ms": ("Hook time", "ms, median"),
-    "injected": ("Injected", "characters"),
-    "model_characters": ("Model spend", "characters sent"),
+    "characters": ("Context", "characters"),
+    "tokens": ("Language model", "tokens"),
 }
 _WIDTH, _HEIGHT = 300, 100  # The box of a plot.
 
@@ -39,9 +41,12 @@ class Plot(NamedTuple):
 
 @blueprint.get("/health")
 def index() -> str:
-    days = call(health.activity)
-    plots = [_plot(days, key, *names) for key, names in _PLOTS.items()]
-    return render_template("health.html", days=days, plots=plots, cap=call(health.daily_cap))
+    home, days, allowances = Home.from_environment(), [], None
+    with suppress(MemshareError, OSError, sqlite3.Error):  # The checks say what is wrong.
+        days = health.activity(home)
+        allowances = health.allowances(home)
+    plots = [_plot(days, key, *names) for key, names in _PLOTS.items() if days]
+    return render_template("health.html", days=days, plots=plots, allowances=allowances)
 
 
 @blueprint.get("/health/findings")

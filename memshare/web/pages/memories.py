@@ -5,15 +5,14 @@ from flask import Blueprint, render_template, request
 from werkzeug import Response
 
 from memshare.display import shortened
-from memshare.server.api import editing, lookup, remembering
+from memshare.errors import MemshareError
+from memshare.server.api import editing
+from memshare.server.api.browsing.items import item_page
 from memshare.server.api.browsing.memories import browse
-from memshare.server.api.browsing.projects import list_projects
-from memshare.server.api.editing import Changes, Edited
+from memshare.server.api.editing import Changes, Decision, Edited
 from memshare.server.api.views import Item
-from memshare.store.ids import is_memory_id
 from memshare.store.memories import TRIGGERS
-from memshare.web import kept
-from memshare.web.pages import call, chosen, filters_of, go_to, window
+from memshare.web.pages import call, chosen, filters_of, go_to, projects, window
 
 blueprint = Blueprint("memories", __name__)
 
@@ -27,73 +26,87 @@ def index() -> str:
     page = window(50)
     filters = chosen("scope", "type", "status", "agent")
     found = call(browse, **chosen("query", "project"), filters=filters, **page)
-    return render_template("memories.html", projects=call(list_projects), **found, **page)
+    return render_template("memories.html", projects=projects(), **found, **page)
 
 
 @blueprint.get("/new")
 def new() -> str:
-    return render_template("new.html", projects=call(list_projects))
+    return render_template("new.html", projects=projects())
 
 
 @blueprint.post("/new")
 def add() -> Response:
-    typed, (scope, project) = request.form["text"], _place(request.form["place"])
-    editing.check_place(scope, project)
-    kind, pin = request.form.get("type") or None, "pinned" in request.form
-    if kind:
-        editing.check_type(kind)
-    memory = call(remembering.remember, typed, None, scope, kind, pin=pin, project_id=project)
-    return _show(
-        memory["id"],
-        "Remembered." if memory["action"] == "added" else "That was known already, so no second memory was added.",
-        *(f"It supersedes {_quoted(old)}" for old in memory["supersedes"]),
-        _CLEANED if editing.was_cleaned(typed, remembering.statement(typed)) else None,
-    )
+    typed = {"text": request.form["text"], "place": request.form["place"]} | _typed()
+    typed |= {"pinned": True} if "pinned" in request.form else {}
+    try:
+        added = call(editing.add_memory, _changes(typed), decision := _decision())
+    except MemshareError as error:
+        return go_to(".new", str(error), is_bad=True, draft=typed, **filters_of("memories"))
+    if not added["id"]:
+        question = "Nothing was stored yet, because this would take the place of what is listed below."
+        return go_to(".new", question, draft=typed | {"rivals": added["rivals"]}, **filters_of("memories"))
+    done = "Remembered." if added["is_new"] else "That was known already, so no second memory was added."
+    return _show(added["id"], done, *_superseded(added["rivals"], decision), _CLEANED if added["was_cleaned"] else None)
 
 
 @blueprint.get("/item/<id>")
-def item(id: str) -> str:
-    # First, so that a change between the two calls counts as one that the user has not seen.
-    standing = call(editing.standing, id) if is_memory_id(id) else None
-    shown, draft = call(lookup.show, id=id), kept.get(request.args.get("draft", "")) or {}
-    return render_template("item.html", item=shown, draft=draft, projects=call(list_projects), standing=standing)
+def item(id: str) -> str | Response:
+    shown = call(item_page, id)
+    if shown["kind"] == "session":
+        return go_to("sessions.conversation", id=shown["id"])
+    return render_template("item.html", item=shown, projects=projects())
 
 
-@blueprint.post("/item/<id>/<any(edit, move, pin, supersede, retire):action>")
-def save(id: str, action: str) -> Response:
+@blueprint.post("/item/<id>/<any(save, supersede, retire):action>")
+def save(id: str, action: editing.Action) -> Response:
     """Save all that was changed in the form, whichever of its buttons was pressed."""
-    typed = {name: request.form[name] for name in _FIELDS if name in request.form}
-    typed = {name: value for name, value in typed.items() if value != request.form.get(f"was_{name}")}
-    changes: dict[str, Any] = dict(typed)
-    if "place" in changes:
-        changes["scope"], changes["project"] = _place(changes.pop("place"))
-    if action == "pin":
-        changes["pinned"] = "pinned" in request.form
-    operation = editing.supersede if action == "supersede" else editing.edit
-    result = call(operation, id, cast(Changes, changes), request.form.get("seen", type=int))
+    typed = _typed()
+    pin = {"pinned": request.form["pinned"] == "yes"} if "pinned" in request.form else {}
+    try:
+        result = call(editing.edit, id, _changes(typed | pin), request.form.get("seen", type=int), action)
+    except MemshareError as error:
+        return _show(id, str(error), is_bad=True, draft=typed)
     if result["overtaken"]:
-        problem = f"Nothing was saved, because the {_listed(result['overtaken'])} changed after you opened this page."
-        advice = "The form has your version, and the history has the other. Send it again to overwrite that."
-        return _show(id, problem, advice, is_bad=True, draft=kept.put(typed))
-    if action == "retire":
-        call(editing.retire, id)
-    return _show(result["id"], *_account(action, id, result, changes), _CLEANED if result["cleaned"] else None)
+        problem = f"Nothing was done, because the {_listed(result['overtaken'])} changed after you opened this page."
+        advice = "The history has that change, and the form has yours. If you still want to, press the button again."
+        return _show(id, problem, advice, is_bad=True, draft=typed)
+    return _show(result["id"], *_account(action, result, pin), _CLEANED if result["was_cleaned"] else None)
 
 
 @blueprint.post("/item/<id>/restore")
 def restore(id: str) -> Response:
-    replaced = call(editing.restore, id, keep_successor="both" in request.form)
-    return _show(id, "This memory is current again.", replaced and f"It supersedes {_quoted(replaced)}")
+    try:
+        rivals = call(editing.restore, id, decision := _decision())
+    except MemshareError as error:
+        return _show(id, str(error), is_bad=True)
+    return _show(id, "This memory is current again.", *_superseded(rivals, decision))
 
 
-def _account(action: str, id: str, result: Edited, changes: dict[str, Any]) -> list[str]:
+def _typed() -> dict[str, Any]:
+    """Return the fields that the user has changed. See `fields` in memory_parts.html for their names."""
+    sent = {name.partition("@")[0]: value for name, value in request.form.items()}
+    return {name: sent[name] for name in _FIELDS if name in sent and sent[name] != sent.get(f"was_{name}", "")}
+
+
+def _changes(typed: dict[str, Any]) -> Changes:
+    changes = dict(typed)
+    if "place" in changes:
+        changes["scope"], _, changes["project"] = changes.pop("place").partition(":")
+    return cast(Changes, changes)
+
+
+def _decision() -> Decision:
+    return {"shown": request.form.getlist("rival"), "keep_them": "both" in request.form}
+
+
+def _account(action: editing.Action, result: Edited, pin: dict[str, bool]) -> list[str]:
     """Say what was done, and nothing that was not."""
-    if result["id"] != id:
+    if action == "supersede" and "text" in result["changed"]:
         return ["This is the current memory now. The old one is kept as history."]
     others = [name for name in result["changed"] if name != "pinned"]
     said = [f"Saved the {_listed(others)}."] if others else []
     if "pinned" in result["changed"]:
-        said.append("Pinned." if changes["pinned"] else "Unpinned.")
+        said.append("Pinned." if pin["pinned"] else "Unpinned.")
     if action == "retire":
         said.append("Retired: it is no longer recalled, and is kept as history.")
     if action == "supersede":
@@ -101,18 +114,13 @@ def _account(action: str, id: str, result: Edited, changes: dict[str, Any]) -> l
     return said or ["Nothing was changed."]
 
 
+def _superseded(rivals: Sequence[Item], decision: Decision) -> list[str]:
+    return [f"It supersedes “{shortened(rival['text'], 200)}”" for rival in rivals if not decision["keep_them"]]
+
+
 def _listed(fields: Sequence[str]) -> str:
     *others, last = dict.fromkeys(_NAMES.get(name, name) for name in fields)
     return f"{', '.join(others)} and {last}" if others else last
-
-
-def _quoted(memory: Item) -> str:
-    return f"“{shortened(memory['text'], 200)}”"
-
-
-def _place(value: str) -> tuple[str, str]:
-    scope, _, project = value.partition(":")
-    return scope, project
 
 
 def _show(id: str, *sentences: str | None, **arguments: Any) -> Response:

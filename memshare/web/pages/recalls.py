@@ -2,10 +2,9 @@ from flask import Blueprint, render_template, request
 from werkzeug import Response
 
 from memshare.server.api.browsing import recalls
-from memshare.server.api.browsing.projects import list_projects
 from memshare.server.api.views import Json
 from memshare.web import kept
-from memshare.web.pages import call, chosen, filters_of, go_to, window
+from memshare.web.pages import call, chosen, filters_of, go_to, projects, require_unpaused, window
 
 blueprint = Blueprint("recalls", __name__)
 
@@ -16,7 +15,7 @@ _NUMBER = "<int(max=1000000000000):number>"
 def index() -> str:
     page = window(20)
     found = call(recalls.list_recalls, **chosen("query", "project", "agent", "outcome"), **page)
-    return render_template("recalls.html", projects=call(list_projects), **found, **page)
+    return render_template("recalls.html", projects=projects(), **found, **page)
 
 
 @blueprint.post("/recalls/try")
@@ -45,10 +44,11 @@ def session(number: int) -> Response:
 
 @blueprint.post(f"/recalls/{_NUMBER}/mark")
 def mark(number: int) -> Response:
+    require_unpaused()
     ids = [id for name in ("unhelpful", "helpful") for value in request.form.getlist(name) for id in value.split()]
     call(recalls.mark_unhelpful, recall=number, ids=ids, is_unhelpful="unhelpful" in request.form)
     return go_to(".index", **filters_of("recalls"), start=window(0)["start"] or None, _anchor=f"recall-{number}")
 
 
 def _trial_page(trial: Json | None) -> str:
-    return render_template("trial.html", projects=call(list_projects), trial=trial)
+    return render_template("trial.html", projects=projects(), trial=trial)

@@ -1,8 +1,7 @@
 from flask import Blueprint, render_template
 
 from memshare.server.api.browsing import sessions
-from memshare.server.api.browsing.projects import list_projects
-from memshare.web.pages import call, chosen, window
+from memshare.web.pages import call, chosen, projects, window
 
 blueprint = Blueprint("sessions", __name__)
 
@@ -11,7 +10,7 @@ blueprint = Blueprint("sessions", __name__)
 def index() -> str:
     page = window(40)
     found = call(sessions.list_sessions, **chosen("query", "project", "agent"), **page)
-    return render_template("sessions.html", projects=call(list_projects), **found, **page)
+    return render_template("sessions.html", projects=projects(), **found, **page)
 
 
 @blueprint.get("/sessions/<path:id>")

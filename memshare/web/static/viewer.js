@@ -13,7 +13,7 @@ async function replaceFrom(address, id) {
     document.getElementById(id).replaceChildren(...content.childNodes);
   } catch (error) {
     if (error.name === "AbortError") return;
-    document.getElementById(id).textContent = "The viewer has stopped. Run `memshare ui` again.";
+    document.getElementById(id).textContent = "The viewer has stopped. Start it again in your terminal.";
   }
 }
 
@@ -47,8 +47,18 @@ window.addEventListener("load", () => {
   document.querySelector("#found :is(mark, .marked)")?.scrollIntoView({ block: "center" });
 });
 
+// A form is sent once, however often its key is pressed.
+let sent;
+document.addEventListener("submit", (event) => {
+  if (event.timeStamp - sent < 3000) event.preventDefault();
+  else sent = event.timeStamp;
+});
+
+// Back may bring a page out of the browser's memory. If its form was sent, what it shows has changed since.
+window.addEventListener("pageshow", (event) => event.persisted && sent && location.reload());
+
 function countSelection() {
-  const [boxes, ticked] = [all(".selectable .rows input"), all(".selectable .rows :checked")];
+  const [boxes, ticked] = [all("#selected input"), all("#selected :checked")];
   for (const count of all("[data-count]")) count.textContent = `${ticked.length} selected`;
   for (const box of all("[data-all]")) {
     box.checked = ticked.length === boxes.length;
@@ -65,6 +75,8 @@ document.addEventListener("click", (event) => {
     event.preventDefault();
   } else if (event.target.matches("[data-all]")) {
     for (const box of all(".rows input[type=checkbox]")) box.checked = event.target.checked;
+  } else if (event.target.matches("[data-copy]")) {
+    navigator.clipboard.writeText(event.target.dataset.copy).then(() => (event.target.textContent = "Copied"));
   } else if (event.target.matches("[data-back]") && history.length > 1) {
     event.preventDefault();
     history.back();

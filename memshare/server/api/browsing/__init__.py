@@ -1,5 +1,5 @@
 """What only the viewer asks for, with a module for each of its sections. Importing them registers the operations."""
 
-from memshare.server.api.browsing import diary, health, memories, projects, recalls, sessions, work
+from memshare.server.api.browsing import diary, items, memories, projects, recalls, sessions, work
 
-__all__ = ["diary", "health", "memories", "projects", "recalls", "sessions", "work"]
+__all__ = ["diary", "items", "memories", "projects", "recalls", "sessions", "work"]

@@ -7,6 +7,7 @@ from memshare.client import operation
 from memshare.dream import safeguards, schedule
 from memshare.dream.snapshot import CHANGES
 from memshare.server.api import views
+from memshare.server.api.browsing import items
 from memshare.server.api.context import Context
 from memshare.server.api.views import Json
 from memshare.storage import Storage
@@ -42,6 +43,7 @@ def _dream_entry(state: Storage, dream: Dream, start: int, limit: int) -> Json:
     notes = dreams.notes_of(state.database, dream)
     changes = [note for note in notes if note.kind in CHANGES]
     is_waiting = dream == safeguards.held_back(state.database)
+    page = changes if is_waiting else changes[start : start + limit]  # The user must see all that Accept would do.
     events = safeguards.unreversed(state.memories, dream) if dream.outcome == dreams.UNDONE else []
     not_undone = {(event.memory, event.action) for event in events}
     # A warning tells what a command would do about the dream, which is past once the user has decided.
@@ -55,13 +57,13 @@ def _dream_entry(state: Storage, dream: Dream, start: int, limit: int) -> Json:
         "is_waiting": is_waiting,
         "total": len(changes),
         "not_undone": len(not_undone),
-        "changes": [_change(state, dream, note, not_undone) for note in changes[start : start + limit]],
-        "notes": [{"kind": note.kind, "text": note.text} for note in notes if note.kind not in hidden],
+        "changes": [_change(state, dream, note, not_undone) for note in page],
+        "notes": [{**note._asdict(), "about": _stored(state, note)} for note in notes if note.kind not in hidden],
     }
 
 
 def _change(state: Storage, dream: Dream, note: Note, not_undone: Collection[tuple[str, str]]) -> Json:
-    """Describe a memory before and after a dream changed it. A mere proposal has no event, and so no `after`."""
+    """Describe a memory as it was, and what a dream changed. A mere proposal has changed nothing."""
     id = note.about[0]
     events = [event for event in state.memories.history([id]) if event.number <= dream.last_event]
     change = next((event for event in events if event.number > dream.revision and event.action == note.kind), None)
@@ -70,7 +72,13 @@ def _change(state: Storage, dream: Dream, note: Note, not_undone: Collection[tup
     return {
         "kind": note.kind,
         "why": note.text.partition(f"({id[:10]}): ")[2] or note.text,
-        "before": before and views.of_memory(state, before),
-        "after": after and views.of_memory(state, after),
+        "about": _stored(state, note),
+        "memory": before and views.of_memory(state, before),
+        "differences": items.differences(state, before, after) if before and after else {},
         "not_undone": (id, note.kind) in not_undone,
     }
+
+
+def _stored(state: Storage, note: Note) -> list[str]:
+    """Return the ids of the memories that a note names, and that can still be opened."""
+    return list(state.memories.get(note.about))

@@ -1,54 +1,52 @@
-"""Each day's figures, the cap on the language model, and the pause."""
+"""Each day's figures, the caps on the language model, and the pause.
+
+These read the files in the caller's process, since the Health page must open when the server does not answer.
+"""
 
 import statistics
-from datetime import date, timedelta
+from datetime import date
 
-from memshare.client import operation
 from memshare.home import Home
+from memshare.index.catalog import Catalog
 from memshare.llm import spend
 from memshare.privacy import ledger
-from memshare.server.api.context import Context
+from memshare.server.api import usage
 from memshare.server.api.views import Json
-from memshare.storage import Storage
-from memshare.store import llm_calls, recall_log, usage
+from memshare.settings import Settings
+from memshare.store import recall_log
+from memshare.store.database import Database
 from memshare.work import when
 
 
 def is_paused(home: Home) -> bool:
-    """Read the pause in the caller's process, so that even the page that reports a broken server can show it."""
     return ledger.read(home.forgotten).paused_since is not None
 
 
-@operation
-def activity(context: Context) -> list[Json]:
+def activity(home: Home) -> list[Json]:
     """Return the figures for each of the last days, in local time."""
-    return [_figures(context.state, date.today() - timedelta(ago)) for ago in reversed(range(recall_log.KEPT_DAYS))]
+    database, catalog = Database(home), usage.open_catalog(home)
+    return [_figures(database, catalog, day) for day in usage.last_days()]
 
 
-@operation
-def daily_cap(context: Context) -> Json:
-    """Return what has been sent to the language model today, each figure with its cap."""
-    settings, spent = context.settings, spend.today(context.state.database)
-    used = {"calls": (spent.calls, settings.daily_calls), "characters": (spent.characters, settings.daily_chars)}
-    return {"is_on": settings.llm != "none", "used": used}
+def allowances(home: Home) -> dict[str, tuple[int, int]]:
+    """Return what has been sent to the language model today, each figure with its cap, if one is in use."""
+    database, settings = Database(home), Settings.current(home)
+    spent = spend.today(database)
+    used = {
+        "choices of what to recall": (spend.today(database, spend.CHOOSING).calls, settings.daily_choices),
+        "calls to distil and dream": (spent.calls, settings.daily_calls),
+        "characters in those calls": (spent.characters, settings.daily_chars),
+    }
+    return used if settings.llm != "none" else {}
 
 
-def _figures(state: Storage, day: date) -> Json:
+def _figures(database: Database, catalog: Catalog | None, day: date) -> Json:
     span = when.of_day(day)
-    prompts, calls = recall_log.costs(state.database, *span), llm_calls.sizes(state.database, *span)
-    recalled = sum(characters > 0 for characters, _ in prompts)
-    uses = usage.between(state.database, *span)
-    given = {kind: sum(use.characters for use in uses if use.kind == kind) for kind in (usage.BRIEFING, usage.HINT)}
-    given["blocks"] = sum(characters for characters, _ in prompts)
+    used, seconds = usage.between(database, catalog, *span), [each for _, each in recall_log.costs(database, *span)]
     return {
+        **used,
         "day": day.isoformat(),
-        "captured": state.catalog.count_messages(*span),
-        "prompts": len(prompts),
-        "recalled": recalled,
-        "silent_percent": 100 * (1 - recalled / len(prompts)) if prompts else None,
-        "hook_ms": 1000 * statistics.median(seconds for _, seconds in prompts) if prompts else None,
-        **given,
-        "injected": sum(given.values()),
-        "model_calls": len(calls),
-        "model_characters": sum(calls),
+        "captured": catalog.count_messages(*span) if catalog else 0,
+        "silent_percent": 100 * (1 - used["recalled"] / used["prompts"]) if used["prompts"] else None,
+        "hook_ms": 1000 * statistics.median(seconds) if seconds else None,
     }

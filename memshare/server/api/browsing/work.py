@@ -2,17 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 
 from memshare.capture.session_files import iso_time
 from memshare.client import operation
 from memshare.index import words
-from memshare.index.turns import Step, Turns
+from memshare.index.turns import Step, Turns, Visit
 from memshare.server.api.context import Context
 from memshare.server.api.views import Json
 from memshare.server.api.work import timeline_entry
 from memshare.store import sessions, summaries
+from memshare.store.summaries import Summary
 from memshare.text import shell
 from memshare.work import commands, fixes, when
 from memshare.work.record import Record
@@ -23,29 +24,32 @@ _MOST_FAILURES = 100
 
 @operation
 def work_by_day(context: Context, project: str, branch: str, agent: str, start: int, limit: int) -> Json:
-    """Return what each session did on each branch, newest first. `start` and `limit` count days of work."""
+    """Return what each session did on each branch, newest first. `start` and `limit` count days of work.
+
+    The first page also has the state of each branch with open work.
+    """
     state, records = context.state, _records(context, project)
-    ids, agents = (
-        [id for each in records for id in each.project.ids],
-        {row.id: row.agent for row in sessions.select(state.database)},
-    )
-    here = [
-        (each.session, each.branch, moment)
-        for each in state.catalog.turns.visits(ids)
-        for moment in (each.start, each.end)
-    ]
-    others = [(each.session, each.branch, each.time) for each in summaries.from_elsewhere(state.database, ids, None)]
-    moments = [
-        moment for id, name, moment in (*here, *others) if branch in ("", name) and agent in ("", agents.get(id))
-    ]
+    ids = [id for record in records for id in record.project.ids]
+    agents = {row.id: row.agent for row in sessions.select(state.database)}
+
+    def fits(each: Visit | Summary | Stint) -> bool:
+        return branch in ("", each.branch) and agent in ("", agents.get(each.session))
+
+    def listed(stints_of: Callable[[Record], Iterable[Stint]]) -> list[Json]:
+        found = (_described(context, record, stint) for record in records for stint in stints_of(record) if fits(stint))
+        return sorted(found, key=lambda stint: stint["end"], reverse=True)
+
+    moments = [visit.end for visit in state.catalog.turns.daily_visits(ids, 0, math.inf) if fits(visit)]
+    moments += [summary.time for summary in summaries.from_elsewhere(state.database, ids, None) if fits(summary)]
     days = sorted(set(map(date.fromtimestamp, moments)), reverse=True)
-    found = []
-    if page := days[start : start + limit]:
-        # Up to the page before, since a long session also has days between its first and its last.
-        period = when.Period(when.of_day(page[-1]).start, when.of_day(days[start - 1]).start if start else math.inf)
-        found = [(record, stint) for record in records for stint in record.timeline(period, branch or None)]
-    stints = [_described(context, record, stint) for record, stint in found if agent in ("", agents.get(stint.session))]
-    return {"total": len(days), "stints": sorted(stints, key=lambda stint: stint["end"], reverse=True)}
+    if not (page := days[start : start + limit]):
+        return {"total": len(days), "stints": [], "open": []}
+    period = when.Period(when.of_day(page[-1]).start, when.of_day(page[0]).end)
+    return {
+        "total": len(days),
+        "stints": listed(lambda record: record.timeline(period, branch or None)),
+        "open": [] if start else listed(Record.open_work),
+    }
 
 
 @operation
@@ -66,44 +70,50 @@ def list_commands(context: Context, project: str, query: str) -> Json:
     if not context.policy.may_keep_commands():
         return {"is_on": False, "fixes": [], "recipes": []}
     turns, wanted = context.state.catalog.turns, words.of_query(query)
-    ids = [id for record in _records(context, project) for id in record.project.ids]
-    recipes = [recipe for recipe in commands.working(turns, ids) if words.are_in(recipe.step.text, wanted)]
+    here = context.project_named(project)
+
+    def run(step: Step) -> Json:
+        place = {"folder": commands.folder(here, step), "session": step.session, "message": step.message}
+        return {"command": step.text, "time": iso_time(step.time), **place}
+
     return {
         "is_on": True,
-        "fixes": [fix for fix in _fixes(turns, ids) if words.are_in(str([fix["failed"], fix["worked"]]), wanted)],
-        "recipes": [{**_run(step), "sessions": count} for step, count in recipes],
+        "fixes": [
+            {
+                "failed": run(fix.failed),
+                "worked": list(map(run, fix.worked)),
+                "is_remedy": fix.is_remedy,
+                "sessions": count,
+            }
+            for fix, count in _fixes(turns, here.ids)
+            if words.are_in(" ".join(step.text for step in (fix.failed, *fix.worked)), wanted)
+        ],
+        "recipes": [
+            {**run(step), "sessions": count}
+            for step, count in commands.working(turns, here.ids)
+            if words.are_in(step.text, wanted)
+        ],
     }
 
 
-def _fixes(turns: Turns, ids: Sequence[str]) -> list[Json]:
-    """Return the fix for each recent kind of failure that has one, the latest failure first."""
+def _fixes(turns: Turns, ids: Sequence[str]) -> list[tuple[fixes.Fix, int]]:
+    """Return the fix for each recent kind of failure, the latest first, with the number of sessions that it hit."""
     failures = defaultdict(list)
     for step in turns.latest_steps(ids, "command", commands.COMMANDS_READ):
         if step.signature:
             failures[step.project, shell.key(step.text), step.signature].append(step)
-    found: dict[tuple[str, str], Json] = {}
+    found: dict[tuple[str, str], tuple[fixes.Fix, int]] = {}
     for (project, key, signature), failed in list(failures.items())[:_MOST_FAILURES]:
         if fix := fixes.for_failure(turns, [project], failed[0].text, signature):
-            runs = {"failed": _run(fix.failed), "worked": list(map(_run, fix.worked)), "is_remedy": fix.is_remedy}
-            found.setdefault((key, fix.key), runs | {"sessions": len({step.session for step in failed})})
+            found.setdefault((key, fix.key), (fix, len({step.session for step in failed})))
     return list(found.values())
 
 
-def _run(step: Step) -> Json:
-    return {
-        "command": step.text,
-        "folder": step.folder,
-        "time": iso_time(step.time),
-        "session": step.session,
-        "message": step.message,
-    }
-
-
 def _records(context: Context, project: str) -> list[Record]:
-    """Return the record of a project, or of each that has a folder or a remote. A chat has no work."""
+    """Return the record of a project, or of each."""
     summarised = (summary.project for summary in summaries.select(context.state.database))
     named = map(context.project_named, [project] if project else {*context.all_projects(), *summarised})
-    return [Record(context.state, each) for each in {each.id: each for each in named if "/" in each.id}.values()]
+    return [Record(context.state, each) for each in {each.id: each for each in named}.values()]
 
 
 def _described(context: Context, record: Record, stint: Stint) -> Json:

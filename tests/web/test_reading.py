@@ -1,4 +1,4 @@
-"""Changing, forgetting and following things in Chromium. None of this needs the embedding model."""
+"""Reading and following things in Chromium. None of this needs the embedding model."""
 
 import uuid
 from types import SimpleNamespace
@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from playwright.sync_api import expect
 
 from memshare.hosts.registry import DEFAULT, HOSTS
-from memshare.server.api import editing, lookup
+from memshare.server.api import editing
 from tests.support.codex import Rollout
 from tests.support.viewer import press
 from tests.support.work import Session
@@ -29,113 +29,6 @@ WRAPPED_FIGURES = """[...document.querySelectorAll("time, .number, .figures td")
 }).map((figure) => figure.textContent)"""
 
 
-def notice(page):
-    return page.locator(".notice")
-
-
-def test_a_memory_is_added_and_one_form_keeps_every_change(viewer, page, box, shop):
-    box.remember(shop, "Herons sign the releases.")
-    page.goto(viewer.url("/", project=shop))
-    page.get_by_role("link", name="Add a memory").click()
-    page.get_by_label("Text").fill("Okapis file the reports. <private> The code is 4711.")
-    press(page, "Remember")
-    expect(notice(page)).to_contain_text("Remembered. Part of what you typed was not stored")
-    assert box.listed(shop) == ["Herons sign the releases.", "Okapis file the reports."]
-    id = page.locator(".id").first.inner_text()
-
-    page.get_by_label("Text").fill(text := "Okapis check the changelog.")
-    page.get_by_label("Type", exact=True).select_option("procedure")
-    page.get_by_text("Triggers:").click()
-    page.get_by_label("Anchors").fill("CHANGELOG.md\n\n release.yml ")
-    page.get_by_label("Before").fill("deploy")
-    press(page, "Pin")
-    expect(notice(page)).to_have_text("Saved the wording, type and triggers. Pinned.")
-    saved = box.call(lookup.show, id)
-    assert (saved["text"], saved["type"], saved["pinned"]) == (text, "procedure", True)
-    assert saved["anchors"] == ["CHANGELOG.md", "release.yml"]
-    assert text in box.recall(shop, "deploy the walrus")
-    page.reload()
-    expect(notice(page)).to_have_count(0)
-    press(page, "Save")
-    expect(notice(page)).to_have_text("Nothing was changed.")
-    page.goto(viewer.url("/", project=shop, query="release.yml"))
-    expect(page.locator("#memories .item")).to_have_text([text])
-
-
-def test_a_stale_tab_overwrites_nothing_unannounced(viewer, page, box, shop):
-    page.goto(viewer.url(f"/item/{(id := box.remember(shop, OLD))}"))
-    box.call(editing.edit, id, {"text": NEW})
-    press(page, "Pin")
-    assert box.listed(shop) == [NEW]
-
-    box.call(editing.edit, id, {"text": OLD, "type": "lesson"})
-    page.get_by_label("Text").fill(mine := "The dev server is gone.")
-    press(page, "Save")
-    expect(notice(page)).to_contain_text("Nothing was saved, because the wording changed")
-    assert box.listed(shop) == [OLD]
-    press(page, "Save")
-    assert (box.listed(shop), box.call(lookup.show, id)["type"]) == ([mine], "lesson")
-
-
-def test_one_version_is_current_unless_the_user_keeps_both(viewer, page, box, shop):
-    page.goto(old := viewer.url(f"/item/{box.remember(shop, OLD)}"))
-    page.get_by_label("Text").fill(NEW)
-    page.get_by_role("button", name="Supersede with this").dblclick()
-    expect(notice(page)).to_contain_text("This is the current memory now")
-    new = page.url
-    page.goto(old)
-    press(page, "Make current instead")
-    block = box.recall(shop, QUESTION)
-    assert (box.listed(shop), OLD in block, NEW in block) == ([OLD], True, False)
-
-    page.goto(new)
-    press(page, "Keep both current")
-    assert box.listed(shop) == [OLD, NEW]
-    press(page, "Retire")
-    assert (box.listed(shop), len(box.listed(shop, "--all"))) == ([OLD], 2)
-
-
-def test_a_change_of_case_supersedes(viewer, page, box, shop):
-    page.goto(viewer.url(f"/item/{box.remember(shop, 'The header is x-api-token.')}"))
-    press(page, "Supersede with this")
-    expect(notice(page)).to_have_text("The wording is the same, so nothing was superseded.")
-    page.get_by_label("Text").fill(new := "The header is X-API-Token.")
-    page.get_by_label("Type", exact=True).select_option("reference")
-    press(page, "Supersede with this")
-    expect(page.get_by_label("Type", exact=True)).to_have_value("reference")
-    assert (box.listed(shop), len(box.listed(shop, "--all"))) == ([new], 2)
-
-
-def test_a_projects_forget_lists_all_that_goes_and_leaves_what_was_moved(viewer, page, box, shop):
-    session = box.converse(shop, f"{(rule := 'Never feed the ibis.')} I prefer short ibis reports.", "Understood.")
-    box.run_job("distill")
-    [moved] = [each["id"] for each in box.call(lookup.list_memories, str(shop), False) if each["text"] == rule]
-    box.call(editing.edit, moved, {"scope": "core", "project": "", "pinned": True})
-    for number in range(25):
-        box.remember(shop, f"Shelf{number} holds crate{number}.")
-    page.goto(viewer.url("/", project=shop, status="any"))
-    page.get_by_label("Select all").check()
-    page.locator("#memories input").last.uncheck()
-    expect(page.get_by_text("24 selected")).to_be_in_viewport()
-    expect(page.get_by_role("button", name="Forget selected")).to_be_in_viewport()
-
-    press(page, "Forget this whole project…")
-    expect(page.locator("h1")).to_have_text(f"Forget the project {shop.name}?")
-    groups = page.locator(".group")
-    expect(groups.filter(has_text="Project memories").locator("li:visible")).to_have_count(25)
-    expect(groups.filter(has_text="Core and user memories")).to_contain_text("I prefer short ibis reports.")
-    expect(groups.filter(has_text="Quotes").locator("li")).to_contain_text(f"stays{rule}")
-    page.get_by_role("button", name="Forget for good").dblclick()
-    expect(notice(page)).to_contain_text("Forgotten: 26 memories")
-    assert box.listed(shop) == [rule]
-    expect(page.get_by_label("status", exact=True)).to_have_value("any")
-    expect(page.get_by_label("project", exact=True)).not_to_contain_text(shop.name)
-    page.go_back()
-    expect(page.locator("main")).to_contain_text("This list has been used")
-    assert "no such session" in viewer.request(f"/sessions/{session}").text
-    box.call(editing.retire, moved)
-
-
 def test_forgetting_a_session_leaves_other_prompts_and_their_marks(viewer, page, box, shop):
     first = box.converse(shop, OLD)
     box.converse(shop, kept := "The dev server listens on that port only while the tunnel is up.")
@@ -148,14 +41,14 @@ def test_forgetting_a_session_leaves_other_prompts_and_their_marks(viewer, page,
     press(page, "Forget this session…")
     press(page, "Forget for good")
     page.goto(viewer.url("/recalls", project=shop, outcome="marked"))
-    expect(page.locator(".injected .item")).to_have_text([kept])
+    expect(page.locator(".injected .item")).to_contain_text([kept])
     expect(page.locator(".recall")).to_contain_text("1 line that is no longer stored")
     assert box.recall(shop, QUESTION) == ""
 
 
 def test_a_recall_shows_the_wording_that_was_given_and_back_keeps_the_filters(viewer, page, box, shop):
     id = box.remember(shop, OLD)
-    assert OLD in box.recall(shop, QUESTION)
+    [line] = [each[2:] for each in box.recall(shop, QUESTION).splitlines() if OLD in each]
     box.recall(shop, "write a haiku about autumn")
     box.settle()
     box.call(editing.edit, id, {"text": NEW})
@@ -166,7 +59,7 @@ def test_a_recall_shows_the_wording_that_was_given_and_back_keeps_the_filters(vi
     page.get_by_label("agent").select_option(DEFAULT.name)
     page.get_by_label("Search").fill("DEV port")
     expect(page.locator(".recall")).to_have_count(1)
-    expect(page.locator(".injected .item")).to_have_text([OLD])
+    expect(page.locator(".injected .item")).to_have_text([line])
     expect(page.locator(".injected")).to_contain_text(f"reworded since{NEW}")
 
     for prompt in (QUESTION, "and the walrus?"):
@@ -177,6 +70,17 @@ def test_a_recall_shows_the_wording_that_was_given_and_back_keeps_the_filters(vi
     assert "port" not in page.url.replace("DEV+port", "")
     page.get_by_role("link", name="Back to the list").click()
     expect(page.get_by_label("Search")).to_have_value("DEV port")
+
+
+def test_a_prompt_is_shown_as_far_as_the_log_keeps_it(viewer, page, box, shop):
+    whole, cut = ("\n".join(f"Crate {number} has left." for number in range(lines)) for lines in (150, 400))
+    for prompt in (whole, cut):
+        box.recall(shop, prompt)
+    box.settle()
+    page.goto(viewer.url("/recalls", project=shop))
+    expect(page.locator(".prompt").first).to_contain_text("keeps only the two ends")
+    page.locator("summary.item").last.click()
+    assert page.locator(".prompt .said").all_inner_texts() == [f"{cut[:2000]}\n[…]\n{cut[-2000:]}", whole]
 
 
 def test_a_recall_leads_to_both_sessions_and_replies_are_safe_markdown(viewer, page, box, shop):
@@ -208,12 +112,27 @@ def test_a_recall_leads_to_both_sessions_and_replies_are_safe_markdown(viewer, p
     expect(page.locator(".timeline blockquote")).to_contain_text("ninety seconds")
 
 
+def test_a_line_that_spans_a_code_block_is_highlighted(viewer, page, box, shop):
+    reply = "The okapi index is rebuilt like this:\n```sh\nmake okapi\n```\nIt takes a minute."
+    box.converse(shop, "Tell me how.", reply)
+    page.goto(viewer.url("/", project=shop, query="okapi"))
+    page.locator("#near .item").first.click()
+    expect(page.locator("#found :is(mark, .marked)")).to_have_text(
+        [reply.splitlines()[0], "make okapi", "It takes a minute."]
+    )
+
+
 def test_work_by_day_and_branch_with_its_commands_and_fixes(viewer, page, box, shop):
+    for branch in ("main", "refunds"):
+        box.git(shop, "checkout", "-B", branch)
+    box.git(shop, "commit", "--allow-empty", "-m", "Accept an amount")
     for days_ago in range(2, 10):
         with Session(box, "main", days_ago, folder=shop) as session:
             session.turn(f"Update chapter {days_ago} of the manual.", "The chapter now describes the new export.")
     with Session(box, "refunds", 1, folder=shop) as session:
         session.turn(goal := "Add partial refunds to the payments API.")
+        for number in range(60):
+            session.reply(f"Reading part {number}.")
         session.tasks(**{"Accept an amount": "completed", "Document the webhook": "pending"})
         session.run("make migrate", "Error: could not connect to the database")
         session.run(remedy := "docker compose up -d db")
@@ -221,6 +140,8 @@ def test_work_by_day_and_branch_with_its_commands_and_fixes(viewer, page, box, s
         session.edit("refunds.py")
         session.reply("The endpoint now rejects a refund above the captured total.")
     page.goto(viewer.url("/work", project=shop))
+    expect(page.locator("#open li:has(.item)")).to_contain_text([goal])
+    expect(page.locator("#open dd")).to_have_text(["Document the webhook", str(shop)])
     expect(page.locator(".timeline h2")).to_have_count(7)
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".timeline .item")).to_have_text([f"Update chapter {n} of the manual." for n in (8, 9)])
@@ -233,23 +154,63 @@ def test_work_by_day_and_branch_with_its_commands_and_fixes(viewer, page, box, s
 
     page.get_by_role("link", name="Commands and fixes").click()
     expect(page.locator("#fixes :is(dt, dd)")).to_have_text(["failed", "make migrate", "worked after", remedy])
+    page.locator("#fixes").get_by_role("link", name="make migrate").click()
+    expect(page.locator("dt:has(+ #found), #found")).to_have_text(["failed", "make migrate"])
+    page.go_back()
     page.get_by_label("Search").fill("compose")
     expect(page.locator("#recipes .item")).to_have_text([remedy])
+    page.locator("#recipes .item").click()
+    expect(page.locator("#found")).to_have_text(remedy)
+    expect(page.locator("#found")).to_be_in_viewport()
 
-    briefing = box.briefing(shop)
-    failure = {
-        "tool_input": {"command": "make migrate"},
-        "error": "Exit code 1\nError: could not connect to the database",
-    }
-    assert remedy in box.hook("PostToolUseFailure", shop, tool_name="Bash", **failure)
-    box.settle()
-    page.goto(viewer.url("/health"))
-    blocks, briefings, hints, total = (
-        int(text.replace(",", "")) for text in page.locator("#cost th + td").all_inner_texts()
-    )
-    assert 100 < briefings <= len(briefing)
-    assert hints > len(remedy)
-    assert total == blocks + briefings + hints
+    box.git(shop, "checkout", "main")
+    box.git(shop, "merge", "refunds")
+    page.goto(viewer.url("/work", project=shop))
+    expect(page.locator("#open")).to_have_count(0)
+    page.get_by_role("link", name="By branch").click()
+    expect(page.locator(".branch").first).to_contain_text("merged")
+
+
+def test_a_command_that_no_longer_starts_is_not_listed_as_working(viewer, box, shop):
+    for days_ago, error in ((2, None), (1, "make: *** No rule to make target 'lint'.  Stop.")):
+        with Session(box, days_ago=days_ago, folder=shop) as session:
+            session.turn("Lint it.")
+            session.run("make lint", error)
+        assert ("make lint" in viewer.request("/work/commands", project=shop).text) == (not error)
+
+
+def test_a_topic_a_file_and_a_session_are_found_with_their_commits(viewer, page, box, shop):
+    (shop / "ledger.py").write_text("round = 'even'\n")
+    box.git(shop, "add", ".")
+    box.git(shop, "commit", "-m", subject := "Round the ledger half to even", "-m", "Auditors require it.")
+    box.remember(shop, decision := "The ledger is append-only.", "--type", "decision")
+    with Session(box, "feature/rounding", folder=shop) as session:
+        session.turn(goal := "Fix the totals on the statement.")
+        session.edit("ledger.py")
+        session.reply(reply := "The ledger rounded each line, and now rounds only the sum.")
+    page.goto(viewer.url("/about", project=shop))
+    page.get_by_label("Search").fill("ledger")
+    expect(page.locator("#results h2")).to_have_text(["Decisions", "Commits", "Sessions"])
+    expect(page.locator("#results .item")).to_contain_text([decision, subject, goal])
+    page.get_by_role("link", name=goal).click()
+    expect(page.locator("#found mark")).to_have_text(reply)
+
+    page.goto(viewer.url("/", project=shop, query="auditors"))
+    page.get_by_role("link", name=subject).click()
+    assert page.title().startswith("g")
+    page.get_by_role("link", name="ledger.py").click()
+    page.get_by_role("link", name=subject).click()
+    press(page, "Forget…")
+    press(page, "Forget for good")
+    expect(page.locator(".notice")).to_have_text("Forgotten: 1 commit message.")
+
+    for query in ("rounded statement", "feature/rounding", "ledger.py", session.id[:8]):
+        page.goto(viewer.url("/sessions", query=query))
+        expect(page.locator(".timeline .item")).to_have_text([goal])
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy").click()
+    assert page.evaluate("navigator.clipboard.readText()") == box.report("sessions", cwd=shop)[0]["resume"]
+    assert goal in viewer.follow(f"/item/{session.id}").text
 
 
 def test_sessions_and_work_name_their_agent_and_are_filtered_by_it(viewer, page, box, shop):
@@ -266,6 +227,38 @@ def test_sessions_and_work_name_their_agent_and_are_filtered_by_it(viewer, page,
         expect(page.locator(".timeline .tag")).to_have_text(["Codex"])
 
 
+def test_health_shows_benefit_and_cost_and_a_forget_leaves_the_cost(viewer, page, box, shop):
+    def figures():
+        box.settle()
+        page.goto(viewer.url("/health"))
+        rows = page.locator(".figures tr[class]").all()
+        return {row.get_attribute("class"): int(row.locator("td").first.inner_text().replace(",", "")) for row in rows}
+
+    before, id = figures(), box.remember(shop, OLD, "--pin")
+    block, briefing = box.recall(shop, QUESTION), box.briefing(shop)
+    box.run("show", id, cwd=shop, CLAUDECODE="1", CLAUDE_CODE_SESSION_ID="today")
+    after = figures()
+    assert [after[name] - before[name] for name in ("prompts", "recalled", "opened")] == [1, 1, 1]
+    assert after["characters"] - before["characters"] == len(block.strip()) + len(briefing.strip())
+    box.run("forget", "--project", "--yes", cwd=shop)
+    assert figures() == after
+
+
+def test_health_gives_its_verdict_and_checks_when_the_settings_are_broken(viewer, page, box):
+    config = box.data / "config.toml"
+    saved = config.read_text() if config.exists() else ""
+    config.write_text("llm = \n")
+    try:
+        page.goto(viewer.url("/health"))
+        expect(page.locator(".verdict h1")).to_contain_text("your attention", timeout=30_000)
+        expect(page.locator(".findings dd").first).to_contain_text(str(config))
+        expect(page.locator("#cost")).to_be_visible()
+        assert "`" not in page.locator("main").text_content()
+        assert 'href="/health' in viewer.request("/").text.partition("<main>")[2]
+    finally:
+        config.write_text(saved)
+
+
 def test_a_pause_is_on_every_page_and_nothing_spills_at_375_pixels(viewer, page, box):
     shop = box.project("a-project-with-a-name-that-is-far-too-long-for-a-narrow-screen")
     id = box.remember(shop, OLD)
@@ -273,7 +266,17 @@ def test_a_pause_is_on_every_page_and_nothing_spills_at_375_pixels(viewer, page,
     box.recall(shop, QUESTION)
     box.settle()
     page.set_viewport_size({"width": 375, "height": 700})
-    paths = ["/", "/new", f"/item/{id}", "/recalls", "/sessions", f"/sessions/{session}", "/work", "/work/branches"]
+    paths = [
+        "/",
+        "/about",
+        "/new",
+        f"/item/{id}",
+        "/recalls",
+        "/sessions",
+        f"/sessions/{session}",
+        "/work",
+        "/work/branches",
+    ]
     box.run("pause")
     try:
         for path in (*paths, "/work/commands", "/dreams", "/health"):
@@ -281,7 +284,9 @@ def test_a_pause_is_on_every_page_and_nothing_spills_at_375_pixels(viewer, page,
             expect(page.locator(".paused")).to_be_in_viewport()
             page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") == 375, path
+            assert page.evaluate("(bar => bar.scrollWidth - bar.clientWidth)(document.querySelector('header'))") == 0
             assert page.evaluate(WRAPPED_FIGURES) == [], path
         expect(page.locator(".verdict h1")).to_have_text("memshare is paused", timeout=30_000)
+        assert "`" not in page.locator("main").text_content()
     finally:
         box.run("resume")
