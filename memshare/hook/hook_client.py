@@ -60,7 +60,7 @@ def run(
             else:
                 variables.record(home, call.session, caller)
                 if call.kind == "start":
-                    owe_briefing(home, call.session, field(payload, "source"))
+                    note_start(home, call.session, payload)
         except OSError:  # The disk is full, say. The server still answers, and tells the user.
             pass
     if is_disabled:
@@ -71,6 +71,13 @@ def run(
         request = transport.encode(call.kind, caller, payload)
         sys.stdout.buffer.write(_ask(home, call, request, environment, notice))
         sys.stdout.buffer.flush()
+
+
+def note_start(home: str, session: str, payload: bytes) -> None:
+    """Note the briefing that a start calls for. One that is still owed from before says more than a resume's."""
+    source = field(payload, "source")
+    if source != "resume" or not os.path.exists(layout.owed_file(home, session)):
+        owe_briefing(home, session, source)
 
 
 def owe_briefing(home: str, session: str, source: str) -> None:

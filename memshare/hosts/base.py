@@ -116,6 +116,7 @@ class Host(ABC):
     title: str
     project: str = ""  # If its conversations belong to no folder, the project that they are all filed under.
     keeps_blocks: bool = True  # A block stays in the agent's context after its turn.
+    keeps_start_text: bool = True  # The text given at a start is still there once the session is resumed or forked.
     most_bytes: int = sys.maxsize  # In a block or a briefing, as UTF-8.
     # Tells the user how to change a mirrored note, by the origin of its memory.
     mirrors: Mapping[str, str] = MappingProxyType({})

@@ -13,6 +13,11 @@ def ids(database: Database, session: str) -> set[str]:
     return set(database.column("SELECT item FROM shown WHERE session = ?", session))
 
 
+def at_start(session: str) -> str:
+    """Return the name under which the lines that a session was given at its last start are listed once more."""
+    return f"{session} start"
+
+
 def add(database: Database, session: str, items: Collection[str]) -> None:
     rows = [{"session": session, "item": id, "time": time.time()} for id in items]
     # A prompt must not wait for a lock. At worst a line is shown twice.
@@ -22,7 +27,7 @@ def add(database: Database, session: str, items: Collection[str]) -> None:
 
 def reset(database: Database, session: str, moment: float) -> None:
     with database.transaction():
-        database.run("DELETE FROM shown WHERE session = ?", session)
+        database.run("DELETE FROM shown WHERE session IN (?, ?)", session, at_start(session))
         database.insert("context_resets", [{"session": session, "time": moment}], "REPLACE")
 
 

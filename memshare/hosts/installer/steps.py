@@ -65,7 +65,7 @@ class Plan:
         path, old, new = edit.path, self._old[edit.path], self._new[edit.path]
         if old == new:
             return
-        backup = path.with_name(f"{path.name}.memshare-backup")  # Beside the file, since settings can hold keys.
+        backup = backup_of(path)
         if old and edit.is_backed_up and not self._is_removal and is_writable(backup):
             files.replace(backup, old)
             yield f"The file as it was is in {backup}."
@@ -104,6 +104,10 @@ def present(edits: Sequence[E]) -> list[E]:
 def read(path: Path) -> bytes | None:
     """Return a file's content, or None if there is no file. A link that leads nowhere is an empty one."""
     return path.read_bytes() if path.exists() else b"" if path.is_symlink() else None
+
+
+def backup_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.memshare-backup")  # Beside the file, since settings can hold keys.
 
 
 def is_writable(path: Path) -> bool:

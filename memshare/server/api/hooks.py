@@ -217,18 +217,23 @@ def _on_start(context: Context, host: Host, event: Event, reply: Reply, _started
         reply.notices.append(f"memshare is not working: {cause}")
         return
     context.writer.take_in_edits(_START_WAIT_SECONDS)
-    if event.is_owner:
-        _take_owed(context, event, reply)
+    owed = _take_owed(context, event, reply) if event.is_owner else None
     _empty_context(context, host, event)
     if event.source == "fork" and (event.parent or event.folder):
         last_response = time.time() - event.idle_seconds
         parent = event.parent or history.parent_at(state, context.project(event.folder).ids, last_response)
         if parent:
             history.inherit(state, event.session, parent)
+    if not host.keeps_start_text:
+        dropped = shown.ids(state.database, shown.at_start(event.parent or event.session))
+        for listener in (event.session, shown.at_start(event.session)):
+            shown.remove(state.database, listener, dropped)
 
     reply.notices += _notices(context)
     if event.is_owner and (project := _allowed_project(context, event)):
-        given = _brief(context, project, event, reply)
+        given = _brief(context, project, replace(event, source=owed) if owed == "compact" else event, reply)
+        if not host.keeps_start_text:
+            shown.add(state.database, shown.at_start(event.session), given.ids)
         # A problem takes the place of the usual line, so that it stands out. A compaction is no start to the user.
         if not reply.notices and context.settings.announce and event.source != "compact":
             reply.notices += filter(None, [announce(context, project, given, event.source in ("resume", "fork"))])
