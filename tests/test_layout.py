@@ -18,8 +18,8 @@ CALLING_CLAUDE = """cli/agreements.py hook/variables.py llm/ privacy/accounts.py
 @pytest.mark.parametrize(
     ("pattern", "places"),
     [
-        (r"(?i)(?<!llm import )claude|codex|openclaw|opencode", ["hosts/", *NAMING_A_HOST, *CALLING_CLAUDE]),
-        (r"hosts\.(?:claude_code|codex|openclaw|opencode)", ["hosts/"]),
+        (r"(?i)(?<!llm import )claude|codex|copilot|openclaw|opencode", ["hosts/", *NAMING_A_HOST, *CALLING_CLAUDE]),
+        (r"hosts\.(?:claude_code|codex|copilot|openclaw|opencode)", ["hosts/"]),
         (
             r"\b(?:SELECT|INSERT|UPDATE|DELETE FROM|PRAGMA) ",
             ["store/", "index/", "hosts/openclaw/stores.py", "hosts/opencode/store.py"],

@@ -4,6 +4,7 @@
 NAMES = (
     "claude-code",
     "codex",
+    "copilot",
     "openclaw",
     "opencode",
 )
