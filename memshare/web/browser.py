@@ -28,7 +28,8 @@ def opening(address: str) -> Iterator[Callable[[], None]]:
             delete()
 
     for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, signal.default_int_handler)
+        if signal.getsignal(ending) == signal.SIG_DFL:  # That would end the process and leave the file.
+            signal.signal(ending, signal.default_int_handler)
     threading.Thread(target=show, daemon=True).start()  # A browser that runs in the terminal does not return.
     try:
         yield delete

@@ -4,6 +4,7 @@ import http.client
 import shutil
 import subprocess
 import uuid
+from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from memshare.server.api import editing
@@ -54,9 +55,12 @@ def press(page, name):
         page.get_by_role("button", name=name, exact=True).first.click()
 
 
-def launch(playwright, home, **options):
-    environment = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
-    return playwright.chromium.launch(executable_path=CHROMIUM, env=environment, **options)
+@contextmanager
+def chromium(home):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, env={"HOME": str(home), "PATH": "/usr/bin:/bin"})
 
 
 def duplicate(box, project, text, **fields):

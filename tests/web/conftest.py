@@ -3,11 +3,10 @@
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.conftest import require
 from tests.support.sandbox import Sandbox
-from tests.support.viewer import CHROMIUM, Viewer, launch
+from tests.support.viewer import CHROMIUM, Viewer, chromium
 
 
 @pytest.fixture(scope="module")
@@ -19,15 +18,9 @@ def viewer():
 
 
 @pytest.fixture(scope="module")
-def playwright():
+def browser(viewer):
     require(CHROMIUM, "chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="module")
-def browser(viewer, playwright):
-    with launch(playwright, viewer.box.root) as browser:
+    with chromium(viewer.box.root) as browser:
         yield browser
 
 

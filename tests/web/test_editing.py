@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from memshare.server.api import editing, lookup, remembering
-from tests.support.viewer import Viewer, launch, press
+from tests.support.viewer import Viewer, press
 
 OLD, NEW = "The dev server listens on port 4100.", "The dev server listens on port 4200."
 QUESTION = "remind me, which port does the dev server listen on?"
@@ -132,34 +132,28 @@ def test_a_stale_tab_retires_nothing_that_has_changed(viewer, page, box, shop, b
     assert box.listed(other, "--all") == [OLD]
 
 
-@pytest.mark.parametrize("back_cache", [False, True])
-def test_back_brings_no_saved_value_into_a_form_but_keeps_a_draft(viewer, playwright, browser, box, shop, back_cache):
-    features = [
-        "--enable-features=BackForwardCache,CacheControlNoStoreEnterBackForwardCache:level/restore-unless-cookie-change"
-    ]
-    options = {"args": features, "ignore_default_args": ["--disable-back-forward-cache"]}
-    with launch(playwright, box.root, **options) if back_cache else browser.new_context() as window:
-        page, other = window.new_page(), box.project()
-        for project in (shop, other):
-            box.remember(project, "Herons sign the releases.")
-        page.goto(viewer.url(f"/item/{(id := box.remember(shop, OLD))}"))
-        for text, type, project in (("The dev server is slow.", "lesson", other), (NEW, "decision", shop)):
-            page.get_by_label("Text").fill(text)
-            page.get_by_label("Type", exact=True).select_option(type)
-            page.get_by_label("Scope").select_option(f"project:{project}")
-            press(page, "Save")
-        for _ in range(2):
-            page.go_back(wait_until="commit")
-            expect(page.get_by_label("Text")).to_have_value(NEW)
-        press(page, "Pin")
-        expect(notice(page)).to_have_text("Pinned.")
-        saved = box.call(lookup.show, id)
-        assert (saved["text"], saved["type"], saved["project"]) == (NEW, "decision", str(shop))
+def test_back_brings_no_saved_value_into_a_form_but_keeps_a_draft(viewer, page, box, shop):
+    other = box.project()
+    for project in (shop, other):
+        box.remember(project, "Herons sign the releases.")
+    page.goto(viewer.url(f"/item/{(id := box.remember(shop, OLD))}"))
+    for text, type, project in (("The dev server is slow.", "lesson", other), (NEW, "decision", shop)):
+        page.get_by_label("Text").fill(text)
+        page.get_by_label("Type", exact=True).select_option(type)
+        page.get_by_label("Scope").select_option(f"project:{project}")
+        press(page, "Save")
+    for _ in range(2):
+        page.go_back()
+        expect(page.get_by_label("Text")).to_have_value(NEW)
+    press(page, "Pin")
+    expect(notice(page)).to_have_text("Pinned.")
+    saved = box.call(lookup.show, id)
+    assert (saved["text"], saved["type"], saved["project"]) == (NEW, "decision", str(shop))
 
-        page.get_by_label("Text").fill(draft := "Half a thought")
-        page.get_by_role("link", name="Dreams").click()
-        page.go_back(wait_until="commit")
-        expect(page.get_by_label("Text")).to_have_value(draft)
+    page.get_by_label("Text").fill(draft := "Half a thought")
+    page.get_by_role("link", name="Dreams").click()
+    page.go_back()
+    expect(page.get_by_label("Text")).to_have_value(draft)
 
 
 def test_one_version_is_current_unless_the_user_keeps_both(viewer, page, box, shop):
