@@ -25,6 +25,7 @@ _UNATTENDED = "You are running in non-interactive mode"  # The system prompt's s
 _TYPED = ("", "user", "autopilot-objective")  # The sources of a prompt that a person may have typed.
 _HUMAN = "human_response"
 _OF_RUN = "run"  # As an entry's `via`, it stands for whoever writes the prompts in this run of the client.
+_WORKSPACE_FOLDER = re.compile(r"^cwd: (['\"]?)(.+)\1$", re.MULTILINE)
 _STARTS = ("session.start", "session.resume")
 _ENDS_WAIT = ("system.message", "assistant.", "session.resume", "session.shutdown")
 
@@ -180,8 +181,6 @@ class EventParser(Parser):
 def _workspace_folder(transcript: Path) -> str:
     """Return the session's last folder, for a transcript that has lost its first line."""
     with suppress(OSError, ValueError):
-        if found := re.search(
-            r"^cwd: (['\"]?)(.+)\1$", transcript.with_name("workspace.yaml").read_text("utf-8"), re.M
-        ):
+        if found := _WORKSPACE_FOLDER.search(transcript.with_name("workspace.yaml").read_text("utf-8")):
             return usable_path(found[2])
     return ""

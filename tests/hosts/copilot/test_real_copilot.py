@@ -1,6 +1,7 @@
 """The real Copilot CLI, through the installed hooks and tools, against a mock API."""
 
 import json
+import uuid
 from pathlib import Path
 
 import pytest
@@ -65,22 +66,34 @@ def test_work_passes_between_the_agents(installed, program, api):
     assert eventually(lambda: f"assistant said · from Copilot] {ANSWER}" in box.recall(shop, question))
     assert REPORT in box.found(shop, "okapi module")
     [found] = box.report("sessions", "ledger.py", cwd=shop)
-
-    def look_once_chosen():
-        assert eventually(Path(layout.waiting_file(str(box.data), found["session"])).exists)
-        return tool("view", path=str(shop / "ledger.py"))
-
-    copilot.aside, resume = answers.picks("7311"), found["resume"].split()[-2:]
-    chooser = {"MEMSHARE_LLM": "openai", "MEMSHARE_LLM_URL": f"{api.url}/v1"}
-    sent = copilot.ask(shop, "Move the walrus service to another port", *resume, steps=[look_once_chosen], **chooser)
+    sent = copilot.ask(shop, "Go on", *found["resume"].split()[-2:])
     assert [sent.count(each) for each in (RULE, FINDING, ANSWER)] == [1, 1, 1]
-    assert walrus in json.loads(sent)[-1]["content"].partition("postToolUse hooks")[2]
 
     sent = copilot.ask(shop, "The quokka is secret", steps=[tool("memshare-search", query="x")], MEMSHARE_DISABLE="1")
     assert ("<memory_" in sent, "switched off for this session" in sent) == (False, True)
     box.run("ingest")
     for each in ("quokka", "tapir", "Look for dead code", "current_datetime"):
         assert box.files_holding(each) == []
+
+
+def test_a_models_choice_follows_the_next_tool_call(local, program, api):
+    box, shop, session = local, local.project("shop"), str(uuid.uuid4())
+    with Session(box, folder=shop, days_ago=30) as earlier:
+        earlier.turn("Find out why the checkout times out", FINDING)
+    with Session(box, folder=shop, days_ago=20) as earlier:  # The briefing tells of this one.
+        earlier.turn("Fill the database with the sample orders")
+        earlier.edit("seed.sql")
+    copilot = Client(program, box, api)
+    copilot.folder.mkdir()
+    box.run("connect", "copilot")
+
+    def look_once_chosen():
+        eventually(Path(layout.waiting_file(str(box.data), session)).exists)
+        return tool("view", path=str(shop / ".git" / "HEAD"))
+
+    copilot.aside = answers.picks("four sockets")
+    sent = copilot.ask(shop, "Retry the payment gateway's calls", "--session-id", session, steps=[look_once_chosen])
+    assert sent.count(FINDING) == json.loads(sent)[-1]["content"].partition("postToolUse hooks")[2].count(FINDING) == 1
 
 
 def test_a_person_compacts_and_forks_at_the_terminal(installed, program, api):
