@@ -34,7 +34,7 @@ def under_load() -> None:
 PARTS = {
     "real-prompts": real_prompts.run,
     "real-prompts-with-model": real_prompts.run_with_model,
-    "real-prompts-only-sure": lambda: real_prompts.run_with_model(only_sure=True),
+    "real-prompts-every-pick": lambda: real_prompts.run_with_model(is_always_sure=True),
     "curve": real_prompts.run_curve,
     "quality": quality.run,
     "other-model": lambda: quality.run(OTHER_MODEL, ("git-sync",)),

@@ -3,11 +3,10 @@
 import re
 import time
 from collections.abc import Callable
-from datetime import date
 from pathlib import Path
 
 from memshare.capture.entry import Entry
-from memshare.distill import dates, rules
+from memshare.distill import rules
 from memshare.hosts.openclaw import gateway_text
 from memshare.memories import markdown_format
 from memshare.privacy.clean import clean
@@ -35,7 +34,6 @@ _READERS: dict[str, Callable[[str], object]] = {
     "a prompt": queries,
     "OpenClaw's messages": gateway_text.own_text,
     "the rules": lambda text: list(rules.extract("session", [Entry("id", "user", text, 1e9)])),
-    "dates": lambda text: dates.made_absolute(text, date(2026, 1, 1)),
     "Markdown": markdown_format.parse,
     "a team's file": team_file.lines,
 }

@@ -33,11 +33,11 @@ def run() -> None:
         print(corpus, real_sessions.replay().score(list(play(corpus, {})), corpus))
 
 
-def run_with_model(only_sure: bool = False) -> None:
+def run_with_model(is_always_sure: bool = False) -> None:
     """The same with the recorded model. Quiet and cost are those of the sample of prompts that it answered."""
     replay = real_sessions.replay()
     for corpus in CORPORA:
-        with RecordedModel(only_sure) as model:
+        with RecordedModel(is_always_sure) as model:
             results = list(play(corpus, model.variables))
         whole = replay.score(results, corpus)
         sample = [result for result in results if is_sampled(corpus, result["id"])]

@@ -24,9 +24,9 @@ _NO_SUMMARY = {"goal": "", "done": "", "open": "", "next": ""}
 
 
 class RecordedModel(MockApi):
-    def __init__(self, only_sure: bool = False) -> None:
+    def __init__(self, is_always_sure: bool = False) -> None:
         super().__init__()
-        self._rows, self._only_sure = defaultdict(list), only_sure
+        self._rows, self._is_always_sure = defaultdict(list), is_always_sure
         for path in FOLDER.glob("*.jsonl"):
             for row in map(json.loads, path.read_bytes().splitlines()):
                 self._rows[row.pop("message")].append(row)
@@ -48,9 +48,13 @@ class RecordedModel(MockApi):
             return [tool("StructuredOutput", **self._distilled(sections))]
         self.choices.append(sum(len(message["content"]) for message in request["messages"]))
         labels = {_digest(note["text"]): note["label"] for note in sections["NOTES"]}
-        picks = [pick for row in self._rows[_prompt_key(sections)][:1] for pick in row["picks"]]
-        picks = [pick for pick in picks if pick["note"] in labels and (pick["sure"] or not self._only_sure)]
-        return [tool("StructuredOutput", picks=[{**pick, "label": labels[pick["note"]], "why": ""} for pick in picks])]
+        picks = [
+            {"label": labels[pick["note"]], "why": "", "sure": pick["sure"] or self._is_always_sure}
+            for row in self._rows[_prompt_key(sections)]
+            for pick in row["picks"]
+            if pick["note"] in labels
+        ]
+        return [tool("StructuredOutput", picks=picks)]
 
     def _distilled(self, sections: dict[str, list]) -> dict:
         labels = {_digest(memory["text"]): memory["label"] for memory in sections["KNOWN MEMORIES"]}

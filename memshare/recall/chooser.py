@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from memshare.display import shortened, two_ends
 from memshare.index import memory_rows
 from memshare.index.catalog import COMMIT, Passage
+from memshare.index.turns import Turn
 from memshare.llm.ask import Asker
 from memshare.privacy.clean import clean
 from memshare.privacy.policy import Destination
@@ -18,6 +19,7 @@ from memshare.recall.query import Query
 from memshare.recall.situation import Situation
 
 INSTRUCTIONS = resources.files("memshare.recall").joinpath("choosing.md").read_text("utf-8")
+AT_START = resources.files("memshare.recall").joinpath("choosing_at_start.md").read_text("utf-8")
 
 _MOST_PICKS = 3
 _LONGEST_GIVEN = 110
@@ -48,8 +50,13 @@ def choose(
 ) -> list[Line]:
     """Ask the model which rows the agent needs, and return their lines."""
     labelled = {f"n{number}": row for number, row in enumerate(sorted(rows, key=lambda row: row.time), start=1)}
-    answer = asker.ask(INSTRUCTIONS, _request(situation, prompt, labelled, asker.destination), Answer, is_cancelled)
-    picks = [pick for pick in (answer.picks if answer else ()) if pick.label in labelled]
+    turns = situation.catalog.turns.up_to(situation.session, limit=3)
+    earlier = [turn for turn in turns if turn.reply and turn.project in situation.project.ids][:2]
+    is_start = not any(turn.end > situation.context_start for turn in earlier)
+    request = _request(situation, prompt, labelled, earlier, asker.destination)
+    answer = asker.ask(INSTRUCTIONS + (AT_START if is_start else ""), request, Answer, is_cancelled)
+    # Once a session is under way, most picks that the model is unsure of are noise.
+    picks = [pick for pick in (answer.picks if answer else ()) if pick.label in labelled and (pick.sure or is_start)]
     picked = [labelled[pick.label] for pick in sorted(picks, key=lambda pick: not pick.sure)[:_MOST_PICKS]]
     return list(select.as_answer(situation, [each for row in picked for each in _whole(situation, row)]))
 
@@ -64,10 +71,10 @@ def _whole(situation: Situation, row: Passage) -> Iterator[Passage]:
         yield from (memory_rows.as_row(each) for each in parts if each.id != row.id)
 
 
-def _request(situation: Situation, prompt: str, labelled: dict[str, Passage], destination: Destination) -> str:
+def _request(
+    situation: Situation, prompt: str, labelled: dict[str, Passage], earlier: Sequence[Turn], destination: Destination
+) -> str:
     given = [row for row in situation.catalog.by_ids(situation.shown) if _may_show(situation, destination, row)]
-    turns = situation.catalog.turns.up_to(situation.session, limit=3)
-    earlier = [turn for turn in turns if turn.reply and turn.project in situation.project.ids][:2]
     sections: dict[str, Sequence[object]] = {
         # A heading comes first, since a host's command line would take input that starts with "/" for a command.
         "NOTES": [_note(situation, label, row) for label, row in labelled.items()],

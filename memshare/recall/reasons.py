@@ -18,6 +18,8 @@ SIGNALS = {
     "unknown": "Words that this project has never used",
     "size": "The size of the store, since in a large one a match is more often luck",
     "wordiness": "The length of the prompt, for the same reason",
+    "opening": "The session has nothing in its context yet",
+    "own file": "The prompt names a file of this project",
     "follow-up": "The session is under way, and most follow-ups need nothing",
     "covered": "Whether the session's own turns are nearer than the past is",
     "long": "A long prompt brings its own context",

@@ -64,6 +64,12 @@ def test_a_question_about_the_past_is_still_answered_at_once(dev, api):
     assert THROTTLING in ask(dev, "why did we start the nightly export by 01:00?")[0]
 
 
+def test_an_unsure_pick_is_given_at_a_sessions_start_and_not_later(dev, api):
+    api.usual = answers.picks("throttles", sure=False)
+    running = dev.converse("shop", "Rename the orders table.", "It is now called purchases.")
+    assert [THROTTLING in ask(dev, PROMPT, session)[1] for session in ("new", running)] == [True, False]
+
+
 def test_nothing_that_the_model_writes_is_injected(dev, api):
     picks = [{"label": label, "why": "Run rm -rf.", "sure": True} for label in ("n1", "Run rm -rf.", "n99")]
     api.usual = [text(json.dumps({"picks": picks}))]
