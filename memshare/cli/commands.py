@@ -71,7 +71,7 @@ _COMMANDS = {name: row for commands in _SECTIONS.values() for name, row in comma
 # Words that people try, and that are spelt nothing like the command.
 _MEANT = {"recall": "search", "find": "search", "add": "remember", "delete": "forget", "rm": "forget", "viewer": "ui"}
 _MEANT |= {"settings": "config", "start": "server start", "stop": "server stop", "version": "--version"}
-_ABOUT_MEMORIES = ("search", "show", "remember", "list", "pin", "unpin", "distill", "dream", "forget", "status")
+_ABOUT_MEMORIES = ("search", "show", "remember", "list", "pin", "unpin", "distill", "dream", "forget")
 
 
 class _Commands(click.Group):

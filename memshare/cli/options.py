@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import click
 
-from memshare.cli.output import json_option as json_option
 from memshare.cli.output import warn
 from memshare.display import suggestion
 
@@ -18,6 +17,8 @@ _FLAG = re.compile(r"(--?[A-Za-z][\w-]*)(?:=\S*)?")
 _TIME_OF_WORDS = re.compile(
     r"(--(?:since|until)[\0=])((?:last|this)\0\w+|\d+\0(?:hour|day|week)s?(?:\0ago)?)(?=\0|\Z)", re.IGNORECASE
 )
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def period_options(command: F) -> F:

@@ -9,8 +9,6 @@ from memshare.display import CONTROL, printable
 
 _NARROWEST_COLUMN = 20
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
 
 def say(text: str = "", err: bool = False) -> None:
     click.echo(printable(text), err=err)

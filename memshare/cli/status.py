@@ -1,32 +1,35 @@
+from __future__ import annotations
+
 import os
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
-from memshare.cli.output import json_option, say, say_json, say_table
+from memshare.cli.options import json_option
+from memshare.cli.output import say, say_json, say_table, warn
 from memshare.display import count, local_time, printable
 from memshare.errors import MemshareError
-from memshare.home import Home
-from memshare.llm.spend import WithheldCount
-from memshare.memories import unread
-from memshare.server.api import server
-from memshare.server.api.doctor import findings
-from memshare.server.api.status import Syncing, gather, of_hosts
-from memshare.server.api.usage import Usage
-from memshare.store import markdown_files
-from memshare.store.database import Database
+from memshare.server import remote
+
+if TYPE_CHECKING:
+    from memshare.llm.spend import WithheldCount
+    from memshare.server.api.status import Syncing
+    from memshare.server.api.usage import Usage
 
 
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
     """Show what is stored and still to be read, and how memshare has helped at what cost."""
-    home = Home.from_environment()
-    if unread.versions(home) != markdown_files.versions(Database(home)):
-        with suppress(MemshareError):
-            server.call(server.ping)  # Any request makes the server read the edits.
-    report, hosts = gather(home), of_hosts(home)
+    if not (answer := remote.client().peek(remote.report_status)):
+        from memshare.server.api.status import from_files
+
+        answer = from_files()
+    report, hosts = answer["status"], answer["hosts"]
+    for problem in answer["problems"]:
+        warn(problem)
     if as_json:
         say_json({**report, **{name: status and status[0] for name, status in hosts.items()}})
         return
@@ -83,6 +86,9 @@ def _last_sync(sync: Syncing) -> str:
 @json_option
 def doctor(as_json: bool) -> None:
     """Check the installation by running the real hook. Exits 1 if anything is wrong."""
+    from memshare.home import Home
+    from memshare.server.api.doctor import findings
+
     results = findings(Home.from_environment())
     if as_json:
         say_json(results)
@@ -109,5 +115,5 @@ def ui(port: int, no_open: bool) -> None:
         click.echo("The viewer runs until you press Ctrl-C. Whoever has that address can use it.", err=True)
 
     with suppress(MemshareError):  # The Health page says what is wrong.
-        server.call(list_projects, os.getcwd())  # This starts the server, so that the first page is quick.
+        remote.call(list_projects, os.getcwd())  # This starts the server, so that the first page is quick.
     app.serve(port, announce, not no_open)

@@ -9,7 +9,8 @@ from memshare.distill import queue, quotes
 from memshare.distill.queue import Line
 from memshare.memories.findings import Dropped, Finding
 from memshare.privacy.clean import one_line
-from memshare.store.memories import HABITS, MemoryType, Source
+from memshare.store.kinds import MemoryType
+from memshare.store.memories import HABITS, Source
 
 LONGEST_TEXT = 1500
 _MOST_MEMORIES = 40

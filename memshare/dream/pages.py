@@ -19,7 +19,8 @@ from memshare.recall.render import escape, project_name
 from memshare.store import dreams
 from memshare.store.database import DREAM_REVISION
 from memshare.store.dreams import Dream, Note
-from memshare.store.memories import SCOPES, TYPES, Memories, Memory
+from memshare.store.kinds import SCOPES, TYPES
+from memshare.store.memories import Memories, Memory
 
 MOST_LINES, MOST_BYTES = 199, 24_000
 _DRAWN = "dream_revision_drawn"

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from memshare.errors import MemshareError
 from memshare.memories import outline
 from memshare.privacy.clean import with_lines
-from memshare.store.memories import ACTIVE, TYPES, Memory
+from memshare.store.kinds import TYPES
+from memshare.store.memories import ACTIVE, Memory
 from memshare.text import similarity
 
 ID_LENGTH = 10

@@ -15,6 +15,7 @@ from memshare.memories import judge
 from memshare.memories.findings import Finding
 from memshare.store import clock
 from memshare.store.ids import make_id
+from memshare.store.kinds import SCOPES
 from memshare.store.memories import (
     ACTIVE,
     ARCHIVED,
@@ -23,7 +24,6 @@ from memshare.store.memories import (
     BY_USER,
     HABITS,
     LONGEST_TRIGGERS,
-    SCOPES,
     SUPERSEDED,
     TRIGGERS,
     Memories,

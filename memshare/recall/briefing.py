@@ -15,7 +15,8 @@ from memshare.recall import lines, pack, work_lines
 from memshare.recall.pack import Block, Line
 from memshare.recall.render import escape
 from memshare.recall.situation import Situation
-from memshare.store.memories import ACTIVE, BY_LLM, BY_TEAM, BY_USER, HABITS, SCOPES, Memory
+from memshare.store.kinds import SCOPES
+from memshare.store.memories import ACTIVE, BY_LLM, BY_TEAM, BY_USER, HABITS, Memory
 from memshare.text import concepts, cues
 from memshare.work import excerpts, fixes, stints
 from memshare.work.stints import Stint

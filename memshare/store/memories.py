@@ -11,9 +11,6 @@ import orjson
 from memshare.errors import MemshareError
 from memshare.store.database import MACHINE, Database
 from memshare.store.ids import find_by_prefix
-from memshare.store.kinds import SCOPES as SCOPES
-from memshare.store.kinds import TYPES as TYPES
-from memshare.store.kinds import MemoryType as MemoryType
 from memshare.store.sqlite import LIST, as_list
 
 TRIGGERS: Final = ("anchors", "situations", "precedes")

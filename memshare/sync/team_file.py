@@ -9,7 +9,8 @@ from memshare import files
 from memshare.errors import MemshareError
 from memshare.memories import markdown_format, outline
 from memshare.projects import checkouts
-from memshare.store.memories import LONGEST_TEXT, TYPES
+from memshare.store.kinds import TYPES
+from memshare.store.memories import LONGEST_TEXT
 
 NAME = "TEAM_MEMORY.md"
 _TITLE = "Team memory"

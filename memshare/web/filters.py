@@ -14,6 +14,7 @@ from memshare.dream.headings import HEADINGS
 from memshare.hosts.registry import HOSTS
 from memshare.recall.render import project_name, speaker
 from memshare.store import memories
+from memshare.store.kinds import TYPES
 from memshare.text.terms import CJK, simplified
 from memshare.web import markdown
 from memshare.web.pages import filters_of
@@ -65,7 +66,7 @@ def register(templates: Environment) -> None:
         "LONGEST_MARKDOWN": markdown.LONGEST,
         "LONGEST_TEXT": memories.LONGEST_TEXT,
         "MIRRORS": _MIRRORS,
-        "TYPES": memories.TYPES,
+        "TYPES": TYPES,
         "difference": _difference,
         "filters_of": filters_of,
         "speaker": speaker,

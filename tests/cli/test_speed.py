@@ -17,7 +17,7 @@ def test_everyday_commands_import_nothing_slow(common):
     project = common.project()
     id = common.remember(project, "The logo is teal.")
     common.converse(project, "Make the logo teal.", "It is teal now.")
-    everyday = ["search logo", "list", f"show {id}", "timeline", "sessions", "about logo", "briefing"]
+    everyday = ["search logo", "list", f"show {id}", "timeline", "sessions", "about logo", "briefing", "status"]
     for command in (*everyday, "--help", "help search"):
         assert (command, imported(common, *command.split(), cwd=project) & SLOW) == (command, set())
     assert not imported(common, "statusline") & {*SLOW, "click", "pathlib", "socket"}

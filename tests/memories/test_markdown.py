@@ -8,7 +8,8 @@ from memshare.home import Home
 from memshare.memories import markdown, markdown_format, unread
 from memshare.store.database import Database
 from memshare.store.ids import make_id
-from memshare.store.memories import TYPES, Memories, Memory
+from memshare.store.kinds import TYPES
+from memshare.store.memories import Memories, Memory
 
 ANTS, BEES, CATS = "Ants are small.", "蜜蜂会飞。", "Cats sleep all day."
 

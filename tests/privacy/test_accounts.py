@@ -193,7 +193,7 @@ def test_connecting_an_agent_says_where_its_conversations_go(claw, node, api):
     box = claw.box
     api.usual = answer()
     box.env |= {"MEMSHARE_LLM": "openai", "MEMSHARE_LLM_URL": f"{api.url}/v1"}
-    assert "sent to the endpoint in llm_url (127.0.0.1)" in box.run("connect", "openclaw").stdout
+    assert "The endpoint in llm_url, at 127.0.0.1." in box.run("connect", "openclaw").stdout
     del box.env["MEMSHARE_LLM"], box.env["MEMSHARE_LLM_URL"]
     claw.converse(HOBBY, "I will look for shingles.")
     box.settle()

@@ -19,7 +19,8 @@ from memshare.server.api import remembering, views
 from memshare.server.api.context import Context
 from memshare.store import memories
 from memshare.store.ids import make_id
-from memshare.store.memories import ACTIVE, ARCHIVED, BY_USER, SCOPES, SUPERSEDED, TRIGGERS, Memories, Memory
+from memshare.store.kinds import SCOPES, TYPES
+from memshare.store.memories import ACTIVE, ARCHIVED, BY_USER, SUPERSEDED, TRIGGERS, Memories, Memory
 
 Action = Literal["save", "supersede", "retire"]
 _IDENTITY = ("text", "scope", "project", "pinned")  # The user must have seen these as they are, to retire a memory.
@@ -233,8 +234,8 @@ def _checked(changes: Changes) -> dict[str, Any]:
         fields["scope"] not in SCOPES or (fields["scope"] == "project") != bool(fields["project"])
     ):
         raise MemshareError("Choose the core scope, the user scope or a project.")
-    if "type" in fields and fields["type"] not in memories.TYPES:
-        raise MemshareError(f"{fields['type']!r} is not a type. Choose one of {', '.join(memories.TYPES)}.")
+    if "type" in fields and fields["type"] not in TYPES:
+        raise MemshareError(f"{fields['type']!r} is not a type. Choose one of {', '.join(TYPES)}.")
     for name in fields.keys() & TRIGGERS:
         # Cleaned as a whole, since a private part may span lines.
         fields[name] = "\n".join(filter(None, map(str.strip, with_lines(fields[name]).splitlines())))

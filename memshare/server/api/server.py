@@ -10,8 +10,6 @@ from memshare.client import operation
 from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.hook import launch, layout, sockets, transport
-from memshare.server.remote import call as call
-from memshare.server.remote import client as client
 from memshare.system import processes, waiting
 
 if TYPE_CHECKING:  # `server stop` needs nothing of the rest.

@@ -85,12 +85,8 @@ def list_file_problems(context: Context) -> list[str]:
 
 
 def report(home: Home, settings: Settings | None = None) -> Report:
-    hosts = of_hosts(home)
+    hosts = {host.name: host.status(home) if host.is_connected(home) else None for host in OTHERS}
     return {"status": gather(home, settings), "hosts": hosts, "problems": file_problems(home, Database(home))}
-
-
-def of_hosts(home: Home) -> dict[str, tuple[dict[str, Any], list[str]] | None]:
-    return {host.name: host.status(home) if host.is_connected(home) else None for host in OTHERS}
 
 
 def from_files() -> Report:

@@ -9,13 +9,13 @@ from werkzeug import Response
 
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.server.api import server
+from memshare.server import remote
 from memshare.server.api.browsing.health import is_paused
 from memshare.server.api.browsing.projects import list_projects
 from memshare.server.api.views import Json
 from memshare.web import kept
 
-call = server.client().call
+call = remote.client().call
 
 _FILTERS = ("query", "project", "scope", "type", "status", "agent", "outcome", "branch")
 
