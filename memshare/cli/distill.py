@@ -41,9 +41,10 @@ def distill(dry_run: bool, history: bool, agrees: bool | None, as_json: bool) ->
     result = run_with_progress(remote.distill, history=history, dry_run=dry_run, from_shell=from_shell)
     for warning in result["warnings"]:
         warn(warning)
+    is_held_up = result["capped"] or result["warnings"]
     if as_json:
         say_json({key: value for key, value in result.items() if key != "warnings"})
-    elif result["sessions"] or not (result["failure"] or result["capped"] or result["warnings"]):
+    elif result["new"] or (not result["failure"] and (result["sessions"] or not is_held_up)):
         _say_distilled(result, dry_run)
     if result["withheld"] and not as_json:
         say(read_by_rules(result["withheld"]))

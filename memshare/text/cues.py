@@ -325,8 +325,8 @@ FILLER = Cue(
 _NUMBER = r"`?v?\d(?:[\d.,:]*\d)?"
 _NAME = r"(?:`[^`]+`|(?=[!-~]*\d|[!-~]+[./_][!-~]|/|(?-i:[A-Z]))(?:[!-+\--~]|,\d)+)"  # So, no ordinary word.
 SETTING = Cue(
-    rf"(?:\b(?:is(?: now)?(?: at)?|defaults to|(?:set|pinned) to|^set(?: \S+){{1,4}}? to) |\s\S+ ?= ?)({_NAME})"
-    rf"|^\S+ ?= ?({_NAME})$"
+    rf"(?:\b(?:is(?: now)?(?: at)?|defaults to|(?:set|pinned) to|^set(?: \S+){{1,4}}? to) "
+    rf"|\s`?(?:--[\w-]+|(?-i:[A-Z][A-Z_\d]+))=|^[\w.]+ ?= ?(?=\S+$))({_NAME})"
     rf"|\b(?:uses?|requires|runs(?: on)?|is(?: now)? on|listens (?:on|at))(?: [a-z.]+)? ({_NUMBER}`?)(?![\w-])",
     rf"(?:是|(?<![因作成行])为|设成) ?({_NAME})(?![!-~]|[^，,]*的)"
     rf"|(?:监听|跑在|运行在|用) ?(?:端口|[a-z.]+)? ?({_NUMBER})(?= ?端口|$)",

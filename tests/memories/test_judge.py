@@ -86,6 +86,7 @@ def test_the_same_statement_with_one_value_changed_replaces_it(old, new):
         ("Open port 80 on the firewall.", "Open port 443 on the firewall."),
         ("We support Python 3.11.", "We support Python 3.12."),
         ("Add dist/ to .gitignore.", "Add dist/ to .dockerignore."),
+        ("See https://example.com/new?template=bug.yml", "See https://example.com/new?template=idea.yml"),
         ("Ignore: dist/", "Ignore: coverage/"),
         ("Send alerts to Mara.", "Send alerts to Noor."),
         ("A known flaky test is test_cart.", "A known flaky test is test_tax."),
