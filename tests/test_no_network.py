@@ -122,7 +122,9 @@ def use_for_a_day(cache):
 def hold_a_session(box, project):
     # detect-secrets can check a key with the service that issued it.
     token = "xoxb-" + "123456789012-123456789012-abcdefghijklmnopqrstuvwx"
-    session = box.write_session(project, "Always run the linter before a commit.", f"I will. The bot uses {token}.")
+    session = box.write_session(
+        project, "From now on run the linter before a commit.", f"I will. The bot uses {token}."
+    )
     briefing = box.hook("SessionStart", project, session, source="startup")
     assert FACT in briefing + box.recall(project, "why does the nightly export fail?", session)
     box.hook("Stop", project, session)

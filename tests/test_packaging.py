@@ -34,6 +34,6 @@ def test_an_installed_package_does_the_main_job(model, tmp_path, source):
         box.converse(project, FACT)
         assert FACT in box.recall(project, "which port does the staging database use?")
         box.run("doctor")
-        box.converse(project, "Always run the linter before a commit.")
+        box.converse(project, "From now on run the linter before a commit.")
         assert box.report("distill")["added"] == 1
         assert "$ARGUMENTS" in (box.settings.parent / "commands" / "remember.md").read_text()

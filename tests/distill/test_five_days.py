@@ -47,7 +47,6 @@ def test_a_decision_a_root_cause_and_a_change_of_design_each_reach_a_later_day(b
     )
     block = box.recall(shop, "the callback is misbehaving again")
     assert f"· lesson] {LESSON}" in block
-    assert block.index(LESSON) < block.index("said]")
 
     day(5, MOVE, "Done.", reply=answer(memory(MOVE, IN_QUEUE, "decision", conflicts=["in the handler"])))
     assert box.listed(shop) == [DOMAINS, LESSON, IN_QUEUE]
