@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -101,7 +102,8 @@ def test_from_installing_to_removing_with_the_real_client(
 
     shop, gate = plugin.project, box.root / "gate"
     box.env |= registry_variables
-    put_program("uname", f'while [ -d "{box.root}" ] && [ ! -e "{gate}" ]; do sleep 0.1; done; echo Linux')
+    waiting = f'while [ -d "{box.root}" ] && [ ! -e "{gate}" ]; do sleep 0.1; done'
+    put_program("uname", f'{waiting}; exec {shutil.which("uname")} "$@"')
     manage("validate", "--strict", plugin.root)
     manage("marketplace", "add", plugin.root)
     manage("install", "memshare@memshare")
