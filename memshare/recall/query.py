@@ -37,6 +37,11 @@ def asks_about_past(prompt: str) -> bool:
     return len(prompt) <= _LONGEST_QUERY and bool(cues.THE_PAST.search(prompt))
 
 
+def only_asks(prompt: str) -> bool:
+    """Return whether a prompt is a question, and not a request that is put as one."""
+    return len(prompt) <= _LONGEST_QUERY and bool(cues.QUESTION.search(prompt)) and not cues.REQUEST.search(prompt)
+
+
 def queries(prompt: str) -> list[Query]:
     """Return the queries for a prompt, or none if it names no subject."""
     parts = _parts(prompt)

@@ -65,9 +65,8 @@ def for_prompt(situation: Situation, prompt: str, loaded: Sequence[str] = (), on
         ]
 
     whole, is_chat = Query.of(prompt), not situation.listener.keeps_blocks
-    occasion = gate.Occasion(
-        query.asks_about_past(prompt), len(prompt), is_chat, any(map(situation.has_file, whole.paths))
-    )
+    asks_about_past = query.asks_about_past(prompt) and not answer.is_whole
+    occasion = gate.Occasion(asks_about_past, len(prompt), is_chat, any(map(situation.has_file, whole.paths)))
     rows = _search(situation, prompt, occasion, result, answer.is_whole, only_sure)
     rule = triggers.rule_before(situation, prompt) if situation.has_folder and not answer.lines else None
     ruled = [memory_rows.as_row(rule)] if rule else []
@@ -82,7 +81,8 @@ def for_prompt(situation: Situation, prompt: str, loaded: Sequence[str] = (), on
         rows = []
     result.fates |= dict.fromkeys(marked, reasons.MARKED)
 
-    found = select.as_answer(situation, rows) if occasion.is_question else select.as_offer(situation, rows)
+    wants_answer = occasion.is_question or query.only_asks(prompt)
+    found = select.as_answer(situation, rows) if wants_answer else select.as_offer(situation, rows)
     offered = chain(
         _because(reasons.WORK, answer.lines),
         _because(reasons.NOTICE, notices),

@@ -1,7 +1,7 @@
 """Turn a ranking into lines, with no language model: which candidates are worth saying, and in what form.
 
 A fragment of a discussion may be the proposal that was turned down. So a passage is quoted only if it stands alone or
-the prompt asks about the past. Otherwise the agent gets a pointer. Either way, it can read the discussion whole.
+the prompt is a question. Otherwise the agent gets a pointer. Either way, it can read the discussion whole.
 """
 
 import math

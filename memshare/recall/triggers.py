@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from memshare.index.catalog import Passage
+from memshare.recall import query
 from memshare.recall.situation import Situation
 from memshare.store import memory_queries
 from memshare.store.memories import Memory
@@ -20,7 +21,7 @@ _TICKET = re.compile(r"#\d{2,}")
 
 def rule_before(situation: Situation, prompt: str) -> Memory | None:
     """Return the weightiest rule that applies before the action. Of equals, the one that was said last."""
-    if len(prompt) > _LONGEST_REQUEST or (cues.QUESTION.search(prompt) and not cues.REQUEST.search(prompt)):
+    if len(prompt) > _LONGEST_REQUEST or query.only_asks(prompt):
         return None
     asked, memories, ids = set(terms(prompt)), situation.storage.memories, situation.project.ids
     rules, subject = memory_queries.rules(memories.database, ids, _LEAST_IMPORTANCE), steering.subject_terms(prompt)
