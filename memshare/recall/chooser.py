@@ -6,6 +6,7 @@ from importlib import resources
 
 from pydantic import BaseModel
 
+from memshare.capture import roles
 from memshare.display import shortened, two_ends
 from memshare.index import memory_rows
 from memshare.index.catalog import COMMIT, Passage
@@ -52,10 +53,11 @@ def choose(
     labelled = {f"n{number}": row for number, row in enumerate(sorted(rows, key=lambda row: row.time), start=1)}
     turns = situation.catalog.turns.up_to(situation.session, limit=3)
     earlier = [turn for turn in turns if turn.reply and turn.project in situation.project.ids][:2]
-    is_start = not any(turn.end > situation.context_start for turn in earlier)
+    # A plan brings its own context, as the turns of a running session do.
+    is_start = not any(turn.end > situation.context_start for turn in earlier) and not roles.is_document(prompt)
     request = _request(situation, prompt, labelled, earlier, asker.destination)
     answer = asker.ask(INSTRUCTIONS + (AT_START if is_start else ""), request, Answer, is_cancelled)
-    # Once a session is under way, most picks that the model is unsure of are noise.
+    # With such context, most picks that the model is unsure of are noise.
     picks = [pick for pick in (answer.picks if answer else ()) if pick.label in labelled and (pick.sure or is_start)]
     picked = [labelled[pick.label] for pick in sorted(picks, key=lambda pick: not pick.sure)[:_MOST_PICKS]]
     return list(select.as_answer(situation, [each for row in picked for each in _whole(situation, row)]))

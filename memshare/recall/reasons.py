@@ -72,8 +72,8 @@ def _of_search(gate: Mapping[str, float]) -> str:
     if gate.get("past"):
         return "The prompt asks about the past, and something there matches it."
     if "meaning" in gate and gate["meaning"] > gate.get("words", 0):
-        return "Something from the past is close to this prompt in meaning."
-    return "Something from the past has this prompt's key words."
+        return "Something said earlier is close to this prompt in meaning."
+    return "Something said earlier has this prompt's key words."
 
 
 def _of_outcome(outcome: str, gate: Mapping[str, float], fates: Collection[str]) -> str:
@@ -85,5 +85,5 @@ def _of_outcome(outcome: str, gate: Mapping[str, float], fates: Collection[str])
         return _BY_OUTCOME.get(outcome, f"{outcome}.")  # The others are the policy's refusals.
     against = {name: gate[name] for name in _NOT_NEEDED if name in gate}
     if against and sum(gate.values()) - sum(against.values()) > 0:
-        return f"Something from the past is on this subject, but {_NOT_NEEDED[min(against, key=against.__getitem__)]}."
+        return f"Something said earlier is on this subject, but {_NOT_NEEDED[min(against, key=against.__getitem__)]}."
     return "The search found nothing close enough to this prompt."

@@ -117,5 +117,5 @@ def test_explain_gives_the_block_and_plain_reasons(common):
     common.remember(project, "The staging database listens on port 5544.")
     said = common.run("search", "--explain", prompt, cwd=project).stdout
     assert common.recall(project, prompt) in said
-    assert ("Something from the past" in said, "↳ given" in said) == (True, True)
+    assert ("Something said earlier" in said, "↳ given" in said) == (True, True)
     assert not re.search(r"bias|wordiness|gate|\d\.\d\d", said)

@@ -68,6 +68,7 @@ def test_an_unsure_pick_is_given_at_a_sessions_start_and_not_later(dev, api):
     api.usual = answers.picks("throttles", sure=False)
     running = dev.converse("shop", "Rename the orders table.", "It is now called purchases.")
     assert [THROTTLING in ask(dev, PROMPT, session)[1] for session in ("new", running)] == [True, False]
+    assert ask(dev, f"Implement this:\n# Plan\n## Context\n{f'{PROMPT}. ' * 40}\n## Steps\nMove it.", "plan")[1] == ""
 
 
 def test_nothing_that_the_model_writes_is_injected(dev, api):

@@ -224,7 +224,7 @@ def test_words_that_were_marked_unhelpful_do_not_return_from_another_session_or_
         dev.converse("shop", "What is slow?", reply)
     before = dev.recall("shop", PROMPT)
     [logged] = recall_log.select(dev.state.database)
-    dev.call("mark_unhelpful", recall=logged.number, ids=re.findall(r"\[(\w+) .*throttles", before), is_unhelpful=True)
+    dev.call("mark_unhelpful", recall=logged.number, ids=logged.items[:1], is_unhelpful=True)
     assert dev.recall("shop", PROMPT) in ("", re.sub(".*throttles.*\n", "", before))
     assert CAUSE in before
 
