@@ -8,6 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
+import orjson
+
 from memshare.errors import MemshareError
 
 T = TypeVar("T")
@@ -45,6 +47,14 @@ def append(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+
+
+def json_line(value: object) -> bytes:
+    """Return a line of a JSON Lines file."""
+    line = orjson.dumps(value)
+    for separator in "\x85\u2028\u2029":  # Readers that use str.splitlines() would cut the line at these.
+        line = line.replace(separator.encode(), b"\\u%04x" % ord(separator))
+    return line + b"\n"
 
 
 def remove(path: Path) -> None:

@@ -19,7 +19,7 @@ from memshare.privacy.fingerprints import Fingerprint
 from memshare.privacy.forgotten import Forgotten, Item, Part, Span, Wording, is_before
 from memshare.store import clock
 from memshare.store.database import APPLIED_FORGETS, Database
-from memshare.store.migrations.m006_ledger import FORMAT, current_item
+from memshare.store.migrations.m006_forgets import FORMAT, current_item
 
 
 @dataclass

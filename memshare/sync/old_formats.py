@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any
 
 from memshare.privacy.forgotten import Forgotten, summary_name
-from memshare.store.migrations.m004_projects import current_ids
-from memshare.store.migrations.m006_ledger import current_item, hash_of
+from memshare.store.migrations.m005_projects import current_id, folder_above
+from memshare.store.migrations.m006_forgets import current_item, hash_of
 
 Json = dict[str, Any]
 
@@ -37,18 +37,17 @@ def _record_from_1(record: Json, remainders: dict[str, str], forgotten: Forgotte
         case "forgotten":
             return {"record": "forgotten", **current_item(record, remainders)}
         case "alias":
-            return record | {"alias": current_ids("", record["alias"])[1]}
+            return record | {"alias": current_id(record["alias"])}
         case "event":
             source = record.get("source")
-            source = source and source | {"session": current_ids(source["session"], "")[0]}
+            source = source and source | {"session": current_id(source["session"])}
             return record | {"changes": _changes_from_1(dict(record["changes"])), "source": source}
         case "summary" if forgotten.has(summary_name(record["session"]), record["time"]):  # By its id of that time.
             return None
         case "summary" | "message":
-            session, project, start = current_ids(record["session"], record["project"])
-            place = {"session": session, "project": project, "started_in": "" if start == project else start}
+            ids = {name: current_id(record[name]) for name in ("session", "project")}
             agent = {"agent": record["host"]} if record.get("host") else {}
-            return record | place | agent | (record.get("action") or {})
+            return record | ids | {"started_in": folder_above(record["project"])} | agent | (record.get("action") or {})
     return record
 
 
@@ -60,5 +59,5 @@ def _changes_from_1(changes: Json) -> Json:
     if lines and changes["text"].replace("⏎", " ").split() == lines.replace("⏎", " ").split():
         changes["text"] = lines
     if "project" in changes:
-        changes["project"] = current_ids("", changes["project"])[1]
+        changes["project"] = current_id(changes["project"])
     return changes

@@ -10,7 +10,7 @@ import pytest
 from memshare.hook import variables
 from memshare.hosts.claude_code import transcript_lines
 from memshare.privacy import ledger
-from memshare.store.migrations import m005_mirrors
+from memshare.store.migrations import m006_forgets
 
 EARLIER, KEPT_OUT, LATER = "Use pnpm.", "Gecko is being let go in April.", "The logo is teal."
 
@@ -119,7 +119,7 @@ def test_after_an_upgrade_a_note_that_the_earlier_release_left_out_stays_out(not
         machine.home.forgotten.write_text('{"event":"forget","hash":"of an id that it made up","time":1}\n')
         notes.add(KEPT_OUT)
         machine.state.database.run("DELETE FROM state WHERE key GLOB 'last_look:*'")
-        m005_mirrors.migrate(machine.state.database, machine.home)
+        m006_forgets.migrate(machine.state.database, machine.home)
 
     machine.writer.submit(upgrade).result()
     assert notes.look() == [EARLIER]

@@ -15,7 +15,7 @@ from memshare.projects import projects, remotes
 from memshare.projects.projects import Project
 from memshare.store import summaries
 from memshare.store.cursors import Turn
-from memshare.store.migrations import m004_projects
+from memshare.store.migrations import m005_projects
 from tests.support import transcript
 from tests.support.answers import answer
 from tests.support.machine import REMOTE, settle
@@ -83,7 +83,7 @@ def as_before(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(remotes, "name", str)
             result = action()
-        m004_projects.add_spellings(machine.state.database)
+        m005_projects.add_spellings(machine.state.database)
         return result
 
     return run

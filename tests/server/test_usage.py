@@ -79,7 +79,7 @@ def test_status_counts_the_ids_that_an_agent_opens_and_not_the_users(installed):
 
 def test_the_daily_totals_of_an_earlier_release_are_kept(home, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(migrations, "MIGRATIONS", migrations.MIGRATIONS[: migrations.MIGRATIONS.index("m012_usage")])
+        patch.setattr(migrations, "MIGRATIONS", migrations.MIGRATIONS[:3])
         migrations.run(old := SqliteFile(home.database), home)
     totals = {"hints": 70, "briefings": 900}
     old.insert("state", [{"key": f"injected:{time.strftime('%F')}:{kind}", "value": totals[kind]} for kind in totals])

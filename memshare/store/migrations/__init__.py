@@ -13,15 +13,10 @@ MIGRATIONS = [
     "m001_tables",
     "m002_accounts",
     "m003_triggers",
-    "m004_projects",
-    "m005_mirrors",
-    "m006_ledger",
-    "m007_consents",
-    "m008_choices",
-    "m009_turns",
-    "m010_private_words",
-    "m011_logged_hosts",
-    "m012_usage",
+    "m004_columns",
+    "m005_projects",
+    "m006_forgets",
+    "m007_evidence",
 ]
 
 

@@ -5,10 +5,9 @@ lines have no `format`, or 1 if they came from another machine. Those of release
 """
 
 import hashlib
-import mmap
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ from memshare.text.similarity import key
 Json = dict[str, Any]
 FORMAT = 3
 _REMEMBER = re.compile(rb"memshare\S{0,2}[ _]+remember")
-_STRING = re.compile(rb'"(?:[^"\\]|\\.)*"')
+_STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*"')
 
 
 def current_item(old: Json, remainders: Mapping[str, str]) -> Json:
@@ -51,28 +50,39 @@ def migrate(database: SqliteFile, home: Home) -> None:
     lines = home.forgotten.read_bytes().splitlines() if home.forgotten.exists() else []
     events = [event for line in lines if (event := object_in(line))]
     forgets = [event for event in events if event.get("event") == "forget" and "hash" in event]
-    own = [event for event in forgets if "format" not in event]  # Release 0.1.0 has carried these out.
-    later = [event for event in forgets if "format" in event]
-    applied = database.value("SELECT value FROM state WHERE key = 'applied_forgets'")
+    if not forgets:
+        return
+    _mark_mirrors(database, home)
     of_first_release = (each for each in forgets if each.get("format", 1) == 1 or each.get("keeps_memories"))
-    inexact = {each["hash"]: each.get("time", 0) for each in of_first_release}
-    stored = [message for path in home.session_files() for message in _messages(path, inexact)] if inexact else []
+    times = {each["hash"]: each.get("time", 0) for each in of_first_release}
+    stored = [message for path in home.session_files() for message in _messages(path, times)] if times else []
+    applied = database.value("SELECT value FROM state WHERE key = 'applied_forgets'")
     if applied is None and stored:
-        _close_sessions(database, home, dict(sorted((project, inexact[hash]) for hash, _, project in stored)))
+        _close_sessions(database, home, dict(sorted((project, times[hash]) for hash, _, project in stored)))
     if all(event.get("format") == FORMAT for event in forgets):
         return
+    own = [event for event in forgets if "format" not in event]  # Release 0.1.0 has carried these out.
+    later = [event for event in forgets if "format" in event]  # And 0.2.0 as many of these as `applied` says.
     # Release 0.2.0 added a second line for a message of which 0.1.0 had erased a part.
     exact = {(event["hash"], event.get("time")) for event in later if event.get("part")}
 
-    def converted(old: Sequence[Json], remainders: Mapping[str, str]) -> list[Json]:
+    def converted(old: list[Json], remainders: Mapping[str, str]) -> list[Json]:
         kept = (each for each in old if each.get("part") or (each["hash"], each.get("time")) not in exact)
         return [each if each.get("format") == FORMAT else _line(current_item(each, remainders)) for each in kept]
 
     done = converted(own, {hash: text for hash, text, _ in stored}) + converted(later[: applied or 0], {})
-    waiting = converted(later[applied or 0 :], {}) + list(map(_line, _remembered(database, home, inexact)))
+    waiting = converted(later[applied or 0 :], {}) + list(map(_line, _remembered(database, home, times)))
     others = [event for event in events if event.get("event") != "forget"]
-    files.replace(home.forgotten, b"".join(orjson.dumps(event) + b"\n" for event in (*others, *done, *waiting)))
+    files.replace(home.forgotten, b"".join(map(files.json_line, [*others, *done, *waiting])))
     database.insert("state", [{"key": "applied_forgets", "value": len(done)}], "REPLACE")
+
+
+def _mark_mirrors(database: SqliteFile, home: Home) -> None:
+    """Record that an earlier release has copied these notes, and may have left some out. See memories.mirror."""
+    if database.value("SELECT 1 FROM folders UNION SELECT 1 FROM memory_events"):
+        names = ["auto-memory", *(f"team{project}" for project in database.column("SELECT project FROM teams"))]
+        names += ["openclaw-notes", "openclaw-table"] if (home.root / "openclaw.json").exists() else []
+        database.insert("state", [{"key": f"last_look:{name}", "value": "0"} for name in names])
 
 
 def _line(item: Json) -> Json:
@@ -122,13 +132,9 @@ def _remembered(database: SqliteFile, home: Home, hashes: Mapping[str, float]) -
 
 def _arguments(path: Path) -> Iterator[str]:
     """Yield what may be a memory's text in the lines that call `remember`: each string, its lines and its words."""
-    with suppress(OSError, ValueError), path.open("rb") as file:  # An empty file cannot be mapped.
-        content, end = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), 0
-        while found := _REMEMBER.search(content, end):
-            content.seek(content.rfind(b"\n", 0, found.start()) + 1)
-            line, end = content.readline(), content.tell()
-            for literal in _STRING.findall(line):
-                with suppress(ValueError):
-                    yield (text := orjson.loads(literal))
-                    yield from text.splitlines()
-                    yield from shlex.split(text) if "remember" in text else ()
+    with suppress(OSError), path.open("rb") as file:
+        for literal in _STRING.findall(b"".join(filter(_REMEMBER.search, file))):
+            with suppress(ValueError):
+                yield (text := orjson.loads(literal))
+                yield from text.splitlines()
+                yield from shlex.split(text) if "remember" in text else ()
