@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.answers import answer, prompt_of
 from tests.support.codex import Rollout
+from tests.support.machine import REMOTE
 from tests.support.stories import MISSING, stumble
 from tests.support.work import Session, context_of, hint
 
@@ -106,7 +107,7 @@ def test_a_command_that_cannot_start_any_more_is_not_listed_as_working(dev, line
         with Session(dev, days_ago=days_ago) as session:
             session.turn("Run the linter.")
             session.run(*run)
-    listed = [each["command"] for each in dev.call("list_commands", project="", query="")["recipes"]]
+    listed = [each["command"] for each in dev.call("list_commands", project=REMOTE, query="")["recipes"]]
     assert listed == ["make lint"] * still_works
     assert ("`make lint`" in dev.recall("shop", "How do I run the linter?")) == still_works
 
