@@ -73,3 +73,10 @@ def test_a_new_habit_leaves_a_projects_own_value_in_place(memories):
     tell(memories, "Indent with 2 spaces.", 1)
     tell(memories, "Indent with 4 spaces.", 2, scope="user")
     assert current(memories) == ["Indent with 2 spaces.", "Indent with 4 spaces."]
+
+
+def test_remember_names_a_similar_memory_that_it_left_current(dev):
+    dev.remember(old := "Invoices are sent by the billing worker each night.")
+    dev.remember("Prices are kept in cents.")
+    result = dev.call("remember", text="Invoices are sent by hand.", folder=dev.shop)
+    assert [memory["text"] for memory in result["similar"]] == [old]
