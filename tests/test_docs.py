@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.sandbox import CHECKOUT
 
-PAGES = [*sorted(CHECKOUT.glob("README*.md")), *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [*sorted(CHECKOUT.glob("*.md")), *sorted(CHECKOUT.glob("docs/*.md"))]
 
 
 def anchors(page):
