@@ -48,7 +48,8 @@ def worth_saying(query: Query, ranking: Sequence[Ranked], fates: dict[str, str])
 
 def as_answer(situation: Situation, rows: Sequence[Passage]) -> Iterator[Line]:
     """Quote every memory, and the best passages of a few discussions, for a prompt that asks for them."""
-    passages = [row for row in rows if row.kind == PASSAGE]
+    memories = [row.text for row in rows if row.is_memory]  # Each stands in for a passage that has it word for word.
+    passages = [row for row in rows if row.kind == PASSAGE and not any(text in row.text for text in memories)]
     kept = {row for discussion in by_discussion(passages)[:_MOST_DISCUSSIONS] for row in discussion[:_MOST_QUOTED]}
     for row in rows:
         if row.kind != PASSAGE or (row in kept and _stands_alone(situation, row)):
