@@ -11,7 +11,7 @@ import pytest
 import time_machine
 from click.testing import CliRunner
 
-from memshare.cli import privacy
+from memshare.cli.commands import cli
 from tests.support import transcript
 from tests.support.machine import settle
 
@@ -48,7 +48,7 @@ def read(machine):
 
 
 def run(command):
-    assert CliRunner().invoke(command, catch_exceptions=False).exit_code == 0
+    assert CliRunner().invoke(cli, [command], catch_exceptions=False).exit_code == 0
     time.sleep(0.01)
 
 
@@ -75,13 +75,13 @@ def test_a_decision_that_was_stored_while_the_clock_was_ahead_gives_way_too(lapt
 @pytest.mark.parametrize("is_read_in_the_pause", [False, True])
 def test_a_pause_covers_what_is_written_in_it_and_no_more(laptop, off, is_read_in_the_pause):
     running = write(laptop, "Before.")
-    run(privacy.pause)
+    run("pause")
     write(laptop, "During.", running, off)
     new = write(laptop, "During.", off=off)
-    run(privacy.pause)
+    run("pause")
     if is_read_in_the_pause:
         laptop.call("ingest", paths=list(map(str, laptop.root.glob(".claude/projects/*/*.jsonl"))), wait=True)
-    run(privacy.resume)
+    run("resume")
     write(laptop, "After.", running)
     read(laptop)
     assert (laptop.said(running), laptop.said(new)) == ("Before. After.", "")
@@ -91,7 +91,7 @@ def test_a_pause_covers_what_is_written_in_it_and_no_more(laptop, off, is_read_i
 def test_a_pause_that_starts_or_ends_with_the_clock_ahead_is_no_shorter_and_does_end(laptop, wrong):
     for name in ("pause", "resume"):
         with clock_off(laptop, YEAR if name == wrong else 0):
-            run(getattr(privacy, name))
+            run(name)
         write(laptop, f"After the {name}.", "session")
     read(laptop)
     time.sleep(0.01)
@@ -102,7 +102,7 @@ def test_a_pause_that_starts_or_ends_with_the_clock_ahead_is_no_shorter_and_does
 
 def test_a_pause_leaves_history_that_is_read_during_it(laptop):
     session = write(laptop, "Long before.", off=-YEAR)
-    run(privacy.pause)
+    run("pause")
     laptop.call("ingest", paths=list(map(str, laptop.root.glob(".claude/projects/*/*.jsonl"))), wait=True)
     assert laptop.said(session) == "Long before."
 

@@ -147,7 +147,7 @@ def test_a_session_leaves_the_logged_prompts_of_those_that_recalled_it(laptop):
     session = laptop.converse("shop", "The staging database listens on port 5544.")
     assert "5544" in laptop.recall("shop", "which port does the staging database listen on?")
     laptop.forget(session, how="session")
-    assert laptop.call("list_recalls", project="", outcome="", start=0, limit=9)["total"] == 1
+    assert laptop.call("list_recalls", project="", outcome="", query="", agent="", start=0, limit=9)["total"] == 1
 
 
 def test_a_project_leaves_what_was_moved_out_and_what_another_project_says_too(laptop, desktop):

@@ -17,7 +17,7 @@ def test_the_export_agrees_with_the_original_and_keeps_torch_out_of_the_server(c
     assert json.loads(description.read_text())["agreement"] > 0.98
     project = common.project()
     common.converse(project, FACT)
-    assert common.found(project, PARAPHRASE) == [FACT]
+    assert common.found(project, PARAPHRASE) == [FACT, "start"]  # The second is the project's one commit.
     if sys.platform == "linux":
         with open(f"/proc/{common.server_pid()}/maps") as libraries:
             assert "libtorch" not in libraries.read()
@@ -39,7 +39,7 @@ def test_the_default_model_is_exported_and_does_not_fall_back_to_torch(model, tm
 def test_recall_goes_by_keyword_when_the_model_cannot_be_fetched(tmp_path):
     with Sandbox(XDG_CACHE_HOME=str(tmp_path), HF_HUB_OFFLINE="1") as box:
         done = box.run("install-hooks")
-        assert "by keyword" in done.stdout
+        assert "by keyword" in done.stderr
         assert "could not be fetched" in done.stderr  # The `model` fixture goes by these words.
         project = box.project()
         box.converse(project, FACT)

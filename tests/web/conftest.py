@@ -55,4 +55,5 @@ def page(tab, viewer):
     yield tab
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
+    tab.goto("about:blank")  # What this page still loads is not the next test's.
     assert complaints == []

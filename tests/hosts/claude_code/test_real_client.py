@@ -66,7 +66,7 @@ def test_a_failed_command_gets_its_fix_and_a_subagent_the_rules(box, api, ask):
 
     api.replies = [fails, [text("I see.")]]
     ask(shop, "Once more.", "--allowedTools", "Bash")
-    assert "`sh ./check.sh` worked instead" in api.last_sent()
+    assert "`sh ./check.sh` (at the project's top) worked instead" in api.last_sent()
 
     api.requests.clear()
     api.replies = [[tool("Agent", description="Look", prompt="Look around.", subagent_type="general-purpose")]]
