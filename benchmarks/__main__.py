@@ -4,13 +4,13 @@ import sys
 
 from benchmarks import (
     baselines,
-    briefing,
     commits,
     distilling,
     dreaming,
     extraction,
     fit,
     hints,
+    interfaces,
     large_store,
     limits,
     locomo,
@@ -31,6 +31,12 @@ def under_load() -> None:
     load.check_levels(result)
 
 
+def with_troubled_models() -> None:
+    for name, reply in load.TROUBLED_MODELS.items():
+        print(name, result := load.run(seconds=90, corpora=speed.CORPORA[:1], model_reply=reply), flush=True)
+        load.check_in_time(result)
+
+
 PARTS = {
     "real-prompts": real_prompts.run,
     "real-prompts-with-model": real_prompts.run_with_model,
@@ -40,6 +46,7 @@ PARTS = {
     "other-model": lambda: quality.run(OTHER_MODEL, ("git-sync",)),
     "locomo": locomo.run,
     "fit": fit.run,
+    "interfaces": interfaces.run,
     "speed": speed.run,
     "scale": speed.run_at_scale,
     "large-store": large_store.run,
@@ -49,7 +56,6 @@ PARTS = {
     "distilling": distilling.run,
     "two-agents": two_agents.run,
     "hints": hints.run,
-    "briefing": briefing.run,
     "commit-scale": commits.run_at_scale,
     "commits": commits.run,
     "dreaming": dreaming.simulate,
@@ -58,6 +64,7 @@ PARTS = {
     "crashes": lambda: print(crashes.run(kills=100)),
     "full-disk": lambda: print(full_disk.run()),
     "load": under_load,
+    "troubled-model": with_troubled_models,
     "writers": lambda: print(writers.run(250)),
     "limits": limits.run,
     "baselines": baselines.run,

@@ -19,6 +19,7 @@ from pathlib import Path
 import time_machine
 
 from benchmarks import filling, speed
+from memshare.home import Home
 from memshare.recall import briefing, render
 from memshare.settings import Settings
 from memshare.store import matches
@@ -134,7 +135,7 @@ def run_at_scale(sizes: tuple[int, ...] = (1000, 10_000)) -> None:
             box.run("install-hooks", "--no-backfill")
             project, *_ = map(box.load_corpus, speed.CORPORA)
             box.run("ingest")
-            filling.add_memories(box, project, size)
+            filling.add_memories(box, project, size, filling.sentences(Home(box.data), 50, 250))
             speed.time_recall(f"with {size} memories", box, project)
             started = time.perf_counter()
             changes = len(box.report("dream", "--force")["changes"])

@@ -18,11 +18,11 @@ def sentences(home: Home, shortest: int, longest: int) -> list[str]:
     return sorted({s.strip() for text in texts for s in re.split(r"(?<=\.)\s|\n", text) if shortest < len(s) < longest})
 
 
-def add_memories(box: Sandbox, project: Path, size: int) -> None:
-    """One in twenty is there twice."""
+def add_memories(box: Sandbox, project: Path, size: int, texts: list[str]) -> None:
+    """Add so many of the texts as memories. One in twenty is there twice."""
     box.run("server", "stop")
     generator, memories = random.Random(1), Memories(Database(Home(box.data)))
-    chosen = generator.sample(sentences(Home(box.data), 50, 250), size - size // 20)
+    chosen = generator.sample(texts, size - size // 20)
     with memories.database.transaction():
         for number, text in enumerate([*chosen, *chosen[: size // 20]]):
             id, said = make_id("m", str(number)), time.time() - generator.random() * 100 * 86400

@@ -6,16 +6,13 @@ import shlex
 import statistics
 import sys
 import time
-import timeit
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 
 from benchmarks import cases, filling
 from memshare.home import Home
 from memshare.index.catalog import Catalog
 from tests.support.sandbox import Sandbox, eventually
-from tests.support.viewer import Viewer
 
 CORPORA = ("git-sync", "cli", "evaluator")
 EMPTY = f"{shlex.quote(sys.executable)} -I -S -c pass"
@@ -87,9 +84,6 @@ def run_at_scale(passages: int = 100_000) -> None:
         assert box.recall(project, prompts()[0])
         print(f"cold start to first block: {time.perf_counter() - started:.1f} s")
         time_after_restart(box, project)
-        filling.add_memories(box, project, 2000)
-        box.run("dream", "--force")
-        time_pages(box, project)
 
 
 def time_after_restart(box: Sandbox, project: Path) -> None:
@@ -97,21 +91,6 @@ def time_after_restart(box: Sandbox, project: Path) -> None:
     box.settle()
     time_recall("after a restart", box, project)
     print(f"server after a restart: {resident_megabytes(box)} MB resident")
-
-
-def time_pages(box: Sandbox, project: Path) -> None:
-    memory, found = box.report("list", cwd=project)[0], box.report("search", "the relay", "--limit", 50, cwd=project)
-    passage = next(each for each in found if each["kind"] == "passage")
-    paths = ["/", f"/item/{memory['id']}", f"/item/{passage['id']}", "/recalls", "/sessions"]
-    paths += [f"/sessions/{passage['session']}", "/dreams", "/dreams/candidates", "/health"]
-    with Viewer(box) as viewer:
-        requests = {path[:18]: partial(viewer.request, path) for path in paths}
-        requests["search"] = partial(viewer.request, "/", query="relay pack size")
-        requests["try a prompt"] = partial(viewer.follow, "/recalls/try", {"text": prompts()[0], "project": project})
-        for name, request in requests.items():
-            assert request().status == 200
-            seconds = timeit.repeat(request, number=1, repeat=9)
-            print(f"viewer, {name}: median {statistics.median(seconds) * 1000:.0f} ms, worst {max(seconds) * 1000:.0f}")
 
 
 def run_many_captures(captures: int = 2000) -> None:

@@ -34,7 +34,7 @@ class _Drill(Tally):
         return ingesting.reindex, {}
 
     def distillation(self):
-        for _ in range(4):  # An even number, so that the capture stage alternates between the agents.
+        for _ in range(4):  # One for each agent, so that the capture stage moves on to the next agent each time.
             self.remembered.add(self.say("From now on, always run {} before you commit.", "Noted, {}.")[0])
         return distilling.distill, {"history": False, "dry_run": False, "from_shell": {}}
 

@@ -1,4 +1,4 @@
-"""Eight sessions of Claude Code and Codex at once, each with a turn every second or two. Needs Linux."""
+"""Eight sessions of four agents at once, each with a turn every second or two. Needs Linux."""
 
 import random
 import re
@@ -12,15 +12,27 @@ from memshare.hook.hook_client import WARM_SECONDS
 from memshare.store.database import Database
 from tests.drills import agents
 from tests.drills.tally import Tally
+from tests.support import answers, mock_api
 from tests.support.sandbox import Sandbox
 
 _SESSIONS, _TURNS_PER_SESSION, _SAMPLES = 8, 15, 10
 _TOPICS = "bootstrap relay packfile credentials checkpoint rewind timeout protocol branches tags batching hooks".split()
 
 
-def run(seconds, corpora=()):
-    with Sandbox() as box:
+TROUBLED_MODELS = {
+    "slow": lambda request: time.sleep(8) or answers.picks("relay")(request),
+    "hanging": mock_api.ENDLESS,
+    "failing": mock_api.error(500, "api_error", "Internal server error"),
+}
+
+
+def run(seconds, corpora=(), model_reply=None):
+    """With `model_reply`, a language model that gives this reply chooses what to recall."""
+    with mock_api.MockApi() as api, Sandbox() as box:
         agents.connect(box)
+        if model_reply:
+            api.usual = model_reply
+            box.env |= {"MEMSHARE_LLM": "openai", "MEMSHARE_LLM_URL": f"{api.url}/v1"}
         project = [*map(box.load_corpus, corpora), box.project()][0]
         box.run("ingest")
         tally, pid, end = Tally(box, project), box.server_pid(), time.monotonic() + seconds
@@ -34,19 +46,25 @@ def run(seconds, corpora=()):
         tally.check_turns()
         assert box.server_pid() == pid
         assert Database(Home(box.data)).value("SELECT count(*) FROM recalls") == len(times)
+        assert bool(api.requests) == bool(model_reply)
         assert "ERROR" not in (box.data / "logs" / "server.log").read_text()
     median, slow = statistics.median(times), statistics.quantiles(times, n=100)[-1]
     milliseconds = {"median": round(median * 1000), "p99": round(slow * 1000), "worst": round(max(times) * 1000)}
     return {
         "prompts": len(times),
+        "calls": len(api.requests),
         "ms": milliseconds,
         **{name: [each[name] for each in samples] for name in samples[0]},
     }
 
 
+def check_in_time(result):
+    assert result["ms"]["worst"] < 1000 * WARM_SECONDS
+
+
 def check_levels(result):
     """For the long run: no hook was late, and the second half needed hardly more of anything than the first."""
-    assert result["ms"]["worst"] < 1000 * WARM_SECONDS
+    check_in_time(result)
     for name, samples in result.items():
         if isinstance(samples, list):
             first, second = samples[: _SAMPLES // 2], samples[_SAMPLES // 2 :]
@@ -60,6 +78,7 @@ def _converse(tally, generator, end):
         (session := tally.new_session()).hook("SessionStart", source="startup")
         for turn in range(_TURNS_PER_SESSION):
             prompt = "why does the {} fail with {} and {}?".format(*generator.sample(_TOPICS, 3))
+            session.await_choice(prompt)
             started = time.monotonic()
             session.hook("UserPromptSubmit", prompt=prompt)
             times.append(time.monotonic() - started)

@@ -7,7 +7,7 @@ from collections import Counter
 from memshare.capture import session_files
 from memshare.home import Home
 from memshare.index.catalog import Catalog
-from tests.drills.agents import ClaudeCodeSession, CodexSession
+from tests.drills import agents
 
 _WORD = re.compile(r"\bq[a-j]+q\b")
 
@@ -17,7 +17,7 @@ class Tally:
         self.box, self.project = box, project
         self.said, self.remembered = set(), set()
         self._numbers = itertools.count()
-        self._agents = itertools.cycle([ClaudeCodeSession, CodexSession])
+        self._agents = itertools.cycle(agents.SESSIONS)
 
     def new_session(self):
         """Start a session, in each agent by turns."""

@@ -20,8 +20,8 @@ def test_a_full_disk_is_named_and_loses_nothing():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_eight_sessions_at_once_are_all_answered_and_stored(model):
-    assert load.run(seconds=6)["prompts"] >= 8
+def test_eight_sessions_at_once_are_all_answered_and_stored_while_the_model_hangs(model):
+    assert load.run(seconds=6, model_reply=load.TROUBLED_MODELS["hanging"])["prompts"] >= 8
 
 
 def test_eight_writers_lose_nothing_and_do_not_bloat_the_index():
