@@ -124,7 +124,7 @@ def _commands(store: Store) -> Iterator[Call]:
 
 
 def _jobs(store: Store) -> Iterator[Call]:
-    """Yield the commands that go through much of the store. `speed` times the work of `reindex`, which takes minutes."""
+    """Yield the commands that go through much of the store. Part `speed` times the work of `reindex`."""
     box, (memory, _) = store.box, _ids(store)
     yield Call("ingest one more turn", lambda: store.add_turn(store.long_session, 1) or _command(store, "ingest")())
     for line in ("distill", "dream --force", "install-hooks"):

@@ -53,6 +53,16 @@ def test_no_prompt_waits_for_the_model_and_a_tool_hook_can_deliver_its_choice(de
     assert dev.hook("tool", "shop", "today") == ""
 
 
+def test_while_many_choices_hang_a_prompt_gets_what_it_would_with_no_model(dev, api):
+    may_answer, prompt = threading.Event(), "make the SFTP host take the nightly export uploads after 02:00"
+    api.usual = lambda request: may_answer.wait(30) and answers.picks("throttles")(request)
+    at_once = [THROTTLING in dev.recall("shop", prompt, f"session-{number}") for number in range(9)]
+    may_answer.set()
+    assert at_once == [False] * 8 + [True]
+    assert all(is_waiting(dev, f"session-{number}") for number in range(8))
+    assert (dev.recall("shop", prompt, "later"), is_waiting(dev, "later")) == ("", True)
+
+
 def test_a_choice_that_no_tool_call_collected_comes_with_the_next_prompt(dev):
     dev.recall("shop", PROMPT, "today")
     assert is_waiting(dev)

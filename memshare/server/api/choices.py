@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from memshare.recall.situation import Situation
 
 _SESSIONS_KEPT = 64
+# Each has a hook waiting for it, which takes one of the server's threads. More would hold up prompts if a model hangs.
+_MOST_AT_ONCE = 8
 _SAME_SUBJECT = 0.5
 _LOGIN_CHECK_SECONDS = 600
 _PROMPT_SECONDS = 6  # The hook that collects a choice starts with the prompt's own, and may get here first.
@@ -52,7 +54,8 @@ class Choices:
         self._home = str(home)
         self._sessions: OrderedDict[str, _Session] = OrderedDict()
         self._changed = threading.Condition()
-        self._threads = ThreadPoolExecutor(4)
+        self._threads = ThreadPoolExecutor(_MOST_AT_ONCE)
+        self._under_way: set[Future[list[Line]]] = set()
         self._logins: dict[Destination, tuple[bool, float]] = {}  # Whether each was usable, and when that was seen.
 
     def destination(self, situation: "Situation") -> Destination | None:
@@ -65,6 +68,7 @@ class Choices:
         is_capped = spend.today(database, spend.CHOOSING).calls >= destination.settings.daily_choices
         is_off = (
             is_capped
+            or len(self._under_way) >= _MOST_AT_ONCE
             or spend.back_off(database, destination, spend.CHOOSING)
             or self._known_login(destination) is False
         )
@@ -80,6 +84,8 @@ class Choices:
                 is_stale = situation.policy.watch()
                 lines = self._threads.submit(self._choose, situation, searched, destination, session, is_stale)
                 session.choice = Choice(asked, lines, is_stale)
+                self._under_way.add(lines)
+                lines.add_done_callback(self._under_way.discard)
                 lines.add_done_callback(lambda done: self._announce(asked.session, done))
             if len(self._sessions) > _SESSIONS_KEPT:
                 self._sessions.popitem(last=False)
