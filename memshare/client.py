@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from memshare.errors import MemshareError
-from memshare.hook import launch, layout, sockets, transport
+from memshare.hook import launch, layout, transport
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -71,10 +71,10 @@ class Client(NamedTuple):
                 continue
         raise ConnectionError
 
-    def _exchange(self, connection: sockets.Socket, request: bytes, seconds: float | None) -> object:
+    def _exchange(self, connection: transport.Socket, request: bytes, seconds: float | None) -> object:
         try:
             connection.settimeout(seconds or _ANSWER_SECONDS)
-            sockets.send(connection, request)
+            transport.send(connection, request)
             if connection.recv(1) != transport.OK:
                 raise _Declined
             connection.settimeout(seconds)
@@ -94,7 +94,7 @@ def _request(function: Callable[..., object], caller: dict[str, str], *arguments
     return transport.encode(function.__name__, caller, payload)
 
 
-def _lines(connection: sockets.Socket) -> Iterator[bytearray]:
+def _lines(connection: transport.Socket) -> Iterator[bytearray]:
     unfinished = bytearray()
     while received := connection.recv(1 << 16):
         unfinished += received

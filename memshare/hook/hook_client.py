@@ -9,7 +9,7 @@ import select
 import sys
 import time
 
-from memshare.hook import layout, sockets, transport, variables
+from memshare.hook import layout, transport, variables
 
 TYPE_CHECKING = False  # `typing` is slow to import.
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _wake_server(home: str, call: Call, caller: dict[str, str], environment: dic
         os.close(os.open(os.path.join(home, layout.SESSION_ENDED), os.O_WRONLY | os.O_CREAT, 0o600))
     if connection := transport.connect(home, WARM_SECONDS):
         ended = call.session.encode(errors="replace") if call.kind == "end" else b""
-        sockets.send(connection, transport.encode(transport.WAKE, caller, ended))
+        transport.send(connection, transport.encode(transport.WAKE, caller, ended))
     else:
         from memshare.hook import launch
 
@@ -132,8 +132,8 @@ def _is_news(home: str, message: str) -> bool:
         return mark not in told and bool(told.write(mark))
 
 
-def _exchange(connection: sockets.Socket, request: bytes, seconds: float) -> bytes:
-    sockets.send(connection, request)
+def _exchange(connection: transport.Socket, request: bytes, seconds: float) -> bytes:
+    transport.send(connection, request)
     reply = b""
     while True:
         deadline = _STARTED + max(seconds, COLD_SECONDS if reply.startswith(transport.STARTING) else 0)

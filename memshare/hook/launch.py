@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from memshare.hook import layout, sockets, transport, variables
+from memshare.hook import layout, transport, variables
 
 SERVER_MODULE = "memshare.server"
 START_SECONDS = 60
@@ -95,7 +95,7 @@ def is_locked(home: str, name: str) -> bool:
     return lock is None
 
 
-def start_and_connect(home: str, environment: dict[str, str], deadline: float) -> sockets.Socket:
+def start_and_connect(home: str, environment: dict[str, str], deadline: float) -> transport.Socket:
     has_started, began = False, time.monotonic()
     while (left := deadline - time.monotonic()) > 0:
         has_failed = has_started and not is_locked(home, layout.START_LOCK)

@@ -6,11 +6,13 @@ A request is NUL-separated NAME=value fields, an empty field, and a payload. The
 request, and the others are the caller's variables. The reply is one status byte and a body.
 """
 
+import _socket  # The `socket` module wraps this one, and costs as much to import as the interpreter does to start.
 import os
 import time
 
-from memshare.hook import layout, sockets
+from memshare.hook import layout
 
+Socket = _socket.socket
 LARGEST_PAYLOAD = 32 << 20
 OK = b"+"
 RESTART = b"!"  # The server's code or settings are out of date, and it has stopped listening.
@@ -19,6 +21,7 @@ WAKE = "nudge"  # The request to look at the inbox. Its payload is the session, 
 PEEK = "peek"  # This field marks a request that must not stop the server, keep it alive, or wait for its model.
 # `doctor` sends a prompt from this session. The server runs a recall, keeps no trace, and answers with the name.
 PROBE_SESSION = "memshare-doctor"
+_LONGEST_SOCKET_PATH = 100
 
 
 class Request:
@@ -47,5 +50,40 @@ def code_stamp() -> str:
     return f"{status.st_ino}:{status.st_mtime_ns}"
 
 
-def connect(home: str, timeout: float) -> sockets.Socket | None:
-    return sockets.connect(home, layout.SOCKET, timeout)
+def connect(home: str, timeout: float) -> Socket | None:
+    """Return a connection to the server, or None if none is listening."""
+    connection, path = Socket(_socket.AF_UNIX, _socket.SOCK_STREAM), os.path.join(home, layout.SOCKET)
+    connection.settimeout(timeout)
+    try:
+        if len(os.fsencode(path)) < _LONGEST_SOCKET_PATH:
+            connection.connect(path)
+        else:
+            _connect_from_inside(connection, home)
+    except (FileNotFoundError, ConnectionRefusedError):
+        connection.close()
+        return None
+    return connection
+
+
+def send(connection: Socket, request: bytes) -> None:
+    """Send a whole request, and close this end for writing."""
+    connection.sendall(request)
+    connection.shutdown(_socket.SHUT_WR)
+
+
+def listen() -> int:
+    """Listen in the working directory, and return the descriptor. The umask decides who may connect."""
+    listener = Socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    listener.bind(layout.SOCKET)
+    listener.listen(128)
+    return listener.detach()
+
+
+def _connect_from_inside(connection: Socket, home: str) -> None:
+    previous = os.open(".", os.O_RDONLY)
+    try:
+        os.chdir(home)
+        connection.connect(layout.SOCKET)
+    finally:
+        os.fchdir(previous)
+        os.close(previous)

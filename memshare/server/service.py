@@ -17,7 +17,7 @@ import orjson
 
 from memshare.client import OPERATIONS
 from memshare.errors import MemshareError
-from memshare.hook import layout, sockets, transport
+from memshare.hook import layout, transport
 from memshare.hook.transport import Request
 from memshare.hosts.registry import HOSTS
 from memshare.privacy import session_variables
@@ -75,7 +75,7 @@ class Service:
     def listen(self) -> None:
         """Start accepting requests. The working directory is the data folder; the umask keeps the socket private."""
         Path(layout.SOCKET).unlink(missing_ok=True)
-        listener = socket.socket(fileno=sockets.listen(layout.SOCKET))
+        listener = socket.socket(fileno=transport.listen())
         threading.Thread(target=self._accept, args=[listener], daemon=True).start()
 
     def run_until_stopped(self) -> None:

@@ -9,7 +9,7 @@ from memshare import files
 from memshare.client import operation
 from memshare.errors import MemshareError
 from memshare.home import Home
-from memshare.hook import launch, layout, sockets, transport
+from memshare.hook import launch, layout, transport
 from memshare.system import processes, waiting
 
 if TYPE_CHECKING:  # `server stop` needs nothing of the rest.
@@ -79,7 +79,7 @@ def _ask_to_exit(root: str) -> bool:
     with suppress(OSError):
         if connection := transport.connect(root, 1):
             with closing(connection):
-                sockets.send(connection, transport.encode(ping.__name__, {"stamp": ""}, b""))
+                transport.send(connection, transport.encode(ping.__name__, {"stamp": ""}, b""))
             return True
     return False
 
