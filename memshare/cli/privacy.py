@@ -34,7 +34,7 @@ def _keep_session_out(home: Home) -> None:
     from memshare.server.api import keeping_out  # The other commands here need no server.
 
     if not (session := hook.caller(dict(os.environ))["session"]):
-        raise MemshareError(f"No agent's session runs this command. Type `{OFF_PROMPT}` as a prompt in the session.")
+        raise MemshareError(f"Nothing shows which session runs this command. Type `{OFF_PROMPT}` as a prompt in it.")
     variables.disable(str(home.root), session)  # This holds even if the server does not start.
     remote.call(keeping_out.keep_session_out, session)
     say(keeping_out.SWITCHED_OFF)

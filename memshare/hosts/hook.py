@@ -17,13 +17,15 @@ if TYPE_CHECKING:
     class HostHook(Protocol):
         """What a host's `hook.py` defines."""
 
+        SHELL_VARIABLES: tuple[str, ...]  # The host sets at least one of these for each command that it runs.
+
         def accept(self, name: str, payload: bytes, environment: dict[str, str]) -> Call | None:
             """Return the call, if it provably comes from this host. `name` is the hook's, without the prefix."""
 
         def notice(self, message: str) -> bytes:
             """Return the reply that shows the user a message, or nothing if the host has no such reply."""
 
-        def whereabouts(self, environment: dict[str, str]) -> dict[str, str]:
+        def caller_in(self, environment: dict[str, str]) -> dict[str, str]:
             """Return the `session` and `folder` of a process that the host has started, as far as they are known."""
 
 
@@ -45,11 +47,32 @@ def run(name: str) -> None:
 def caller(environment: dict[str, str], host: str = "") -> dict[str, str]:
     """Return the fields of a request that say who asks: the agent, its session and the variables that matter.
 
-    A command names no host, and may be run by any agent. One agent's variables are inherited by another that it starts.
+    A hook or an MCP server names its host. A command names none, and may be run by any agent or by the user.
     """
-    places = [_hook_of(each).whereabouts(environment) for each in ([host] if host else NAMES)]
-    place = next((each for each in places if each.get("session")), places[0])
-    return {"host": host, "session": "", "folder": "", **place, **variables.of(environment, place.get("folder", ""))}
+    runner = host or _running_agent(environment)
+    known = _hook_of(runner).caller_in(environment) if runner else {}
+    return {"host": host, "session": "", "folder": "", **known, **variables.of(environment, known.get("folder", ""))}
+
+
+def _running_agent(environment: dict[str, str]) -> str:
+    """Return the host whose shell runs this process, or "" if there is none or it cannot be told.
+
+    An agent that another has started passes on the variables of both. The inner one's were set last, so on the way up
+    through the parent processes they are the first to change.
+    """
+
+    def values(host: str, among: dict[str, str]) -> list[str]:
+        return [among.get(name, "") for name in _hook_of(host).SHELL_VARIABLES]
+
+    hosts = [host for host in NAMES if any(values(host, environment))]
+    if len(hosts) > 1:
+        from memshare.system import processes
+
+        for inherited in processes.environments_of_parents():
+            if changed := [host for host in hosts if values(host, inherited) != values(host, environment)]:
+                hosts = changed
+                break
+    return hosts[0] if len(hosts) == 1 else ""
 
 
 def module_name(host: str, module: str) -> str:

@@ -6,6 +6,7 @@ import resource
 import signal
 import sys
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
@@ -21,6 +22,17 @@ def runs_with_file(pid: int, argument: str, path: str) -> bool:
             process = psutil.Process(pid)
             return argument in process.cmdline() and os.path.realpath(path) in (f.path for f in process.open_files())
     return False
+
+
+def environments_of_parents() -> Iterator[dict[str, str]]:
+    """Yield the variables that each process above this one was started with, nearest first, if they can be read."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for parent in psutil.Process().parents():
+            with suppress(psutil.Error, OSError):
+                if environment := parent.environ():
+                    yield environment
 
 
 def lower_thread_priority() -> None:

@@ -95,3 +95,46 @@ def test_the_prompt_of_a_session_that_saves_nothing_is_not_logged(installed):
     installed.recall(project, "Summarise the tapir letter.")
     installed.settle()
     assert (installed.files_holding("okapi"), bool(installed.files_holding("tapir"))) == ([], True)
+
+
+def in_shells(shells, *command):
+    """Wrap a command in one shell for each of these lists of variables, outermost first, as agents start each other."""
+    for assignments in reversed(["", *shells]):
+        # Without `exit`, a shell would replace itself with its last command.
+        command = ("env", *assignments.split(), "sh", "-c", '"$@"; exit', "sh", *command)
+    return command
+
+
+@pytest.mark.parametrize(
+    ("shells", "session"),
+    [
+        ([], ""),
+        (["COPILOT_AGENT_SESSION_ID=only"], "only"),
+        (["CLAUDE_CODE_SESSION_ID=outer", "CODEX_THREAD_ID=inner"], "inner"),
+        (["CODEX_THREAD_ID=outer", "CLAUDE_CODE_SESSION_ID=inner"], "inner"),
+        (["CLAUDE_CODE_SESSION_ID=outer", "OPENCODE_SESSION_ID=inner OPENCODE_TERMINAL=1", "A=1"], "inner"),
+        (["CLAUDE_CODE_SESSION_ID=outer", "COPILOT_AGENT_SESSION_ID=middle", "CLAUDE_CODE_SESSION_ID=inner"], "inner"),
+        (["CLAUDE_CODE_SESSION_ID=outer", "OPENCODE_TERMINAL=1"], ""),
+        (["CLAUDE_CODE_SESSION_ID=outer", "OPENCLAW_SHELL=exec"], ""),
+        (["CODEX_THREAD_ID=outer", "CLAUDECODE=1"], ""),
+        (["CLAUDE_CODE_SESSION_ID=one CODEX_THREAD_ID=other"], ""),
+    ],
+)
+def test_a_command_acts_on_the_innermost_agents_session_or_on_none(shells, session, tmp_path):
+    program = "import os; from memshare.hosts import hook; print(hook.caller(dict(os.environ))['session'])"
+    environment = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)}
+    printed = subprocess.check_output(in_shells(shells, sys.executable, "-c", program), env=environment, text=True)
+    assert printed.strip() == session
+
+
+def test_an_inner_agent_that_switches_its_session_off_erases_nothing_of_the_outer(installed):
+    project = installed.project()
+    outer, inner = (installed.converse(project, f"The {name} budget is open.") for name in ("tapir", "okapi"))
+
+    def pause(variable):
+        command = in_shells([f"CLAUDE_CODE_SESSION_ID={outer}", variable], installed.executable, "pause", "--session")
+        return subprocess.run(command, env=installed.env, capture_output=True, text=True)
+
+    assert "Nothing shows which session" in pause("OPENCLAW_SHELL=exec").stderr
+    assert pause(f"CODEX_THREAD_ID={inner}").returncode == 0
+    assert (installed.files_holding("okapi"), installed.found(project, "tapir")) == ([], ["The tapir budget is open."])

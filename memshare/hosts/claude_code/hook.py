@@ -4,6 +4,7 @@ import os
 
 from memshare.hook.hook_client import Call, field, system_message
 
+SHELL_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CLAUDECODE", "CLAUDE_PROJECT_DIR")  # Old releases lack the first.
 _KINDS = {
     "session-start": "start",
     "prompt": "prompt",
@@ -35,7 +36,7 @@ def accept(name: str, payload: bytes, environment: dict[str, str]) -> Call | Non
     return Call(_KINDS[name], session, transcript, fields)
 
 
-def whereabouts(environment: dict[str, str]) -> dict[str, str]:
+def caller_in(environment: dict[str, str]) -> dict[str, str]:
     session, folder = environment.get("CLAUDE_CODE_SESSION_ID", ""), environment.get("CLAUDE_PROJECT_DIR", "")
     return {"session": session, "folder": folder, "process": str(os.getppid())}
 

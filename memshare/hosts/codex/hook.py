@@ -4,6 +4,7 @@ import os
 
 from memshare.hook.hook_client import Call, field, system_message
 
+SHELL_VARIABLES = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
 _KINDS = {
     "session-start": "start",
     "prompt": "prompt",
@@ -29,7 +30,7 @@ def accept(name: str, payload: bytes, environment: dict[str, str]) -> Call | Non
     return Call(kind, field(payload, "session_id"), rollout)
 
 
-def whereabouts(environment: dict[str, str]) -> dict[str, str]:
+def caller_in(environment: dict[str, str]) -> dict[str, str]:
     return {"session": environment.get("CODEX_SESSION_ID") or environment.get("CODEX_THREAD_ID", "")}
 
 

@@ -6,6 +6,7 @@ import os
 from memshare.hook.hook_client import Call, field
 
 SESSIONS, TRANSCRIPT = "session-state", "events.jsonl"  # A transcript is SESSIONS/ID/TRANSCRIPT in Copilot's folder.
+SHELL_VARIABLES = ("COPILOT_AGENT_SESSION_ID",)
 _KINDS = {
     "session-start": "start",
     "prompt": "prompt",
@@ -38,7 +39,7 @@ def notice(message: str) -> bytes:
     return b'{"type":"progress","message":%s}\n' % _json.encode_basestring_ascii(message).encode()
 
 
-def whereabouts(environment: dict[str, str]) -> dict[str, str]:
+def caller_in(environment: dict[str, str]) -> dict[str, str]:
     return {"session": environment.get("COPILOT_AGENT_SESSION_ID", "")}
 
 

@@ -2,6 +2,8 @@
 
 from memshare.hook.hook_client import Call, field
 
+SHELL_VARIABLES = ("OPENCLAW_SHELL",)  # No variable names the session.
+
 
 def accept(name: str, payload: bytes, environment: dict[str, str]) -> Call | None:
     """Accept every call. Only our own plugin knows the command, so no other agent can come upon it."""
@@ -12,5 +14,5 @@ def notice(message: str) -> bytes:
     return b""
 
 
-def whereabouts(environment: dict[str, str]) -> dict[str, str]:
+def caller_in(environment: dict[str, str]) -> dict[str, str]:
     return {}

@@ -4,6 +4,7 @@ import os
 
 from memshare.hook.hook_client import Call, field, system_message
 
+SHELL_VARIABLES = ("OPENCODE_SESSION_ID", "OPENCODE_TERMINAL")  # A command typed after `!` has only the second.
 SUFFIX = ".opencode"  # A session's transcript goes by the made-up path DATABASE/SESSION.opencode.
 
 notice = system_message
@@ -16,7 +17,7 @@ def accept(name: str, payload: bytes, environment: dict[str, str]) -> Call | Non
     return Call(field(payload, "kind"), session, path, {"transcript": path})
 
 
-def whereabouts(environment: dict[str, str]) -> dict[str, str]:
+def caller_in(environment: dict[str, str]) -> dict[str, str]:
     """A subagent has a session of its own, but what it does counts for the one that the user sees."""
     if not (session := environment.get("OPENCODE_SESSION_ID")):  # The plugin does not give this to a hook.
         return {}
