@@ -35,9 +35,9 @@ def search(
     if not (text := " ".join(query)).strip():
         raise click.UsageError("Give something to search for.")
     if explain:
-        if all_projects or any(period.values()):
-            raise click.UsageError("--explain takes a prompt, which has no --all-projects, --since or --until.")
-        _say_explained(remote.call(remote.explain, text, os.getcwd(), limit), as_json)
+        if any(period.values()):
+            raise click.UsageError("--explain takes a prompt, which has no --since or --until.")
+        _say_explained(remote.call(remote.explain, text, os.getcwd(), limit, all_projects), all_projects, as_json)
         return
     results = remote.call(remote.search, text, os.getcwd(), all_projects, limit, **period)
     wider = "" if all_projects else " --all-projects searches beyond this project."
@@ -52,12 +52,12 @@ def search(
         say_items(results, all_projects, remarks=["a weak match" if each["is_weak"] else "" for each in results])
 
 
-def _say_explained(explained: Explained, as_json: bool) -> None:
+def _say_explained(explained: Explained, all_projects: bool, as_json: bool) -> None:
     results = explained["results"]
     if as_json:
         say_json(results)
         return
-    say(f"As a prompt: {explained['why']}")
+    say(f"As a prompt{', if all projects were linked' if all_projects else ''}: {explained['why']}")
     say(f"\nThe agent would get:\n\n{explained['block']}" if explained["block"] else "The agent would get nothing.")
     if results:
         say("\nThe best matches:\n")

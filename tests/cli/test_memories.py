@@ -119,3 +119,13 @@ def test_explain_gives_the_block_and_plain_reasons(common):
     assert common.recall(project, prompt) in said
     assert ("Something said earlier" in said, "↳ given" in said) == (True, True)
     assert not re.search(r"bias|wordiness|gate|\d\.\d\d", said)
+
+
+def test_explain_looks_in_other_projects_only_if_asked_to(installed):
+    box, shop, blog = installed, installed.project("shop"), installed.project("blog")
+    box.remember(shop, fact := "The staging database listens on port 5544.")
+    command = "search", "--explain", "which port does the staging database listen on?"
+    [found] = box.report(*command, "--all-projects", cwd=blog)
+    assert (found["text"], found["project"], found["injected"]) == (fact, str(shop), True)
+    assert "if all projects were linked" in box.run(*command, "--all-projects", cwd=blog).stdout
+    assert (box.report(*command, cwd=blog), box.recall(blog, command[2])) == ([], "")

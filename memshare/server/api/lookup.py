@@ -73,8 +73,7 @@ def search(
     until: str | None = None,
 ) -> list[Found]:
     here = context.project(folder)
-    view = dict.fromkeys(context.all_projects(), math.inf) if all_projects else context.policy.in_view(here)
-    view = {id: view[id] for id in context.readable(here, list(view))}
+    view = _searched(context, here, all_projects)
     context.read_commits(here)
     situation, period = context.situation(here, context.policy.session if context.host else ""), None
     if since or until:
@@ -86,14 +85,14 @@ def search(
 
 
 @operation
-def explain(context: Context, prompt: str, folder: str, limit: int) -> Explained:
+def explain(context: Context, prompt: str, folder: str, limit: int, all_projects: bool = False) -> Explained:
     """Return what a prompt would get and why, and what became of each of its best matches."""
     here = context.project(folder)
     context.read_commits(here)
-    situation = context.situation(here)
+    situation, view = context.situation(here), _searched(context, here, all_projects)
     with context.state.foreground.answering():
-        recall = simulate_recall(context, prompt, here)
-        ranking = recall.ranking[:limit] or explicit(situation, prompt, context.policy.in_view(here), limit)
+        recall = simulate_recall(context, prompt, here, view)
+        ranking = recall.ranking[:limit] or explicit(situation, prompt, view, limit)
     verdict, block = recall.verdict, recall.block
     gate = {"outcome": recall.outcome, "score": verdict and verdict.score, "signals": verdict and verdict.signals}
     gate |= {"block": block.text, "why": recall.explanation}
@@ -104,11 +103,17 @@ def explain(context: Context, prompt: str, folder: str, limit: int) -> Explained
     return {"why": recall.explanation, "block": block.text, "outcome": recall.outcome, "results": results}
 
 
-def simulate_recall(context: Context, prompt: str, project: Project) -> Recall:
-    """Return what the first prompt of a new session would get at once with no language model, and leave no trace."""
+def simulate_recall(context: Context, prompt: str, project: Project, view: dict[str, float] | None = None) -> Recall:
+    """Return what the first prompt of a new session would get at once with no language model, and leave no trace.
+
+    `view` takes the place of the projects that it would recall from.
+    """
     if refusal := context.policy.refusal(project):
         return Recall(refusal.rstrip("."))
-    return for_prompt(context.situation(project), registry.of_project(project.id).searched_text(prompt))
+    situation = context.situation(project)
+    if view:
+        situation.view = view
+    return for_prompt(situation, registry.of_project(project.id).searched_text(prompt))
 
 
 @operation
@@ -180,6 +185,12 @@ def list_memories(
     memories.sort(key=lambda memory: (SCOPES.index(memory.scope), memory.time))
     hidden_by = {id: state.catalog.short_id(overrider.id) for id, overrider in overriders.items()}
     return [{**views.of_memory(state, memory), "overridden_by": hidden_by.get(memory.id)} for memory in memories]
+
+
+def _searched(context: Context, here: Project, all_projects: bool) -> dict[str, float]:
+    """Return the projects that a search covers, each with the time until which it does."""
+    view = context.policy.in_view(here) | dict.fromkeys(context.all_projects() if all_projects else (), math.inf)
+    return {id: view[id] for id in context.readable(here, list(view))}
 
 
 def _show_memory(state: Storage, id: str, uses_commands: bool) -> Shown:
