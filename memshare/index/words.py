@@ -1,7 +1,7 @@
 """Find text by the words that a user types into a filter. Unlike a search, this needs every word, and ranks nothing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from memshare.index.catalog import PASSAGE, Catalog, Passage
 from memshare.store.sqlite import LIST, as_list
@@ -18,10 +18,13 @@ def are_in(text: str, words: Sequence[str]) -> bool:
     return not words or all(map(_folded(text).__contains__, words))
 
 
-def sessions_with(catalog: Catalog, query: str, projects: Sequence[str]) -> dict[str, Passage | None]:
+def sessions_with(
+    catalog: Catalog, query: str, projects: Sequence[str], counts: Callable[[str], bool] = bool
+) -> dict[str, Passage | None]:
     """Return the sessions that have each word somewhere: in a message, a branch's name or an edited file's path.
 
-    Each comes with its first passage that has the most words. With no projects, all are searched.
+    Each comes with its first passage that has the most words. With no projects, all are searched. A text that has
+    a word is passed over unless it `counts`.
     """
     in_projects, found = f"(?1 OR project IN {LIST.replace('?', '?2')})", None
     hits: dict[str, dict[int, int]] = defaultdict(lambda: defaultdict(int))
@@ -29,13 +32,14 @@ def sessions_with(catalog: Catalog, query: str, projects: Sequence[str]) -> dict
         # SQLite folds only ASCII, but the terms are folded in every script.
         values = not projects, as_list(projects), word, _folded(word)
         has_word = f"kind = '{PASSAGE}' AND {in_projects} AND (instr(lower(text), lower(?3)) OR instr(terms, ?4))"
-        said = catalog.run(f"SELECT session, key FROM passages WHERE {has_word}", *values)
-        named = catalog.column(
-            f"SELECT session FROM visits WHERE {in_projects} AND instr(lower(branch), ?4) UNION "
-            f"SELECT session FROM steps WHERE kind = 'edit' AND {in_projects} AND instr(lower(text), lower(?3))",
+        rows = catalog.run(f"SELECT session, key, text FROM passages WHERE {has_word}", *values)
+        said = [(session, key) for session, key, text in rows if counts(text)]
+        named = catalog.run(
+            f"SELECT session, branch FROM visits WHERE {in_projects} AND instr(lower(branch), ?4) UNION "
+            f"SELECT session, text FROM steps WHERE kind = 'edit' AND {in_projects} AND instr(lower(text), lower(?3))",
             *values,
         )
-        having = {*named, *(session for session, _ in said)}
+        having = {session for session, text in named if counts(text)} | {session for session, _ in said}
         found = having if found is None else found & having
         for session, key in said:
             hits[session][key] += 1

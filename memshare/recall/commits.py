@@ -15,7 +15,7 @@ from memshare.index.commits import hash_of, message_of
 from memshare.recall import candidates, gate, query
 from memshare.recall.candidates import Candidate, Pool
 from memshare.recall.situation import Situation
-from memshare.text import cues, similarity
+from memshare.text import cues, paths, similarity
 from memshare.text.terms import terms
 
 # A commit is recalled if the sum is above 0. See `python -m benchmarks commits`.
@@ -37,7 +37,6 @@ _MOST_CHANGES, _MOST_PATHS, _MOST_RIVALS = 300, 3, 30
 _REASON_BYTES, _TYPICAL_BYTES, _FULL_BYTES = 120, 200, 600
 _LEAST_SHARE = 0.3  # A plain word is a name if this share of the commits that have it changed a function so named.
 _WORD = re.compile(r"[A-Za-z_]\w{2,}", re.ASCII)
-_FILE = re.compile(r"[\w./-]*\w\.[A-Za-z]\w{0,5}\b", re.ASCII)
 
 
 class Scored(NamedTuple):
@@ -102,7 +101,7 @@ def _changing_functions(situation: Situation, text: str) -> Iterator[str]:
 
 
 def _changing_files(situation: Situation, text: str) -> Iterator[str]:
-    for path in list(dict.fromkeys(_FILE.findall(text)))[:_MOST_PATHS]:
+    for path in list(dict.fromkeys(paths.FILE.findall(text)))[:_MOST_PATHS]:
         name = situation.project.relative(path) or path.removeprefix("./")
         yield from (each.hash for each in situation.catalog.commits.changing(list(situation.view), name, _MOST_CHANGES))
 

@@ -14,6 +14,7 @@ from tests.support.codex import Rollout
 from tests.support.git import read, start
 from tests.support.machine import Machine, settle
 from tests.support.stories import GOAL, OPEN, refunds, search_box
+from tests.support.work import Session
 
 
 @pytest.fixture
@@ -133,3 +134,38 @@ def test_each_line_from_a_linked_project_names_it(dev, run):
     assert all(" · acme/library] " in line for line in lines)
     assert run("about", "warehouse gate").count("example.com/acme/library") == 2
     assert run("search", "warehouse gate").count("example.com/acme/library") == 4
+
+
+@pytest.mark.parametrize("known", [[], ["relay.go"], ["net/relay.go"], ["net/relay.go", "web/relay.go"]])
+def test_a_files_name_matches_only_what_names_that_file(dev, known):
+    git, others = start(dev), "Go to the relay. See myrelay.go, relay.go.bak and relay_test.go. Nope, it is in py."
+    git.commit("Add it", dict.fromkeys(known, ""))
+    git.commit(others, {"relay/main.go": ""})
+    dev.remember(others)
+    dev.remember(fact := "重试在relay.go里。")
+    dev.converse("shop", others)
+    session = dev.converse("shop", "Retries are in `relay.go`.")
+
+    def about(topic):
+        page = dev.call("about", topic=topic, folder=dev.shop)
+        texts = [item["text"] for item in page["other_memories"] + page["commits"]]
+        return texts + [each["session"] for each in page["sessions"]]
+
+    assert about("relay.go") == [fact, *["Add it"] * bool(known), session]
+    assert about("nope.py") == about("src/nope") == []
+    assert others in about("relay go")
+
+
+def test_a_path_matches_no_file_of_the_same_name_in_another_folder(dev):
+    start(dev).commit("Add it", dict.fromkeys(["relay.go", "net/relay.go", "web/relay.go"], ""))
+    net, web = (f"{folder}/relay.go retries." for folder in ("./net", f"{dev.shop}/web"))
+    for text in (net, web, "The net is slow."):
+        dev.remember(text)
+    with Session(dev) as session:
+        session.turn("Retry twice.")
+        session.edit("net/relay.go")
+    expected = {"net/relay.go": [net], "net/": [net], "web/relay.go": [web], "relay.go": [], "subnet/relay.go": []}
+    for topic, texts in expected.items():
+        page = dev.call("about", topic=topic, folder=dev.shop)
+        assert [item["text"] for item in page["other_memories"]] == texts
+        assert [each["session"] for each in page["sessions"]] == [session.id] * (texts == [net])

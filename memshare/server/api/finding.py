@@ -20,7 +20,7 @@ from memshare.server.api.context import Context
 from memshare.server.api.views import Item
 from memshare.server.api.work import TimelineEntry, projects_asked, timeline_entry
 from memshare.store import sessions
-from memshare.text import similarity
+from memshare.text import paths, similarity
 from memshare.work import history
 from memshare.work.record import Record
 
@@ -85,11 +85,19 @@ def about_in(context: Context, topic: str, project: Project) -> About:
     context.readable(project, ())
     context.read_commits(project)
     situation, path = context.situation(project), _as_path(context, project, topic)
-    subject = os.path.basename(path) or topic
-    wanted = similarity.term_set(subject)
+    spellings, wanted = _spellings(project, path, topic), similarity.term_set(topic)
+
+    def names_file(text: str) -> bool:
+        return any(paths.is_named(each, text) for each in spellings)
 
     def is_about(ranked: Ranked) -> bool:
-        return (bool(wanted) and wanted.issubset(ranked.row.terms.split())) or (not path and _is_near(ranked))
+        row = ranked.row
+        if spellings:
+            return names_file(row.titled_text) or (row.is_memory and names_file(state.memories.find(row.id).triggers))
+        return (bool(wanted) and wanted.issubset(row.terms.split())) or _is_near(ranked)
+
+    def mentions_topic(text: str) -> bool:
+        return names_file(text) if spellings else words.are_in(text, words.of_query(topic))
 
     def found(kinds: Sequence[str]) -> list[Ranked]:
         """Each kind is searched apart, or a topic's many passages would crowd out its few memories."""
@@ -104,12 +112,13 @@ def about_in(context: Context, topic: str, project: Project) -> About:
         commits = history.rows(state.catalog, project.id, state.catalog.commits.within(project.id, path, _MOST_COMMITS))
     else:
         commits = [each.row for each in found([COMMIT])[:_MOST_COMMITS]]
-    named, record = words.sessions_with(state.catalog, path or topic, project.ids), situation.record
+    sought, counts = (os.path.basename(spellings[0].rstrip("/")), names_file) if spellings else (topic, bool)
+    named, record = words.sessions_with(state.catalog, sought, project.ids, counts), situation.record
     said = _first_by_session(found([PASSAGE])) | {id: row for id, row in named.items() if row}
     unmerged = [
         stint
         for stint in record.open_work()
-        if named.keys() & {stint.session, *stint.sources} or words.are_in(stint.text, words.of_query(subject))
+        if named.keys() & {stint.session, *stint.sources} or mentions_topic(stint.text)
     ]
     latest = (visit.session for visit in state.catalog.turns.visits(project.ids))
     matches = {id: said.get(id) for id in latest if id in said or id in named}
@@ -169,6 +178,14 @@ def _first_by_session(ranking: Iterable[Ranked]) -> dict[str, Passage | None]:
 
 def _is_near(ranked: Ranked) -> bool:
     return (ranked.candidate.margin or 0) > _NEAR
+
+
+def _spellings(project: Project, path: str, topic: str) -> list[str]:
+    """Return the file's path in each clone and worktree or, if the topic only has the form of a path, the topic."""
+    if not path:
+        return [guessed] if (guessed := paths.by_form(topic)) else []
+    places = (top / path for top in (project.root, *project.tops))
+    return [f"{place}/" if os.path.isdir(place) else str(place) for place in places]
 
 
 def _as_path(context: Context, project: Project, topic: str) -> str:
