@@ -5,6 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LONGEST_RESULT, _LONGEST_COMMIT = 2000, 480  # A commit gets the room of a passage.
 
 
 def printable(text: str) -> str:
@@ -32,6 +33,11 @@ def local_time(iso_time: str) -> str:
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def in_brief(text: str, kind: str = "") -> str:
+    """Cut a text for a list of results, given its item's kind. `show` has the rest."""
+    return shortened(text, _LONGEST_COMMIT if kind == "commit" else _LONGEST_RESULT)
 
 
 def two_ends(text: str, length: int, gap: str) -> str:

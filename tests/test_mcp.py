@@ -142,6 +142,18 @@ def test_only_show_gives_all_of_a_long_memory(installed, call):
     assert (id in found, len(found) < 2500, text in shown) == (True, True, True)
 
 
+def test_only_show_gives_all_of_a_long_commit_message(installed, call):
+    shop, short = installed.project(), "Paint the wall\n\nIt was grey."
+    for message in (short, "Raise the wall\n\n" + "The wall was too low. " * 80 + "It ends."):
+        installed.git(shop, "commit", "--allow-empty", "-m", message)
+    [id] = [each["id"] for each in installed.report("search", "wall", cwd=shop) if each["text"].endswith("It ends.")]
+    *lists, shown = call(shop, ("search", {"query": "wall"}), ("about", {"topic": "wall"}), ("show", {"id": id}))
+    for text in (*lists, *(installed.run(command, "wall", cwd=shop).stdout for command in ("search", "about"))):
+        assert ("Raise the wall" in text, "It was grey." in text, text.count("…")) == (True, True, 1)
+        assert len(text) < 1000
+    assert ("It ends." in shown, "It ends." in installed.run("show", id).stdout) == (True, True)
+
+
 def test_an_agent_is_held_to_exclusions_the_pause_and_the_off_switch(installed, call):
     secret, blog = installed.project(), installed.project()
     id = installed.remember(secret, FACT)

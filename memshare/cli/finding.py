@@ -17,7 +17,6 @@ from memshare.server import remote
 
 if TYPE_CHECKING:
     from memshare.server.api.finding import FoundSession
-    from memshare.server.api.views import Item
 
 _LONGEST_MATCH = 240
 
@@ -58,7 +57,7 @@ def about(topic_or_path: tuple[str, ...], as_json: bool) -> None:
     items = {"Decisions": page["decisions"], "Lessons": page["lessons"], "Other memories": page["other_memories"]}
     if not any([*items.values(), page["open"], page["commits"], page["sessions"]]):
         say(f"Nothing is known about {page['path'] or page['topic']}. `memshare search` also lists weak matches.")
-    for heading, listed in (items | {"Commits": list(map(_in_brief, page["commits"]))}).items():
+    for heading, listed in (items | {"Commits": page["commits"]}).items():
         if listed:
             say(heading)
             say_items(listed)
@@ -69,12 +68,6 @@ def about(topic_or_path: tuple[str, ...], as_json: bool) -> None:
     if page["sessions"]:
         say("Sessions")
         _say_sessions(page["sessions"], names_projects=False)
-
-
-def _in_brief(commit: Item) -> Item:
-    """Keep a commit's subject and the start of its reason. `show` has the rest."""
-    subject, _, body = commit["text"].partition("\n")
-    return commit | {"text": f"{subject}\n{shortened(' '.join(body.split()), _LONGEST_MATCH)}".strip()}
 
 
 def _say_sessions(found: Sequence[FoundSession], names_projects: bool) -> None:

@@ -9,7 +9,7 @@ import click
 
 from memshare.cli.options import Choice, FreeText, StoredText, json_option, period_options
 from memshare.cli.output import say, say_dim, say_json, say_result, say_table
-from memshare.display import local_time
+from memshare.display import in_brief, local_time
 from memshare.server import remote
 from memshare.store.kinds import SCOPES, TYPES
 
@@ -78,7 +78,7 @@ def show(id: str, as_json: bool) -> None:
     if as_json:
         say_json(item)
         return
-    say_items([item])
+    say_items([item], is_whole=True)
     say()
     details = [
         (key, item.get(key)) for key in ("project", "session", "branch", "hash", "author", "importance", "overrides")
@@ -158,7 +158,7 @@ def list_memories(types: tuple[str, ...], scopes: tuple[str, ...], every_status:
     if as_json:
         say_json(memories)
     elif memories:
-        say_items(memories)
+        say_items(memories, is_whole=True)
     elif types or scopes:
         say("No memory of that kind applies here.")
     else:
@@ -183,14 +183,17 @@ def unpin(id: str, as_json: bool) -> None:
     say_result(memory, f"Unpinned {memory['id']}: {memory['text']}", as_json)
 
 
-def say_items(items: Sequence[Item], names_projects: bool = False, remarks: Sequence[str] = ()) -> None:
+def say_items(
+    items: Sequence[Item], names_projects: bool = False, remarks: Sequence[str] = (), is_whole: bool = False
+) -> None:
     """Print memories and passages as a table, each with its remark if it has one. Other projects are always named."""
     rows, labels = [], remote.call(remote.labels, os.getcwd())
     for item, remark in zip_longest(items, remarks):
         is_named = names_projects or item["project"] not in labels["projects"]
         notes = [*_notes(item, labels), item["project"] if is_named else None]
         tail = f" ({', '.join(filter(None, notes))})" if any(notes) else ""
-        text = item["text"] + tail + (f"\n  ↳ {remark}" if remark else "")
+        text = item["text"] if is_whole else in_brief(item["text"], item["kind"])
+        text += tail + (f"\n  ↳ {remark}" if remark else "")
         rows.append((item["id"], local_time(item["time"])[:10], _kind(item), text))
     say_table(rows, ["cyan", "dim", "dim", ""], ["id", "date", "kind", "text"] if len(items) > 1 else [])
 
