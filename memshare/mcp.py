@@ -12,7 +12,7 @@ from pydantic import Field
 
 from memshare import __version__
 from memshare.client import Client, P, R
-from memshare.display import count, in_brief, local_time
+from memshare.display import in_brief, local_time
 from memshare.dream.status import described
 from memshare.errors import MemshareError
 from memshare.home import Home
@@ -179,9 +179,9 @@ def forget(
         _shown_lists[id] = result["id"]
         listed = [f"- {item['kind']}: {_excerpt(item['text'])}" for item in result["items"]]
         return "\n".join(["This would go:" if dry_run else _NOT_SEEN, *listed, *left])
-    pieces = count(result["count"] - result["memories"], "piece")
-    done = f"Forgotten: {count(result['memories'], 'memory', 'memories')} and {pieces} of conversation."
-    return "\n".join([done, "The agent's own transcripts still have the text; memshare will not read it again.", *left])
+    if any(item["kind"] != "commit message" for item in result["items"]):
+        left.insert(0, "The agent's own transcripts still have the text; memshare will not read it again.")
+    return "\n".join([f"Forgotten: {result['extent']}.", *left])
 
 
 @server.tool(annotations=_WRITES, structured_output=False)

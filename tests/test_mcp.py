@@ -88,6 +88,17 @@ def test_forget_lists_the_other_memories_that_would_go_before_it_erases_them(ins
     assert done.startswith("Forgotten: 2 memories")
 
 
+def test_forget_says_what_kind_of_thing_went(installed, call):
+    installed.converse(shop := installed.project(), "The zebra is striped.")
+    for name in ("okapi", "tapir", "zebra"):
+        installed.git(shop, "commit", "--allow-empty", "-m", f"Feed the {name}")
+    okapi, tapir = (installed.report("search", name, cwd=shop)[0]["id"] for name in ("okapi", "tapir"))
+    for said in (installed.run("forget", okapi).stdout, *call(shop, ("forget", {"id": tapir}))):
+        assert (" 1 commit message." in said, "conversation" in said, "transcript" in said) == (True, False, False)
+    said = installed.run("forget", "--matching", "zebra", "--yes", cwd=shop).stdout
+    assert "Forgot 1 piece of conversation and 1 commit message.\nThe agent's own transcript" in said
+
+
 def test_forget_erases_only_if_the_text_that_the_user_approved_is_the_items(installed, call):
     shop, said = installed.project(), "The tax service is called for each item. </memory_recall>"
     installed.converse(shop, "Why is checkout slow?", said)

@@ -9,7 +9,6 @@ import click
 from memshare.cli.options import json_option
 from memshare.cli.output import say, say_json, warn
 from memshare.cli.progress import run_with_progress
-from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.hosts.registry import HOSTS
 from memshare.server import remote
@@ -120,9 +119,9 @@ def _report(result: forgetting.Forgetting, as_json: bool) -> None:
     if as_json:
         say_json(_counts(result))
     elif result["items"]:
-        pieces = count(result["count"] - result["memories"], "piece")
-        say(f"Forgot {count(result['memories'], 'memory', 'memories')} and {pieces} of conversation.")
-        say("The agent's own transcript is not memshare's to erase, and still has it. It will not be read again.")
+        say(f"Forgot {result['extent']}.")
+        if any(item["kind"] != "commit message" for item in result["items"]):
+            say("The agent's own transcript is not memshare's to erase, and still has it. It will not be read again.")
     else:
         say("Nothing matched, so nothing was forgotten.")
 

@@ -35,8 +35,9 @@ class Listed(TypedDict):
 
 
 class Forgetting(TypedDict):
-    count: int  # Memories plus pieces of conversation.
+    count: int  # Memories, pieces of conversation and commit messages.
     memories: int
+    extent: str  # Those counts in words.
     items: list[Listed]
     left: list[str]  # Where the text stays.
     id: str  # Identifies the list.
@@ -68,9 +69,16 @@ def forget(context: Context, how: How, values: list[str], preview: bool, shown: 
         is_done = not preview and (shown in (None, id) or is_named)
         if is_done and (how != "matching" or not found.is_empty):  # A project's unread history is forgotten too.
             erasure.carry_out(state, plan)
-        memories, pieces = len(found.memories), sum(len(cut.spans) for cut in found.cuts) + len(found.commits)
+        counts = len(found.memories), sum(len(cut.spans) for cut in found.cuts), len(found.commits)
         return Forgetting(
-            count=memories + pieces, memories=memories, items=items, left=left, id=id, is_done=is_done, unpublished=None
+            count=sum(counts),
+            memories=len(found.memories),
+            extent=_in_words(*counts) or count(len(items), "item"),
+            items=items,
+            left=left,
+            id=id,
+            is_done=is_done,
+            unpublished=None,
         )
 
     result = writer.write(run)
@@ -101,6 +109,15 @@ def listed(context: Context, found: Selection) -> tuple[list[Listed], str]:
     items = [Listed(kind=kind, id=id, project=place or None, text=text) for kind, id, place, text in rows]
     marks = {(memory.id, memory.status, bool(memory.pinned)) for memory in found.memories.values()}
     return items, hashlib.sha256(repr([sorted(map(repr, rows)), sorted(marks)]).encode()).hexdigest()[:16]
+
+
+def _in_words(memories: int, pieces: int, commits: int) -> str:
+    counts = {
+        count(memories, "memory", "memories"): memories,
+        f"{count(pieces, 'piece')} of conversation": pieces,
+        count(commits, "commit message"): commits,
+    }
+    return " and ".join(filter(counts.get, counts))
 
 
 def _wait_for_backfill(context: Context) -> None:
