@@ -16,6 +16,7 @@ from memshare.errors import MemshareError
 from memshare.home import Home
 
 NO_MODEL = "none"
+URL_ADVICE = "Give an address that starts with http:// or https://, such as http://127.0.0.1:11434/v1."
 _TRUTH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 
 

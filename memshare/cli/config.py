@@ -2,6 +2,7 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 import click
 import orjson
@@ -11,9 +12,11 @@ from memshare.cli.options import json_option
 from memshare.cli.output import say, say_dim, say_json, say_result
 from memshare.cli.progress import ensure_model
 from memshare.display import suggestion
+from memshare.errors import MemshareError
 from memshare.home import Home
 from memshare.settings import Settings
 from memshare.store.database import LLM_SWITCHED_OFF, Database
+from memshare.system import network
 
 _VERBS = ("get", "set", "unset")
 
@@ -85,8 +88,7 @@ def _set(home: Home, key: str, text: str) -> None:
     if key == "persona" and text:
         text = os.path.abspath(os.path.expanduser(text))
     value = settings.parse(key, text, "the command")
-    if key == "model":
-        ensure_model(value)
+    _require_usable(key, value)
     home.create()
     settings.save(home.config, key, value)
     if (key, value) == ("llm", "none"):  # So that it holds for the sessions whose variables said otherwise, too.
@@ -94,3 +96,13 @@ def _set(home: Home, key: str, text: str) -> None:
     say(f"Set {key} in {home.config}.")
     if os.environ.get(variable := f"MEMSHARE_{key.upper()}"):
         say(f"{variable} is set, and {'adds to' if key == 'exclude' else 'overrides'} it.")
+
+
+def _require_usable(key: str, value: Any) -> None:
+    """Refuse a value that names no model, endpoint or file. Loading does not, since every hook would stop for it."""
+    if key == "model":
+        ensure_model(value)
+    elif key == "llm_url" and value and not network.is_http(value):
+        raise MemshareError(f"llm_url cannot be {value!r}. {settings.URL_ADVICE}")
+    elif key == "persona" and value and not os.path.isfile(value):
+        raise MemshareError(f"There is no file {value}. Give the path of a text file.")

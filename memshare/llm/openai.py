@@ -11,6 +11,7 @@ import orjson
 from memshare.lenient_json import dig, object_in
 from memshare.llm.backend import Failure, TooLong
 from memshare.privacy.destinations import Destination
+from memshare.settings import URL_ADVICE
 from memshare.system import network
 
 _WHO = "The endpoint in llm_url"
@@ -38,8 +39,7 @@ class OpenAi:
         return True
 
     def describe(self) -> str:
-        if not self._settings.llm_url:
-            raise Failure(_NO_URL)
+        self._require_url()
         return f"by the endpoint in llm_url ({self._settings.llm_model or 'its default model'})"
 
     def ask(self, instructions: str, text: str, schema: dict[str, Any]) -> object:
@@ -76,8 +76,7 @@ class OpenAi:
 
     def _post(self, request: dict[str, Any]) -> tuple[int, str]:
         settings = self._settings
-        if not settings.llm_url:
-            raise Failure(_NO_URL)
+        self._require_url()
         url = settings.llm_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         headers = {"authorization": f"Bearer {settings.llm_key}"} if settings.llm_key else {}
         body, deadline = "", time.monotonic() + settings.llm_seconds
@@ -94,6 +93,12 @@ class OpenAi:
         except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OSError, ImportError) as error:
             raise Failure(f"{_WHO} cannot be reached ({type(error).__name__}). Start it, or correct it.") from None
         return response.status_code, body
+
+    def _require_url(self) -> None:
+        if not self._settings.llm_url:
+            raise Failure(_NO_URL)
+        if not network.is_http(self._settings.llm_url):  # It may hold a key, so it is not repeated.
+            raise Failure(f"llm_url is not a URL. {URL_ADVICE}")
 
     def _route(self, url: str) -> dict[str, Any]:
         """Return the options for the session's proxy and certificates. If it had none, the server's own apply."""

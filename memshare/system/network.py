@@ -1,8 +1,17 @@
-"""Tell which addresses are this machine's own, and which are reached through a proxy."""
+"""Tell which addresses are valid, which are this machine's own, and which are reached through a proxy."""
 
 from collections.abc import Mapping
 from ipaddress import ip_address
 from urllib.parse import urlsplit
+
+
+def is_http(url: str) -> bool:
+    """Return whether the URL has http or https, a host, and a valid port if any."""
+    try:
+        address = urlsplit(url)
+        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0 and " " not in url
+    except ValueError:
+        return False
 
 
 def is_loopback(url: str) -> bool:
