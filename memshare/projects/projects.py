@@ -6,6 +6,7 @@ A project's id is its git remote, else the top of its main checkout, else the fo
 import hashlib
 import math
 import os
+import sqlite3
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,7 +19,10 @@ from memshare.store import aliases, folders, links
 from memshare.store.database import Database
 from memshare.store.folders import Folder
 from memshare.store.memories import Memories, Memory
+from memshare.store.sqlite import WAIT_SECONDS
 from memshare.system import file_system
+
+_URGENT_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -47,21 +51,24 @@ class Project:
         ]
 
 
-def resolve(database: Database, folder: str, remote: str = "") -> Project:
+def resolve(database: Database, folder: str, remote: str = "", is_urgent: bool = False) -> Project:
     """Return a folder's project. The answer is recorded, so that it still holds when the folder is gone.
 
     `remote` is the URL that a transcript names. It counts only if the folder was gone before it was first seen.
+    A caller that stores nothing under the answer may be urgent. If memory.db is locked, a later call then records it.
     """
-    path = real_path(folder)
-    found = known = folders.get(database, str(path))
-    if os.path.isdir(path):
-        found = _inspect(database, path)
-    elif remote and not (known and known.identity):
-        project = named(database, _name(database, remotes.spelling(remote)))
+    path, spelt = real_path(folder), ""
+    known, exists = folders.get(database, str(path)), os.path.isdir(path)
+    if remote and not exists and not (known and known.identity):
+        _add_spelling(database, remotes.spelling(remote))
+        project = named(database, remotes.name(remotes.spelling(remote)))
         found = Folder(str(path), str(path), str(project.root if project.tops else path), None, project.id)
-    found = found or _inspect(database, path)
-    if found != known:
-        _record(database, found)
+    elif known and not exists:
+        found = known
+    else:
+        found, spelt = _inspect(database, path)
+    if found != known or _is_new_spelling(database, spelt):
+        _record(database, found, spelt, is_urgent)
     return _project(database, found.project, Path(found.root), path)
 
 
@@ -101,7 +108,7 @@ def inherited(database: Database, project: Project) -> dict[str, float]:
     """
     until = aliases.of_project(database, project.id)
     if top := checkouts.superproject(project.folder):
-        outer = resolve(database, str(top))
+        outer = resolve(database, str(top), is_urgent=True)
         until = inherited(database, outer) | until | dict.fromkeys(outer.ids, math.inf)
     return {id: moment for id, moment in until.items() if id not in project.ids}
 
@@ -138,9 +145,9 @@ def real_path(path: str) -> Path:
 
 def _add_spelling(database: Database, spelt: str) -> None:
     """Record that what is stored under this spelling of a remote belongs to the remote's usual name."""
-    if (name := remotes.name(spelt)) != spelt and name not in aliases.owners(database, spelt):
+    if _is_new_spelling(database, spelt):
         with database.transaction():
-            _add_alias(database, name, spelt)
+            _add_alias(database, name := remotes.name(spelt), spelt)
             folders.rename_project(database, spelt, name)
 
 
@@ -151,9 +158,8 @@ def add_spellings(database: Database, ids: Iterable[str]) -> None:
             _add_spelling(database, id)
 
 
-def _name(database: Database, spelt: str) -> str:
-    _add_spelling(database, spelt)
-    return remotes.name(spelt)
+def _is_new_spelling(database: Database, spelt: str) -> bool:
+    return (name := remotes.name(spelt)) != spelt and name not in aliases.owners(database, spelt)
 
 
 def _project(database: Database, id: str, root: Path, folder: Path) -> Project:
@@ -179,8 +185,8 @@ def own_aliases(database: Database, id: str) -> tuple[str, ...]:
     return tuple(alias for alias in former if remotes.name(alias) not in in_use)
 
 
-def _inspect(database: Database, path: Path) -> Folder:
-    """Work out a folder's project from the file system. This runs on every prompt, so what is slow is cached."""
+def _inspect(database: Database, path: Path) -> tuple[Folder, str]:
+    """Return a folder's project, and its remote as it is spelt. This runs on every prompt, so slow steps are cached."""
     checkout = checkouts.around(path)
     top, root = (checkout.top, checkout.root) if checkout else (path, path)
     version = files.version(root)
@@ -188,10 +194,10 @@ def _inspect(database: Database, path: Path) -> Folder:
     remote = remotes.of_repository(checkout.common / "config") if checkout else None
     if remote and remote.startswith("/") and Path(remote) != root and (source := checkouts.around(Path(remote))):
         remote = remotes.of_repository(source.common / "config") or remote  # A clone of a clone on this machine.
-    project = _name(database, remote) if remote else str(root)
+    project = remotes.name(remote) if remote else str(root)
     if project == str(root) and identity and _is_reused(database, project, identity):
         project = f"{root}~{hashlib.sha256(identity.encode()).hexdigest()[:4]}"
-    return Folder(str(path), str(top), str(root), identity, project)
+    return Folder(str(path), str(top), str(root), identity, project), remote or ""
 
 
 def _is_reused(database: Database, root: str, identity: str) -> bool:
@@ -200,12 +206,23 @@ def _is_reused(database: Database, root: str, identity: str) -> bool:
     return bool(owners) and {root, *owners}.isdisjoint(folders.projects_of(database, identity))
 
 
-def _record(database: Database, folder: Folder) -> None:
+def _record(database: Database, folder: Folder, spelt: str, is_urgent: bool) -> None:
     """Save the folder. The ids under which it was known before become aliases of its project."""
-    with database.transaction():
-        for alias in sorted(set(folders.projects_of(database, folder.identity, folder.root)) - {folder.project}):
-            _add_alias(database, folder.project, alias)
-        folders.save(database, folder)
+    # One of those ids may be excluded, so no answer is safe without them.
+    may_skip = is_urgent and not _former_ids(database, folder)
+    try:
+        with database.transaction(_URGENT_SECONDS if may_skip else WAIT_SECONDS):
+            _add_spelling(database, spelt)
+            for alias in _former_ids(database, folder):
+                _add_alias(database, folder.project, alias)
+            folders.save(database, folder)
+    except sqlite3.OperationalError:
+        if not may_skip:
+            raise
+
+
+def _former_ids(database: Database, folder: Folder) -> list[str]:
+    return sorted(set(folders.projects_of(database, folder.identity, folder.root)) - {folder.project})
 
 
 def _add_alias(database: Database, project: str, alias: str) -> None:

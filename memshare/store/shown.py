@@ -36,4 +36,5 @@ def last_reset(database: Database, session: str) -> float:
 
 
 def remove(database: Database, session: str, items: Collection[str]) -> None:
-    database.run(f"DELETE FROM shown WHERE session = ? AND item IN {LIST}", session, as_list(items))
+    if items:  # Even a statement that deletes nothing waits for the write lock.
+        database.run(f"DELETE FROM shown WHERE session = ? AND item IN {LIST}", session, as_list(items))

@@ -14,6 +14,7 @@ OnConflict = Literal["ABORT", "IGNORE", "REPLACE"]
 
 # `column IN {LIST}` with as_list(values) as its parameter takes any number of values.
 LIST = "(SELECT value FROM json_each(?))"
+WAIT_SECONDS = 10  # For the write lock.
 
 
 def as_list(values: Iterable[object]) -> str:
@@ -28,7 +29,7 @@ class SqliteFile:
     @property
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._threads, "connection"):
-            connection = sqlite3.connect(self.path, timeout=10, isolation_level=None)
+            connection = sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 "PRAGMA journal_size_limit = 1000000; PRAGMA temp_store = MEMORY"
@@ -68,7 +69,7 @@ class SqliteFile:
         return next(iter(self.column(statement, *parameters)), None)
 
     @contextmanager
-    def transaction(self, wait_seconds: float = 10) -> Iterator[None]:
+    def transaction(self, wait_seconds: float = WAIT_SECONDS) -> Iterator[None]:
         if self._connection.in_transaction:
             yield
             return
@@ -76,7 +77,7 @@ class SqliteFile:
         try:
             self.run("BEGIN IMMEDIATE")
         finally:
-            self.run("PRAGMA busy_timeout = 10000")
+            self.run(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
         with self._connection:
             yield
 

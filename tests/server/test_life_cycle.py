@@ -64,6 +64,19 @@ def test_a_held_write_lock_does_not_stop_recall(common):
         assert FACT in common.recall(project, PROMPT)
 
 
+def test_a_held_write_lock_does_not_stop_a_hook_in_a_new_folder(installed):
+    box, rule = installed, "Never push to main."
+    box.remember(box.home, rule)
+    box.converse(shop := box.project("shop", "https://github.com/acme/shop"), FACT)
+    (below := shop / "src").mkdir()
+    clone, secret = (box.project(None, f"ssh://git@ssh.github.com/acme/{name}") for name in ("shop", "secret"))
+    box.run("config", "set", "exclude", "github.com/acme/secret")
+    with closing(sqlite3.connect(box.data / "memory.db")) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        assert [FACT in box.recall(folder, PROMPT) for folder in (below, clone)] == [True, True]
+        assert (rule in box.briefing(box.project()), box.briefing(secret)) == (True, "")
+
+
 @pytest.mark.parametrize(
     "payload", [b"", b"{", b"[]", b"\xff\xfe", b'{"prompt": 7, "cwd": {}, "session_id": "../../x"}']
 )

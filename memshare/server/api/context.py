@@ -37,11 +37,11 @@ class Context:
         except MemshareError:
             return False
 
-    def project(self, folder: str) -> Project:
+    def project(self, folder: str, is_urgent: bool = False) -> Project:
         """Return the folder's project or, for a host with a project of its own, that one."""
         if self.host and self.host.project:
             return self.project_named(self.host.project)
-        return projects.resolve(self.state.database, folder)
+        return projects.resolve(self.state.database, folder, is_urgent=is_urgent)
 
     def project_named(self, id: str) -> Project:
         return projects.named(self.state.database, id)

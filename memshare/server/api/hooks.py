@@ -221,7 +221,9 @@ def _on_start(context: Context, host: Host, event: Event, reply: Reply, _started
     _empty_context(context, host, event)
     if event.source == "fork" and (event.parent or event.folder):
         last_response = time.time() - event.idle_seconds
-        parent = event.parent or history.parent_at(state, context.project(event.folder).ids, last_response)
+        parent = event.parent or history.parent_at(
+            state, context.project(event.folder, is_urgent=True).ids, last_response
+        )
         if parent:
             history.inherit(state, event.session, parent)
     if not host.keeps_start_text:
@@ -298,9 +300,9 @@ def _allowed_project(context: Context, event: Event) -> Project | None:
     """Return the session's project if anything may be recalled in it. This records it while its folder exists."""
     if not event.folder and not (context.host and context.host.project):
         return None
-    project = context.project(event.folder)
+    project = context.project(event.folder, is_urgent=True)
     has_moved = event.current_folder not in ("", event.folder) and context.settings.exclude
-    here = context.project(event.current_folder) if has_moved else project
+    here = context.project(event.current_folder, is_urgent=True) if has_moved else project
     return project if context.policy.may_recall(project, here) else None
 
 

@@ -41,9 +41,10 @@ def _describe(policy: Policy, payload: str, folder: str) -> str:
     database, policy = policy.database, policy.for_session(session)
     if policy.is_paused:
         return "paused"
-    project = projects.resolve(database, folder)
+    project = projects.resolve(database, folder, is_urgent=True)
     has_moved = current_folder not in ("", folder) and policy.settings.exclude
-    if policy.excludes(project) or (has_moved and policy.excludes(projects.resolve(database, current_folder))):
+    here = projects.resolve(database, current_folder, is_urgent=True) if has_moved else project
+    if policy.excludes(project) or policy.excludes(here):
         return "off in this project"
     if failure := database.get(FAILURE):
         raise MemshareError(str(failure))
