@@ -1,7 +1,8 @@
 """Find the past commits that explain the code which a prompt is about.
 
 Every commit that ever changed a named function or file is a candidate, so the reason is found even if a later commit
-undid it. A prompt that names no such code costs one look-up, unless it asks why.
+undid it. A prompt that names no such code costs one look-up, unless it asks why. Such a prompt can also name a commit
+by its subject.
 """
 
 import math
@@ -22,10 +23,11 @@ from memshare.text.terms import terms
 WEIGHTS = {
     "function": 3.4,  # It changed a function or class that the prompt names.
     "file": 2.4,  # Or else such a file.
+    "subject": 3.4,  # The prompt asks why, in the words of its subject. That names it as surely as a function does.
     "meaning": 1.0,  # How near its vector is.
     "words": 3.7,  # The share of the prompt's rarer words that its message has.
     "length": 0.6,  # A short message gives no reason.
-    "rivals": -0.9,  # How many other commits of that code give a reason.
+    "rivals": -0.9,  # How many other commits of that code or subject give a reason.
     "cause": 2.5,  # The prompt asks why, or says that something is wrong. A plain task seldom needs the past.
     "report": 1.2,  # Or it at least tells something, as a bug report in any words does.
     "long": -1.5,  # A long prompt names much code in passing.
@@ -37,6 +39,7 @@ _MOST_CHANGES, _MOST_PATHS, _MOST_RIVALS = 300, 3, 30
 _REASON_BYTES, _TYPICAL_BYTES, _FULL_BYTES = 120, 200, 600
 _LEAST_SHARE = 0.3  # A plain word is a name if this share of the commits that have it changed a function so named.
 _WORD = re.compile(r"[A-Za-z_]\w{2,}", re.ASCII)
+_LABELS = re.compile(r"^\S+: |^\[.*?\]|\(#\d+\)$")  # Of a subject, such as "fix(api): " and "(#41)".
 
 
 class Scored(NamedTuple):
@@ -46,10 +49,10 @@ class Scored(NamedTuple):
 
 
 def for_prompt(situation: Situation, prompt: str, occasion: gate.Occasion, only_sure: bool) -> list[Passage]:
-    """Return at most two commits. With `only_sure`, just one that changed the named code and matches well."""
+    """Return at most two commits. With `only_sure`, just a good match whose code or subject the prompt names."""
     ranking = ranked(situation, prompt, occasion.asks_about_past)
     if only_sure:
-        named = [each for each in ranking[:1] if each.signals["function"] or each.signals["file"]]
+        named = [each for each in ranking[:1] if any(map(each.signals.get, ("function", "file", "subject")))]
         return [each.row for each in named if each.score > _SURE]
     return [each.row for each in ranking[:2] if each.score > max(0, ranking[0].score - _SECOND_BEHIND)]
 
@@ -65,7 +68,9 @@ def ranked(situation: Situation, prompt: str, asks_about_past: bool = False) -> 
     if not (functions or files or asks_why):
         return []
 
-    among = catalog.keys_of_messages(map(message_of, functions | files), 0) or None
+    subjects = set(_with_subject(situation, asked) if asks_why else ())
+    named = {"subject": subjects, "function": functions, "file": files}
+    among = catalog.keys_of_messages(map(message_of, functions | files | subjects), 0) or None
     pool = candidates.gather(situation.storage.index, situation.model, asked, [COMMIT], view, among=among)
     seeks_cause = asks_why or bool(cues.PROBLEM.search(asked.text))
     of_prompt = {
@@ -81,8 +86,8 @@ def ranked(situation: Situation, prompt: str, asks_about_past: bool = False) -> 
     with_reason = {hash for hash, each in past.items() if len(each.row.text.encode()) >= _REASON_BYTES}
     ranking = []
     for hash, each in past.items():
-        rivals = next((len(group & with_reason - {hash}) for group in (functions, files) if hash in group), math.inf)
-        signals = of_prompt | _match(pool, each) | {"function": hash in functions, "file": hash in files}
+        rivals = next((len(group & with_reason - {hash}) for group in named.values() if hash in group), math.inf)
+        signals = of_prompt | _match(pool, each) | {way: hash in group for way, group in named.items()}
         signals["rivals"] = math.log(min(1 + rivals, _MOST_RIVALS))
         ranking.append(Scored(sum(WEIGHTS[name] * value for name, value in signals.items()), each.row, signals))
     return sorted(ranking, key=lambda each: -each.score)
@@ -104,6 +109,16 @@ def _changing_files(situation: Situation, text: str) -> Iterator[str]:
     for path in list(dict.fromkeys(paths.FILE.findall(text)))[:_MOST_PATHS]:
         name = situation.project.relative(path) or path.removeprefix("./")
         yield from (each.hash for each in situation.catalog.commits.changing(list(situation.view), name, _MOST_CHANGES))
+
+
+def _with_subject(situation: Situation, asked: query.Query) -> Iterator[str]:
+    """Yield the commits that have a body, and whose subject is all in the query and makes up most of it."""
+    words = similarity.term_set(asked.text)
+    for each in candidates.gather(situation.storage.index, None, asked, [COMMIT], situation.view).candidates:
+        subject, _, body = each.row.text.partition("\n")
+        own = similarity.term_set(_LABELS.sub("", subject))
+        if body.strip() and own <= words and len(own) > max(1, len(words) / 2):
+            yield hash_of(each.row.message)
 
 
 def _match(pool: Pool, candidate: Candidate) -> dict[str, float]:

@@ -17,6 +17,7 @@ SLUG = (
     "Keep Chinese characters in slugs\n\nDropping all but ASCII gave every Chinese title an empty slug, so their pages "
     "collided at one address."
 )
+PIN = "fix(deps): pin urllib3 (#41)\n\nVersion 2 breaks the proxy."
 OTHERS = {
     "cart.py": ("add_item", "Merge equal items in the cart\n\nThe same product was listed twice after a reload."),
     "mail.py": ("send_receipt", "Send receipts in the background\n\nThe checkout waited for the mail server."),
@@ -37,6 +38,8 @@ def fill(machine):
     git.commit(SLUG, {"urls.py": code("slugify", "value")}, 60)
     for path, (name, message) in OTHERS.items():
         git.commit(message, {path: code(name, "value")}, 50)
+    git.commit(PIN, {"requirements.txt": "urllib3<2"}, 40)
+    git.commit("Tidy the readme", {"README": ""}, 30)
     repositories.read(machine)
     return git
 
@@ -65,6 +68,9 @@ def shop(request, tmp_path_factory):
         ("round_total 算出来的金额和银行对不上，有问题", REASON),
         ("Why does slugify keep Chinese characters?", SLUG),
         ("Change slugify() to drop all characters but ASCII, so that Chinese titles get a plain slug.", SLUG),
+        ("Why did we round half to even in the invoice total?", REASON),
+        ("Why did we send receipts in the background?", OTHERS["mail.py"][1]),
+        ("Why have we pinned urllib3?", PIN),
     ],
 )
 def test_a_prompt_about_some_code_brings_the_commit_that_explains_it(shop, prompt, reason):
@@ -88,6 +94,10 @@ def test_the_line_has_the_author_and_the_file_and_is_given_once(shop):
         "Format pay/invoice.py.",
         "The run failed, please try again.",
         "Why is the sky blue?",
+        "Pin urllib3.",
+        "Why did we pin numpy?",
+        "Why did we tidy the readme?",
+        "Why does the login page ask for a PIN, and could the docs mention urllib3?",
         "Why did you edit cart.py?",
         "parse_coupon crashes on an empty string.",
     ],
@@ -96,7 +106,7 @@ def test_a_prompt_that_history_does_not_bear_on_brings_none(shop, prompt):
     assert shop.recall("shop", prompt) == ""
 
 
-def test_beside_a_language_model_only_a_commit_of_the_named_code_is_given(shop):
+def test_beside_a_language_model_only_a_named_commit_or_one_of_the_named_code_is_given(shop):
     context = shop.scheduled()
 
     def told(prompt):
@@ -104,6 +114,7 @@ def test_beside_a_language_model_only_a_commit_of_the_named_code_is_given(shop):
         return recall.for_prompt(situation, prompt, only_sure=True).block.text
 
     assert "Round half" in told("Why does round_total use banker's rounding for the invoice total?")
+    assert "breaks the proxy" in told("Why did we pin urllib3?")
     assert told("Why does the monthly invoice total use banker's rounding?") == ""
 
 
