@@ -231,8 +231,11 @@ class Writer(Protocol):
 
     readers: Mapping[str, Reader]  # By the host's name.
 
-    def write(self, function: Callable[[], T]) -> T:
-        """Run the function on this thread, reading the user's edits first and updating Markdown and index after."""
+    def write(self, function: Callable[[], T], is_one_of_many: bool = False) -> T:
+        """Run the function on this thread, reading the user's edits first and updating Markdown and index after.
+
+        A Markdown file is rewritten whole, so after one write of many that may be left to a later one.
+        """
 
     def submit(self, function: Callable[[], object]) -> Future[Any]:
         """Queue the function and return at once. If it fails, that is logged."""

@@ -28,6 +28,7 @@ LARGEST_FILE = 16 << 20
 _TITLES = {"core": "How to work with me", "user": "My habits, in all projects"}
 _EMPTY = "is empty, so nothing was erased. Delete it to have it written again; `memshare forget` erases."
 _DISPLACED_SECONDS = 3
+_REST_FACTOR = 50  # During a run of changes, the time between two rewrites is this many times what one takes.
 
 
 class _Displaced(NamedTuple):
@@ -47,6 +48,7 @@ class Markdown:
         self._memories = memories
         self._database = memories.database
         self._written_revision = -1
+        self._rests_until = 0.0
         self._displaced: list[_Displaced] = []
         self._current_id = cache(lambda project: project and projects.named(memories.database, project).id)
         # Caches, so that one change does not mean reading every memory and every file.
@@ -54,7 +56,8 @@ class Markdown:
         self._copied_revision = 0
         self._listed: dict[str, tuple[str, list[Memory]]] = {}  # By file, with the version that had them.
 
-    def sync(self) -> None:
+    def sync(self, may_lag: bool = False) -> None:
+        """Read the edits, and rewrite the files. If more changes are to come, the rewrite may lag behind them."""
         self._current_id.cache_clear()
         self._read_displaced()
         on_disk, known = versions(self._home), markdown_files.versions(self._database)
@@ -63,8 +66,11 @@ class Markdown:
         for name, version in on_disk.items():
             if version != known.get(name):
                 self._read(name, version)
-        if on_disk != known or self._memories.revision() != self._written_revision:
+        started = time.monotonic()
+        is_resting = may_lag and started < self._rests_until
+        if on_disk != known or (self._memories.revision() != self._written_revision and not is_resting):
             self._write_all()
+            self._rests_until = time.monotonic() + _REST_FACTOR * (time.monotonic() - started)
 
     def _read(self, name: str, version: str) -> None:
         place = self._place_of_file(name)

@@ -79,12 +79,12 @@ class Maintenance:
             with suppress(MemshareError):  # The user has been told what is in the way.
                 erasure.catch_up(state)
             self.needs_recovery = False
-        self.sync_memories()
+        self.sync_memories(may_lag=state.running["distill"].locked())
         self._next_look = time.monotonic() + _LOOK_SECONDS
 
-    def sync_memories(self) -> None:
-        """Make the Markdown files, memory.db and the index agree."""
-        self._markdown.sync()
+    def sync_memories(self, may_lag: bool = False) -> None:
+        """Make the Markdown files, memory.db and the index agree. Only the files may lag."""
+        self._markdown.sync(may_lag)
         team.sync(self._state.home, self._state.memories)
         self.indexer.index_memories()
         self._markdown_in_effect = markdown_files.versions(self._state.database)

@@ -48,11 +48,11 @@ class WriterThread:
         self.submit(lambda: None)
         self._thread.join(timeout)
 
-    def write(self, function: Callable[[], T]) -> T:
+    def write(self, function: Callable[[], T], is_one_of_many: bool = False) -> T:
         def between_syncs() -> T:
             self._maintenance.notice_changes()
             result = function()
-            self._maintenance.sync_memories()
+            self._maintenance.sync_memories(may_lag=is_one_of_many)
             return result
 
         return self._enqueue(between_syncs).result()

@@ -153,3 +153,27 @@ def test_forgetting_a_session_erases_the_later_states_that_carry_it_on(mind, api
         mind.distill()
     mind.call("forget", how="session", values=sessions[:1], preview=False)
     assert [each.open for each in summaries.select(mind.state.database)] == ["Style it."]
+
+
+def test_a_long_run_does_not_rewrite_the_markdown_after_each_call(laptop, api, monkeypatch):
+    laptop.configure(llm="openai", llm_url=f"{api.url}/v1")
+    monkeypatch.setattr("memshare.memories.markdown._REST_FACTOR", 10**6)  # However slow this machine is.
+    secret, path, seen = laptop.remember("The okapi is shy."), laptop.home.memories / "project/shop.md", []
+    laptop.remember("The logo is teal.")
+    laptop.converse(
+        "shop", *(f"Service {number} has port {7000 + number}. {'It is so. ' * 90}" for number in range(80))
+    )
+
+    def reply(request):
+        if len(seen) == 3:
+            laptop.edit("teal", "pink")  # In a file that lacks the latest memories.
+        if len(seen) == 5:
+            laptop.forget(secret)
+        seen.append(path.read_text())
+        return answer(memory(new_messages(request)[0].partition(" It")[0]))(request)
+
+    api.usual = reply
+    added = laptop.distill()["new"]
+    assert (len(added) > 6, len(set(seen)), "okapi" in seen[5]) == (True, 3, False)
+    assert laptop.active() == sorted([*added, "The logo is pink."])
+    assert all(text in path.read_text() for text in laptop.active())

@@ -1,6 +1,7 @@
 """Distil new conversation, when the user asks and on the schedule."""
 
 import time
+from functools import partial
 from typing import TYPE_CHECKING, TypedDict
 
 from memshare.client import operation
@@ -76,7 +77,8 @@ def run(context: Context, history: bool = False, dry_run: bool = False) -> "Repo
     from memshare.distill.job import Job  # Pydantic is slow to import, and the server's start can do without.
 
     state = context.state
-    job = Job(state, state.model, context.policy, context.writer.write, history, dry_run)
+    commit = partial(context.writer.write, is_one_of_many=True)
+    job = Job(state, state.model, context.policy, commit, history, dry_run)
     job.on_progress = lambda left: context.report({"distill": left})
     with state.running["distill"]:
         if dry_run:
@@ -86,4 +88,5 @@ def run(context: Context, history: bool = False, dry_run: bool = False) -> "Repo
                 context.writer.write(reader.mirror_notes)
             return job.run()
         finally:
+            context.writer.write(lambda: None)  # The Markdown files catch up.
             state.database.put(LAST_DISTILLED, time.time())
