@@ -66,6 +66,29 @@ def test_an_excluded_project_stays_out_also_when_a_session_moves_there(machine):
     assert (machine.said(moving.id), machine.holds("okapi")) == ("Before", False)
 
 
+@pytest.mark.parametrize("exclusion", ["{folder}", "example.com/acme/secret"])
+def test_only_the_turns_between_a_move_into_an_excluded_project_and_back_stay_out(machine, exclusion):
+    secret = machine.clone("secret", "https://example.com/acme/secret")
+    machine.configure(exclude=[exclusion.format(folder=secret)])
+    session = Events(machine)
+
+    def move(folder):
+        session.add("session.context_changed", cwd=folder, pendingGitContext=True)  # As `/cwd` writes it.
+        session.folder = folder
+
+    ask(session, "Before")
+    move(machine.folder("secret/src"))
+    ask(session, "Feed the okapi")
+    session.run("feed okapi")
+    session.edit("okapi.py")
+    session.reply("The okapi is hungry.", agent="helper")
+    move(machine.shop)
+    session.reply("The okapi is fed.")
+    ask(session, "After")
+    session.fork().read()
+    assert (machine.said(session.id), machine.holds("okapi")) == ("Before After", False)
+
+
 def test_private_words_and_a_forgotten_session_stay_out(machine):
     session = Events(machine)
     ask(session, "Call <private>Bert Okapi</private> back", "I will call Bert Okapi.")
