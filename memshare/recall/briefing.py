@@ -138,11 +138,17 @@ def _line(situation: Situation, memory: Memory) -> Line:
 
 
 def _more(rest: Sequence[Memory]) -> Line:
-    """Say how many memories were left out, and the words that most of them share."""
-    counts = Counter(word for memory in rest[:_MOST_CONSIDERED] for word in concepts.words_of(memory.text).values())
+    """Say how many memories were left out, and the topics that most of them share."""
+    counts = Counter(word for memory in rest[:_MOST_CONSIDERED] for word in _topics(memory))
     topics = shortened(escape(", ".join(word for word, _ in counts.most_common(8))), _MORE_CHARS - 85)
     text = f"{count(len(rest), 'more memory', 'more memories')}{f', on: {topics}' if topics else ''}."
     return Line("more memories", f"- {text} memshare's `search` tool finds them.", "Not shown:", (math.inf,))
+
+
+def _topics(memory: Memory) -> list[str]:
+    """Return the words of a memory that its situations have too, if it has any. The others mostly tell the story."""
+    asked_about = concepts.words_of(memory.situations or memory.text)
+    return [word for term, word in concepts.words_of(memory.text).items() if term in asked_about]
 
 
 def _is_rule(memory: Memory) -> bool:

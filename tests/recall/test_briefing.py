@@ -12,6 +12,7 @@ import pytest
 from memshare.hook import hook_client, transport
 from memshare.hosts import hook
 from memshare.hosts.registry import DEFAULT
+from tests.support.answers import answer, memory
 from tests.support.sandbox import eventually
 from tests.support.stories import CONCLUSION, GOAL, OPEN, refunds, search_box
 from tests.support.work import Session, check_out, context_of
@@ -133,3 +134,15 @@ def test_the_real_hook_leaves_a_briefing_owed_only_if_the_server_has_not_answere
         os.kill(server, signal.SIGKILL)
     assert eventually(lambda: not installed.server_pid())
     assert FACT in installed.recall(project, "go on", session)
+
+
+@pytest.mark.parametrize("situations", [[], ["can a refund be partial?"]])
+def test_the_memories_that_are_left_out_are_named_by_what_they_are_asked_about(dev, api, situations):
+    dev.configure(llm="openai", llm_url=f"{api.url}/v1")
+    for batch in range(6):
+        texts = [f"Refunds were rejected for {list(range(n, 9000, 300))}." for n in range(batch, 24, 6)]
+        dev.converse("shop", *texts)
+        api.replies = [answer(*(memory(text) | {"situations": situations} for text in texts))]
+        dev.distill()
+    topics = dev.briefing("shop").partition("more memories, on: ")[2]
+    assert topics.startswith("refunds. " if situations else "refunds, rejected")
