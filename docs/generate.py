@@ -17,8 +17,8 @@ _OPENING = """<!-- Written by docs/generate.py. Change the help or the settings,
 # Commands and settings
 
 A failure exits non-zero with one line that names the cause and the fix. An id may be shortened to any unique prefix of
-four or more characters. Passages have ids that start with `p`, memories with `m`. A command that concerns one project
-takes that of the working directory. [Reference](reference.md) has the JSON output and the limits.
+four or more characters. A command that concerns one [project](concepts.md#projects) takes that of the working
+directory. [Reference](reference.md) has the JSON output and the limits.
 """
 _SETTINGS = """
 ## Settings
