@@ -125,11 +125,11 @@ class Repository:
 
     def unmerged_commits(self, ref: Ref) -> list[Commit]:
         """Return the branch's commits that no base has, oldest first."""
-        return self._log(ref.tip, *(f"^{base.tip}" for base in self.bases)) if self.bases else []
+        return _unmerged(self.top, ref.tip, *(base.tip for base in self.bases)) if self.bases else []
 
     def own_commits(self, ref: Ref, since: float) -> list[Commit]:
         """Return what the user has committed to the branch since a time, oldest first."""
-        found = self._log(f"--since=@{since:.0f} +0000", ref.tip)
+        found = _log(self.top, f"--since=@{since:.0f} +0000", ref.tip)
         return [commit for commit in found if self._email in ("", commit.email.lower())]
 
     def arrivals(self, refs: Iterable[Ref], since: float) -> list[Commit]:
@@ -137,12 +137,7 @@ class Repository:
         tips = sorted({ref.tip for ref in refs if ref.time > since})
         before = "rev-list", "--first-parent", "--max-count=1", f"--until=@{since:.0f} +0000"
         then = [f"^{hash}" for tip in tips for hash in run(self.top, *before, tip, "--").split()]
-        return self._log(*tips, *then) if tips else []
-
-    def _log(self, *arguments: str) -> list[Commit]:
-        form = "--format=%H %at %ae", f"--max-count={MOST_COMMITS}"
-        rows = (line.split(" ", 2) for line in run(self.top, "log", "--no-merges", *form, *arguments, "--").split("\n"))
-        return [Commit(hash, float(at or 0), email) for hash, at, email in reversed(list(rows)[:-1])]
+        return _log(self.top, *tips, *then) if tips else []
 
     @cached_property
     def _refs(self) -> dict[str, Ref]:
@@ -172,6 +167,17 @@ class Repository:
 def has_uncommitted(worktree: Path, files: Sequence[str]) -> bool:
     """Return whether any of these files differs from its last commit, or has never been in one."""
     return bool(files) and bool(run(worktree, "status", "--porcelain", "-unormal", "--", *files[:_MOST_FILES]))
+
+
+@lru_cache(maxsize=1024)
+def _unmerged(top: Path, tip: str, *bases: str) -> list[Commit]:
+    return _log(top, tip, *(f"^{base}" for base in bases))
+
+
+def _log(top: Path, *arguments: str) -> list[Commit]:
+    form = "--format=%H %at %ae", f"--max-count={MOST_COMMITS}"
+    rows = (line.split(" ", 2) for line in run(top, "log", "--no-merges", *form, *arguments, "--").split("\n"))
+    return [Commit(hash, float(at or 0), email) for hash, at, email in reversed(list(rows)[:-1])]
 
 
 @lru_cache(maxsize=2048)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice
@@ -102,17 +102,20 @@ class Record:
     def worktree(self, branch: str) -> str:
         return ref.worktree if (ref := self._find(branch)[1]) else ""
 
-    def open_work(self, since: float = 0, most_branches: int | None = None) -> Iterator[Stint]:
+    def open_work(
+        self, since: float = 0, most_branches: int | None = None, is_wanted: Callable[[Stint], object] = bool
+    ) -> Iterator[Stint]:
         """Yield the state of each unmerged branch, and of each shared one that has open items, the latest first.
 
-        Each branch costs a few runs of git, so a hook has only the latest ones looked at.
+        Each branch costs a few runs of git, so a hook has only the latest ones looked at, and `is_wanted` is asked
+        before git is.
         """
         here = self._turns.branches(self._ids)
         recent = (name for name, end in self.branches().items() if end >= since)
         for branch in islice((name for name in recent if not (name in here and self._is_gone(name))), most_branches):
             state = self._as_told(branch)
             is_unfinished = state and state.kind == "work" and (state.open or state.next or not self.is_shared(branch))
-            if state and is_unfinished and self.fate(state) == "open":
+            if state and is_unfinished and is_wanted(state) and self.fate(state) == "open":
                 yield self._with_branchs_commits(state)
 
     def movements(self, state: Stint) -> Iterator[Movement]:

@@ -115,11 +115,9 @@ def about_in(context: Context, topic: str, project: Project) -> About:
     sought, counts = (os.path.basename(spellings[0].rstrip("/")), names_file) if spellings else (topic, bool)
     named, record = words.sessions_with(state.catalog, sought, project.ids, counts), situation.record
     said = _first_by_session(found([PASSAGE])) | {id: row for id, row in named.items() if row}
-    unmerged = [
-        stint
-        for stint in record.open_work()
-        if named.keys() & {stint.session, *stint.sources} or mentions_topic(stint.text)
-    ]
+    unmerged = record.open_work(
+        is_wanted=lambda state: named.keys() & {state.session, *state.sources} or mentions_topic(state.text)
+    )
     latest = (visit.session for visit in state.catalog.turns.visits(project.ids))
     matches = {id: said.get(id) for id in latest if id in said or id in named}
     return {
