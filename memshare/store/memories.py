@@ -236,14 +236,6 @@ class Memories:
     def quoting(self, messages: Iterable[str]) -> list[Event]:
         return self.events(f"message IN {LIST} AND quote != ''", as_list(messages))
 
-    def projects(self) -> list[tuple[str, str]]:
-        """Return the id and the project of every memory."""
-        return self.database.run("SELECT id, project FROM memories")
-
-    def quoted_places(self) -> list[tuple[str, str, str, str]]:
-        """Return the memory, the id, the session and the message of every event that has a quote."""
-        return self.database.run("SELECT memory, id, session, message FROM memory_events WHERE quote != ''")
-
     def revision(self) -> int:
         """Return the number of the last event. It only ever grows."""
         return int(self.database.value("SELECT max(number) FROM memory_events") or 0)

@@ -147,12 +147,6 @@ POINTING = Cue(
         "这个项目用 pnpm",
     ),
 )
-LEANING = Cue(
-    f"{PRONOUN.english}|{POINTING.english}",
-    f"{PRONOUN.chinese}|{POINTING.chinese}",
-    matches=PRONOUN.matches + POINTING.matches,
-    misses=PRONOUN.misses + POINTING.misses,
-)
 UNFINISHED = Cue(
     r"(?:[:,(…]|\.\.\.|\b(?:an|and|because|but|or|that|the|with|before|after|to|for|in|of|is|are|use|when|if))\s*$",
     r"(?:[：，、用是]|忘了。?)\s*$",

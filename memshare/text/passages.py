@@ -49,12 +49,6 @@ def split(message: str) -> list[Span]:
     return found
 
 
-def sentences(message: str, passage: Span) -> list[tuple[int, int]]:
-    """Return the start and end of each sentence of a passage."""
-    within = _sentences(message[passage.start : passage.end])
-    return [(passage.start + sentence.start, passage.start + sentence.end) for sentence in within]
-
-
 def _sentences(message: str) -> Iterator[_Sentence]:
     heading, in_code, previous_end = "", False, 0
     for line in _LINE.finditer(message):
