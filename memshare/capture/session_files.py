@@ -35,10 +35,10 @@ def append(path: Path, header: Header, entries: Sequence[Entry], known_size: int
     size, content = path.stat().st_size if path.exists() else 0, b""
     if not size:
         first = {"type": "session", "version": 3, "id": header.session, "timestamp": iso_time(entries[0].time)}
-        content = _encode({**first, "cwd": entries[0].folder, "memshare": {"project": header.project}}) + b"\n"
+        content = files.json_line({**first, "cwd": entries[0].folder, "memshare": {"project": header.project}})
     if (missing := known_size - size - len(content)) > 0:
         content += b"\n".rjust(missing)
-    files.append(path, content + b"".join(_encode(_record(entry, header)) + b"\n" for entry in entries))
+    files.append(path, content + b"".join(files.json_line(_record(entry, header)) for entry in entries))
     return path.stat().st_size
 
 
@@ -68,7 +68,7 @@ def overwrite(path: Path, lines: Sequence[Line]) -> None:
     with path.open("r+b") as file:
         header = _header(file.readline())
         for entry, start, end in lines:
-            content = _encode(_record(entry, header)).ljust(end - start - 1)
+            content = files.json_line(_record(entry, header)).removesuffix(b"\n").ljust(end - start - 1)
             if len(content) != end - start - 1:
                 raise ValueError("the new line is longer than the old one")
             file.seek(start)
@@ -119,11 +119,3 @@ def _entry(line: bytes, project: str) -> Entry | None:
         return Entry(record["id"], ours["kind"], text, moment, **details)
     except (ValueError, LookupError, TypeError, AttributeError):  # The header, or a damaged line.
         return None
-
-
-def _encode(record: dict[str, Any]) -> bytes:
-    line = orjson.dumps(record)
-    # Readers that use str.splitlines() would cut the line at these.
-    for separator in "\x85\u2028\u2029":
-        line = line.replace(separator.encode(), b"\\u%04x" % ord(separator))
-    return line
