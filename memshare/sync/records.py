@@ -10,7 +10,8 @@ from memshare.capture.entry import ACTIONS, SPOKEN
 from memshare.errors import MemshareError
 from memshare.privacy.forgotten import Part, Wording
 from memshare.store import memories
-from memshare.store.memories import LONGEST_TEXT
+from memshare.store.kinds import MemoryType
+from memshare.store.memories import LONGEST_TEXT, LONGEST_TRIGGERS
 
 # Of exports and hub tables. Raise it for any change that an older release would misread, or refuse as damage.
 FORMAT = 2
@@ -18,7 +19,7 @@ _Time = Annotated[float, Field(ge=0, le=2e11)]
 _Name = Annotated[str, Field(min_length=1, max_length=300)]
 _LONGEST = 2 * LONGEST_TEXT  # Masks and dates can lengthen a text.
 _Text = Annotated[str, Field(min_length=1, max_length=_LONGEST)]
-_Triggers = Annotated[str, Field(max_length=4000)]
+_Triggers = Annotated[str, Field(max_length=LONGEST_TRIGGERS)]
 _MemoryId = Annotated[str, Field(pattern="^m[0-9a-v]{25}$")]
 _Restrictions = dict[Literal["MEMSHARE_LLM", "MEMSHARE_SYNC_CONVERSATIONS"], Literal["none", "false"]]
 
@@ -27,7 +28,7 @@ class Changes(TypedDict, total=False):
     text: _Text
     scope: Literal["core", "user", "project"]
     project: str
-    type: Literal["preference", "feedback", "decision", "fact", "lesson", "reference", "procedure"]
+    type: MemoryType
     time: _Time
     origin: Literal["user", "rules", "model", "import"]
     importance: Annotated[int, Field(ge=1, le=5)]
