@@ -8,7 +8,6 @@ from typing import Any
 from memshare import files
 from memshare.client import Client
 from memshare.errors import MemshareError
-from memshare.hosts import connections
 from memshare.hosts.codex import rollout, trust
 from memshare.hosts.installer import steps
 from memshare.hosts.installer.edits import NAME, Edit, McpServer, Setting
@@ -36,10 +35,7 @@ class CodexSetup(Setup):
         """Spell the folder as Codex does, since the user's approval of a hook is filed under that path."""
         named = os.environ.get("CODEX_HOME")
         folder = files.real(files.from_variable("CODEX_HOME", named)) if named else trust.default_folder()
-        files.require_utf8(folder)
-        if not folder.is_dir():
-            raise MemshareError(f"Codex was not found in {folder}. Run it once, or set CODEX_HOME.")
-        return folder
+        return self.existing(folder, "CODEX_HOME")
 
     def edits(self) -> list[Edit]:
         return [self._hooks, self._server]
@@ -49,10 +45,6 @@ class CodexSetup(Setup):
 
     def history(self) -> list[Path]:
         return list(filter(files.is_utf8, rollout.in_home(self.folder)))
-
-    def record(self, client: Client) -> Iterator[str]:
-        connections.save(self.home, self.host.name, {"folder": str(self.folder)})
-        yield from ()
 
     def advice(self, client: Client) -> Iterator[str]:
         yield "Codex runs the read-only tools unasked, and asks you before any other."

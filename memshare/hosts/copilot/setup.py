@@ -48,10 +48,7 @@ class CopilotSetup(Setup):
     def find(self) -> Path:
         named = os.environ.get("COPILOT_HOME")
         folder = files.from_variable("COPILOT_HOME", named) if named else Path.home() / ".copilot"
-        files.require_utf8(folder)
-        if not folder.is_dir():
-            raise MemshareError(f"Copilot was not found in {folder}. Run it once, or set COPILOT_HOME.")
-        return folder
+        return self.existing(folder, "COPILOT_HOME")
 
     def edits(self) -> list[Edit]:
         table = {

@@ -72,6 +72,13 @@ class Setup(ABC):
         """Check what is particular to the agent. Return what was found, or raise the fault with its fix."""
         return str(self.folder)
 
+    def existing(self, folder: Path, variable: str) -> Path:
+        """Return the folder if the agent can be set up in it. `variable` is the agent's own, which moves the folder."""
+        files.require_utf8(folder)
+        if not folder.is_dir():
+            raise MemshareError(f"{self.host.title} was not found in {folder}. Run it once, or set {variable}.")
+        return folder
+
     def connect(self, client: Client) -> Iterator[str]:
         plan = steps.Plan(self.edits())
         self.home.create()

@@ -25,10 +25,7 @@ class OpenCodeSetup(Setup):
         name = "OPENCODE_CONFIG_DIR"
         usual = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "opencode")
         folder = files.from_variable(name, os.environ.get(name) or usual)
-        files.require_utf8(folder)
-        if not folder.is_dir():
-            raise MemshareError(f"OpenCode was not found in {folder}. Run it once, or set {name}.")
-        return folder
+        return self.existing(folder, name)
 
     def edits(self) -> list[Edit]:
         settings = {
