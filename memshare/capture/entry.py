@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,3 +38,8 @@ class Entry:
     outcome: str = ""  # Of a command, as is the signature. See commands.py.
     signature: str = ""
     project: str = ""  # Set once it is stored. Until then, only if it is not its session's.
+
+
+def rewound_ids(entries: Iterable[Entry]) -> set[str]:
+    """Return the ids of the messages that the rewinds among these entries take back."""
+    return {id for entry in entries if entry.kind == "rewind" for id in entry.text.split()}

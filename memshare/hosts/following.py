@@ -174,6 +174,11 @@ class Follower(Reader):
     def _unread(self, paths: Iterable[Path]) -> list[Path]:
         return list(self._readable(list(filter(self._may_read, paths))))
 
+    def _first_unread(self, paths: Iterable[Path]) -> Path | None:
+        """Return the first of these transcripts that is registered and has unread text."""
+        known = [path for path in paths if cursors.get(self._database, FileCursor, str(path))]
+        return next(iter(self._unread(known)), None)
+
     def _readable(self, paths: Sequence[Path]) -> dict[Path, files.Version]:
         """Return the versions of the unread transcripts, without those that have failed and not changed since."""
         unread = progress.unread(self._database, paths)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from memshare.capture import intake
 from memshare.capture.archive import Archive
-from memshare.capture.entry import Entry
+from memshare.capture.entry import Entry, rewound_ids
 from memshare.forget import erasure
 from memshare.hosts.base import Host
 from memshare.hosts.echoes import Echoes
@@ -41,7 +41,7 @@ def store(
     echoes = Echoes(storage, host, session)
     kept = [replace(each, text=echoes.removed_from(each.text)) if each.kind == "assistant" else each for each in kept]
     written = archive.write(host.name, session, project.id, kept)
-    if written and (rewound := [id for each in kept if each.kind == "rewind" for id in each.text.split()]):
+    if written and (rewound := rewound_ids(kept)):
         reconcile.take_back(storage.memories, rewound)
     with storage.database.transaction():
         archive.record_seen(session, entries if is_final else kept, written)

@@ -14,8 +14,7 @@ class RolloutReader(LineFollower):
     def read_batch(self, path: Path) -> list[Path]:
         """Read a thread's rollouts in their order, since a later one takes back turns of those before it."""
         earlier = [] if path in self._open else rollout.earlier_ones(path)
-        known = [each for each in earlier if cursors.get(self._database, FileCursor, str(each))]
-        return super().read_batch(next(iter(self._unread(known)), path))
+        return super().read_batch(self._first_unread(earlier) or path)
 
     def _parser(self, path: Path) -> Parser:
         return rollout.RolloutParser(path)

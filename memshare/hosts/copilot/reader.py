@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import cast
 
 from memshare.capture.archive import Archive
-from memshare.capture.entry import Entry
+from memshare.capture.entry import Entry, rewound_ids
 from memshare.hook import layout
 from memshare.hosts.copilot.events import EventParser
 from memshare.hosts.following import Batch, LineFollower
@@ -38,7 +38,7 @@ class EventReader(LineFollower):
 
     def _undoable(self, session: str) -> list[Entry]:
         stored = Archive(self._storage.home, self._database).entries(session)
-        undone = {id for entry in stored if entry.kind == "rewind" for id in entry.text.split()}
+        undone = rewound_ids(stored)
         return [entry for entry in stored if entry.kind not in ("rewind", "command", "pr") and entry.id not in undone]
 
 

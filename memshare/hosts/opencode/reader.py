@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from memshare.capture.archive import Archive
-from memshare.capture.entry import Entry
+from memshare.capture.entry import Entry, rewound_ids
 from memshare.errors import MemshareError
 from memshare.hosts.base import PolicyMaker
 from memshare.hosts.following import Batch, Follower
@@ -16,7 +16,7 @@ from memshare.hosts.opencode.host import OpenCode
 from memshare.hosts.opencode.store import Session, Store
 from memshare.hosts.transcripts import BYTES_PER_STEP
 from memshare.storage import Storage
-from memshare.store import cursors, sessions
+from memshare.store import sessions
 from memshare.store.cursors import FileCursor
 
 _REDONE = "+"  # Added to an entry's id each time that it is stored again.
@@ -35,8 +35,7 @@ class SessionReader(Follower):
         earlier = []
         with suppress(MemshareError), store.opened(path.parent) as database:
             earlier = [path.with_stem(id) for id in reversed(database.fork_line(path.stem)[1:])]
-        known = [each for each in earlier if cursors.get(self._database, FileCursor, str(each))]
-        return super().read_batch(next(iter(self._unread(known)), path))
+        return super().read_batch(self._first_unread(earlier) or path)
 
     def _read(self, path: Path, cursor: FileCursor) -> Batch:
         with suppress(store.Locked), store.opened(path.parent) as database:
@@ -80,7 +79,7 @@ class SessionReader(Follower):
     def _redone(self, session: str, entries: list[Entry]) -> list[Entry]:
         """Give new ids to the entries that /redo has brought back. They get their stored text, less any forget."""
         stored = self._stored(session) if any(sessions.has_seen(self._database, each.id) for each in entries) else []
-        undone = {id for entry in stored if entry.kind == "rewind" for id in entry.text.split()}
+        undone = rewound_ids(stored)
         latest = {entry.id.rstrip(_REDONE): entry for entry in stored}
         return [
             replace(entry, id=old.id + _REDONE, text=old.text)
