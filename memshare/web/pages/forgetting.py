@@ -3,7 +3,6 @@ from typing import Any
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from memshare.display import count
 from memshare.errors import MemshareError
 from memshare.server.api import forgetting
 from memshare.server.api.browsing.items import describe_items
@@ -32,7 +31,6 @@ def _show(how: forgetting.How, result: forgetting.Forgetting, *notice: str) -> R
             **result,
             "listed": listed,
             "ids": list(described),
-            "extent": _extent(result),
             "chosen": request.form.getlist("value"),
         }
     )
@@ -56,22 +54,12 @@ def forget(how: forgetting.How) -> Response:
     has_conversation = any(item["kind"] == "conversation" for item in result["items"])
     return go_to(
         _section(how),
-        f"Forgotten: {_extent(result)}.",
+        f"Forgotten: {result['extent']}.",
         "The agent's own transcripts still have the text, and will not be read again." if has_conversation else None,
         result["unpublished"],
         is_bad=bool(result["unpublished"]),
         **filters,
     )
-
-
-def _extent(result: forgetting.Forgetting) -> str:
-    commits = sum(item["kind"] == "commit message" for item in result["items"])
-    counts = {
-        count(result["memories"], "memory", "memories"): result["memories"],
-        f"{count(pieces := result['count'] - result['memories'] - commits, 'piece')} of conversation": pieces,
-        count(commits, "commit message"): commits,
-    }
-    return " and ".join(filter(counts.get, counts)) or count(len(result["items"]), "item")
 
 
 def _section(how: forgetting.How) -> str:
