@@ -5,7 +5,8 @@ the same everyday sentences, and a passage counts as near a prompt only as far a
 """
 
 import re
-from functools import lru_cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from importlib import resources
 
 import numpy as np
@@ -22,12 +23,16 @@ _LONGEST_STEERING, _STEERING_NEARNESS = 24, 0.35
 class Model:
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
-        self.embed_query = lru_cache(64)(embedder.query)  # One prompt is searched for among several kinds of row.
+        # The futures are kept, since one prompt is searched for among several kinds of row.
+        self.start_embedding = lru_cache(64)(partial(ThreadPoolExecutor(4).submit, embedder.query))
         sentences = resources.files("memshare.recall").joinpath("everyday.txt").read_text("utf-8").splitlines()
         self._everyday = embedder.cached(embedder.passage, sentences)
         self._steering = embedder.cached(embedder.query, _STEERING)
         pairs = np.triu_indices(len(sentences), 1)
         self._spread = float((self._everyday @ self._everyday.T)[pairs].std())
+
+    def embed_query(self, text: str) -> Vectors:
+        return self.start_embedding(text).result()
 
     def margins(self, query: Vectors, passages: Vectors) -> list[float]:
         """Return how much nearer each passage is to the query than everyday sentences are, in standard deviations."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from memshare.capture import roles
 from memshare.display import two_ends
@@ -42,6 +43,7 @@ def only_asks(prompt: str) -> bool:
     return len(prompt) <= _LONGEST_QUERY and bool(cues.QUESTION.search(prompt)) and not cues.REQUEST.search(prompt)
 
 
+@lru_cache(maxsize=4)  # Each search for one prompt asks.
 def queries(prompt: str) -> list[Query]:
     """Return the queries for a prompt, or none if it names no subject."""
     parts = _parts(prompt)

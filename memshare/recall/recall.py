@@ -21,6 +21,7 @@ from memshare.recall import (
     unhelpful,
 )
 from memshare.recall.candidates import Pool
+from memshare.recall.model import Model
 from memshare.recall.pack import Block, Line
 from memshare.recall.query import Query
 from memshare.recall.rank import Ranked, rank
@@ -49,6 +50,13 @@ class Recall:
     def explanation(self) -> str:
         gate, fates = self.verdict.shares if self.verdict else {}, [*self.fates.values(), *self.block.fates.values()]
         return reasons.explain(self.outcome, gate, [line.cause for line in self.block.lines], fates)
+
+
+def prepare(model: Model | None, prompt: str) -> None:
+    """Start to embed a prompt. That takes longest, and can run while its session and project are looked up."""
+    if model:
+        for each in query.queries(prompt)[:1]:
+            model.start_embedding(each.words)
 
 
 def for_prompt(situation: Situation, prompt: str, loaded: Sequence[str] = (), only_sure: bool = False) -> Recall:

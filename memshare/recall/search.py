@@ -29,7 +29,11 @@ def for_prompt(situation: Situation, query: Query, kinds: Collection[str]) -> Po
     found = _current(storage, pool, situation.view, situation.project.ids, merge=True)
     for candidate in found.candidates:
         candidate.is_on_branch = situation.is_from_branch(candidate.row)
-    return replace(found, candidates=[each for each in found.candidates if not _is_known_or_denial(situation, each)])
+    said = (each.row for each in found.candidates if each.row.kind == PASSAGE)
+    recent = (row.message for row in said if row.time > situation.context_start)
+    known = sessions.seen_among(storage.database, situation.session, recent)
+    others = (each for each in found.candidates if each.row.kind != PASSAGE or each.row.message not in known)
+    return replace(found, candidates=[each for each in others if each.row.role != roles.DENIAL])
 
 
 def explicit(
@@ -69,13 +73,6 @@ def own_keys(situation: Situation) -> set[int]:
     return last or situation.catalog.keys_of_messages(
         sessions.messages(situation.storage.database, situation.session), situation.context_start
     )
-
-
-def _is_known_or_denial(situation: Situation, candidate: candidates.Candidate) -> bool:
-    row, database = candidate.row, situation.storage.database
-    if row.role == roles.DENIAL or row.kind != PASSAGE or row.time <= situation.context_start:
-        return row.role == roles.DENIAL
-    return bool(situation.session) and situation.session in sessions.holding(database, row.message)
 
 
 def _current(storage: Storage, pool: Pool, view: Mapping[str, float], here: Sequence[str], merge: bool) -> Pool:

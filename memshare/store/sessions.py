@@ -105,6 +105,11 @@ def holding(database: Database, message: str) -> list[str]:
     return database.column("SELECT session FROM messages WHERE id = ?", message)
 
 
+def seen_among(database: Database, id: str, messages: Iterable[str]) -> set[str]:
+    """Return those of the messages that were seen in a session."""
+    return set(database.column(f"SELECT id FROM messages WHERE session = ? AND id IN {LIST}", id, as_list(messages)))
+
+
 def add_messages(database: Database, id: str, messages: Iterable[str]) -> None:
     database.insert("messages", [{"id": message, "session": id} for message in messages], "IGNORE")
 

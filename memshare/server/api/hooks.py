@@ -76,6 +76,8 @@ def answer(context: Context, request: transport.Request, send: Callable[[bytes],
             search.explicit(context.situation(context.project_named("")), event.text, everything, 1)
             send(event.session.encode())
             return
+        if event.kind == "prompt" and _may_answer(host, event):
+            recall.prepare(context.state.model, host.searched_text(event.text))
         context = replace(context, host=host, policy=context.policy.for_session(event.session))
         context.state.ended_sessions.discard(event.session)
         context = _admitted(context, host, event)
