@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,8 +14,9 @@ from memshare.index.catalog import FORMAT, Catalog
 
 if TYPE_CHECKING:  # Commands import this module for its types, and must not pay for NumPy.
     from memshare.index.embedding.vectors import Vectors
-    from memshare.index.tables import Counts, KeywordTable, VectorTable
+    from memshare.index.tables import Counts, KeywordTable, Rankings, VectorTable
 
+_MOST_APART = 500
 _MOST_REMOVED = 40  # Until this many rows are gone from the catalog, a search asks the tables for that many more.
 
 _log = logging.getLogger(__name__)
@@ -75,15 +76,22 @@ class Index:
         with self._writing:
             return bool(self._tables and self._tables.keywords.merge_segments() | self._tables.vectors.merge_segments())
 
-    def by_keyword(self, weights: Mapping[str, float], counts: "Counts", limit: int) -> set[int]:
-        """Return the keys of at least `limit` rows whose terms weigh the most, in no order."""
-        return self._search(lambda tables: tables.keywords.search(weights, counts, limit + self._removed))
+    def by_keyword(self, weights: Mapping[str, float], counts: "Counts", limit: int, apart: Set[int]) -> set[int]:
+        """Return the keys of at least `limit` rows whose terms weigh the most, and as many of those set `apart`."""
+        return self._best(lambda tables, most: tables.keywords.search(weights, counts, most), limit, apart)
 
-    def by_vector(self, vector: "Vectors", counts: "Counts", limit: int) -> set[int]:
-        """Return the keys of at least `limit` rows that are nearest to the vector, in no order."""
-        return self._search(lambda tables: tables.vectors.search(vector, counts, limit + self._removed))
+    def by_vector(self, vector: "Vectors", counts: "Counts", limit: int, apart: Set[int]) -> set[int]:
+        """Return the keys of at least `limit` rows that are nearest to the vector, and as many of those set `apart`."""
+        return self._best(lambda tables, most: tables.vectors.search(vector, counts, most), limit, apart)
 
-    def _search(self, search: Callable[[_Tables], set[int]]) -> set[int]:
+    def _best(self, search: Callable[[_Tables, int], "Rankings"], limit: int, apart: Set[int]) -> set[int]:
+        keys, sought = set[int](), limit + min(len(apart), _MOST_APART)
+        for ranking in self._search(lambda tables: search(tables, sought + self._removed)):
+            keys.update([key for key in ranking if key not in apart][: limit + self._removed])
+            keys.update([key for key in ranking if key in apart][:limit])
+        return keys
+
+    def _search(self, search: Callable[[_Tables], "Rankings"]) -> "Rankings":
         # A compaction can remove the version that a search has begun on. A second failure is real damage.
         with suppress(Exception):
             return search(self._tables or self.refresh())
@@ -92,7 +100,7 @@ class Index:
         except Exception as error:
             _log.warning("A search failed with %s", type(error).__name__)
             self.is_damaged = True
-            return set()
+            return []
 
     def _open_tables(self, folder: Path) -> _Tables:
         from memshare.index.tables import KeywordTable, VectorTable

@@ -4,8 +4,8 @@ They are apart so that a row can be found by keyword long before it has a vector
 order, so a table's highest row number says what is still to be copied.
 
 Each write makes a version and a fragment, which slows every search until it is compacted, and compacting is slow too.
-So rows are copied and deleted in batches, and the newest are scanned until they fill one. A search gives the best of
-both, in no order, since their scores do not compare.
+So rows are copied and deleted in batches, and the newest are scanned until they fill one. A search gives a ranking of
+each, since their scores do not compare.
 """
 
 import hashlib
@@ -40,6 +40,7 @@ _SEARCH_TIME = timedelta(seconds=5)  # A file that was damaged since it was veri
 _searches = threading.Semaphore(2)
 
 Counts = Mapping[Partition, Counter[str]]  # The partitions to search, each with the counts of the query's terms.
+Rankings = list[list[int]]  # Each has keys, best first.
 _Row = tuple[int, int, str, str, Any]  # Its number in this table, its key, its kind, its project and its content.
 
 # Only the server writes or reads these tables, and Index tries again if a version went away under it.
@@ -148,7 +149,7 @@ class KeywordTable(_Table):
     name = "terms"
     select_rows = "SELECT key AS number, key, kind, project, terms FROM passages"
 
-    def search(self, weights: Mapping[str, float], counts: Counts, limit: int) -> set[int]:
+    def search(self, weights: Mapping[str, float], counts: Counts, limit: int) -> Rankings:
         wanted = set(weights)
         scores = (
             (sum([weights[term] for term in shared]), key)
@@ -156,12 +157,13 @@ class KeywordTable(_Table):
             for key, terms in self._newest.get(partition, ())
             if (shared := wanted.intersection(terms))
         )
-        keys = {key for _, key in heapq.nlargest(limit, scores)}
+        rankings = [[key for _, key in heapq.nlargest(limit, scores)]]
         if self._table is not None and (text := self._query_text(weights, counts)):
             from lancedb.query import MatchQuery
 
-            keys.update(self._fetch(self._table.search(MatchQuery(text, self.name), query_type="fts"), "_score", limit))
-        return keys
+            query = self._table.search(MatchQuery(text, self.name), query_type="fts")
+            rankings.append(self._fetch(query, "_score", limit))
+        return rankings
 
     def _query_text(self, weights: Mapping[str, float], counts: Counts) -> str:
         """Repeat each term so often that it has our weight. LanceDB's own depends on the size of the whole table."""
@@ -192,11 +194,11 @@ class VectorTable(_Table):
     name = "vector"
     select_rows = "SELECT number, key, kind, project, vector FROM vectors JOIN passages USING (key)"
 
-    def search(self, vector: Vectors, counts: Counts, limit: int) -> set[int]:
+    def search(self, vector: Vectors, counts: Counts, limit: int) -> Rankings:
         scores: list[tuple[float, int]] = []
         for newest, matrix in filter(None, map(self._newest.get, counts)):
             scores += zip((matrix @ vector).tolist(), newest, strict=True)
-        keys = {key for _, key in heapq.nlargest(limit, scores)}
+        rankings = [[key for _, key in heapq.nlargest(limit, scores)]]
         size = sum(counted[EVERY_ROW] for counted in counts.values())
         if self._table is not None and size > len(scores):
             # The smaller the partitions' share of the rows, the more clusters hold the same number of them.
@@ -205,8 +207,8 @@ class VectorTable(_Table):
             query = (
                 self._table.search(vector, self.name).nprobes(probes).where(f"partition IN ({tags})", prefilter=True)
             )
-            keys.update(self._fetch(query, "_distance", limit))
-        return keys
+            rankings.append(self._fetch(query, "_distance", limit))
+        return rankings
 
     def _to_scan(self, contents: Mapping[int, bytes]) -> Any:
         return list(contents), vectors.unpack(list(contents.values()))

@@ -4,7 +4,7 @@ import heapq
 import math
 import statistics
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -21,7 +21,6 @@ from memshare.text.terms import is_cjk
 POOL = 60
 _SEEDS = 12
 _MOST_TERMS = 24
-_MOST_HIDDEN = 500
 _OWN_COMPARED, _OWN_IN_TOPIC = 40, 12
 _BM25_K1, _BM25_B, _TYPICAL_TERMS = 1.2, 0.75, 28
 # Rarity is judged as if a project had this many more passages, or no word would be rare in a new one.
@@ -61,7 +60,7 @@ def gather(
     query: Query,
     kinds: Collection[str],
     projects: Collection[str],
-    hidden: Collection[int] = (),
+    hidden: Set[int] = frozenset(),
     limit: int = POOL,
     among: set[int] | None = None,
 ) -> Pool:
@@ -75,7 +74,6 @@ def gather(
     pool = Pool(query, [], counts, _weights(query, counts), bool(hidden))
     if not pool.size:
         return pool
-    sought = limit + min(len(hidden), _MOST_HIDDEN)
     rarest = sorted((term for term in query.terms if counts[term]), key=counts.__getitem__)[:_MOST_TERMS]
 
     def read(keys: Iterable[int]) -> list[tuple[Candidate, bytes | None]]:
@@ -83,12 +81,12 @@ def gather(
 
     def search_by_keyword() -> tuple[set[int], list[tuple[Candidate, bytes | None]]]:
         weights = {term: pool.weights[term] for term in rarest}
-        keys = index.by_keyword(weights, partitions, sought) if among is None else among
+        keys = index.by_keyword(weights, partitions, limit, hidden) if among is None else among
         return keys, read(keys.difference(hidden))
 
     searching = _threads.submit(search_by_keyword)  # It is done by the time that the query is embedded.
     vector = model.embed_query(query.words) if model else None
-    near = index.by_vector(vector, partitions, sought) if vector is not None and among is None else set()
+    near = index.by_vector(vector, partitions, limit, hidden) if vector is not None and among is None else set()
     keys, rows = searching.result()
     found = _measure(rows + read(near.difference(keys, hidden)), model, vector)
 

@@ -6,7 +6,7 @@ the same everyday sentences, and a passage counts as near a prompt only as far a
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import lru_cache
 from importlib import resources
 
 import numpy as np
@@ -19,12 +19,14 @@ _NEAREST_EVERYDAY = 5
 _STEERING = ("yes, please carry on", "continue", "ok, go ahead", "thanks, that's good", "try again", "yes, do that")
 _LONGEST_STEERING, _STEERING_NEARNESS = 24, 0.35
 
+_threads = ThreadPoolExecutor(4)
+
 
 class Model:
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
         # The futures are kept, since one prompt is searched for among several kinds of row.
-        self.start_embedding = lru_cache(64)(partial(ThreadPoolExecutor(4).submit, embedder.query))
+        self.start_embedding = lru_cache(64)(lambda text: _threads.submit(embedder.query, text))
         sentences = resources.files("memshare.recall").joinpath("everyday.txt").read_text("utf-8").splitlines()
         self._everyday = embedder.cached(embedder.passage, sentences)
         self._steering = embedder.cached(embedder.query, _STEERING)

@@ -24,7 +24,7 @@ _OWN_MESSAGES = 400
 
 def for_prompt(situation: Situation, query: Query, kinds: Collection[str]) -> Pool:
     """Return the candidates of these kinds, without what the session said itself and still has in its context."""
-    storage, hidden = situation.storage, own_keys(situation) if PASSAGE in kinds else ()
+    storage, hidden = situation.storage, own_keys(situation) if PASSAGE in kinds else set()
     pool = candidates.gather(storage.index, situation.model, query, kinds, situation.view, hidden)
     found = _current(storage, pool, situation.view, situation.project.ids, merge=True)
     for candidate in found.candidates:

@@ -39,11 +39,11 @@ def vector(number):
 
 def by_word(index, word, project="shop", kind=PASSAGE):
     term = word if isinstance(word, str) else f"w{word}"
-    return index.by_keyword({term: 1.0}, index.catalog.term_counts([kind], [project], [term]), 10)
+    return index.by_keyword({term: 1.0}, index.catalog.term_counts([kind], [project], [term]), 10, set())
 
 
-def by_vector(index, number, project="shop", kind=PASSAGE):
-    return index.by_vector(vector(number), index.catalog.term_counts([kind], [project], []), 1)
+def by_vector(index, number, project="shop", kind=PASSAGE, apart=frozenset()):
+    return index.by_vector(vector(number), index.catalog.term_counts([kind], [project], []), 1, apart)
 
 
 def test_a_row_is_found_before_and_after_it_fills_a_batch_and_old_versions_do_not_pile_up(home):
@@ -85,6 +85,14 @@ def test_no_other_project_or_kind_crowds_out_a_row(home, rows):
     add(index, *range(3, rows), project="blog", terms="ledger ledger")
     assert [by_word(index, "ledger", kind=kind) for kind in (PASSAGE, MEMORY)] == [{1}, {2}]
     assert [by_vector(index, 7, kind=kind) for kind in (PASSAGE, MEMORY)] == [{1}, {2}]
+
+
+@pytest.mark.parametrize("rows", [40, BATCH], ids=["scanned", "in LanceDB"])
+def test_rows_that_are_set_apart_crowd_out_no_other_and_bring_no_more(home, rows):
+    add(index := Index(home.index), *range(1, rows + 1))
+    found = by_vector(index, 7, apart=set(range(1, 31)))
+    assert [key == 7 or key > 30 for key in found] == [True, True]
+    assert 7 in found
 
 
 @pytest.mark.parametrize("removed", [30, 300])
