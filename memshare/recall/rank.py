@@ -17,6 +17,7 @@ WEIGHTS = {
     "length": 1.3,  # The assistant's short lines narrate its work, and a short commit gives no reason.
     "place": -0.8,  # Messages lead with their conclusion.
     "mid-turn": -1.0,  # A turn's conclusion is in its last message.
+    "question": -0.7,  # A question matches a question well, and answers nothing.
     # Of a memory:
     "memory": 2.6,  # It has a word of the prompt, is near it, or is from this branch.
     "memory meaning": 1.2,
@@ -95,6 +96,7 @@ def rank(pool: Pool, is_question: bool = False) -> list[Ranked]:
                 "length": 0.0 if is_users else math.log(min(len(row.text.encode()), 500) / _TYPICAL_BYTES),
                 "place": math.log1p(row.place),
                 "mid-turn": float(not is_users and not row.is_final),
+                "question": float(is_question and row.text.endswith(("?", "？"))),
             }
         ranking.append(Ranked(candidate, match, signals, sum([WEIGHTS[name] * signals[name] for name in signals])))
     return sorted(ranking, key=lambda ranked: (-ranked.score, -ranked.row.time))
