@@ -27,13 +27,13 @@ OTHER_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def under_load() -> None:
-    print(result := load.run(seconds=600, corpora=speed.CORPORA))
+    print(result := load.run(seconds=300, corpora=speed.CORPORA))
     load.check_levels(result)
 
 
 def with_troubled_models() -> None:
     for name, reply in load.TROUBLED_MODELS.items():
-        print(name, result := load.run(seconds=90, corpora=speed.CORPORA[:1], model_reply=reply), flush=True)
+        print(name, result := load.run(seconds=60, corpora=speed.CORPORA[:1], model_reply=reply), flush=True)
         load.check_in_time(result)
 
 

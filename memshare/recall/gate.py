@@ -22,7 +22,7 @@ KEYWORD_WEIGHTS = {"words": 6.26, "unknown": -0.9, "size": -0.2, "bias": -1.97}
 NEED_WEIGHTS = {
     "opening": 0.5,  # The session has nothing in its context yet.
     "own file": 2.5,  # And the prompt names a file that is here, so it is about this project, in whatever words.
-    "follow-up": -7.5,  # The session is under way.
+    "follow-up": -9.0,  # The session is under way.
     "covered": -2.0,  # How much nearer the session's own turns are than the past is.
     "long": -1.0,  # A long prompt brings its own context.
 }
