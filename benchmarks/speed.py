@@ -21,7 +21,7 @@ EMPTY = f"{shlex.quote(sys.executable)} -I -S -c pass"
 def run() -> None:
     with Sandbox() as box:
         box.run("install-hooks", "--no-backfill")
-        project, other_project, _ = map(box.load_corpus, CORPORA)
+        project, _, _ = map(box.load_corpus, CORPORA)
         started = time.perf_counter()
         box.run("install-hooks")
         eventually(lambda: not box.report("status")["pending"]["transcripts"], 600)
@@ -59,8 +59,8 @@ def run() -> None:
         print(f"cold start to first block: median {statistics.median(cold):.1f} s, worst {max(cold):.1f} s")
         time_after_restart(box, project)
         box.run("server", "stop")
-        start = box.payload("SessionStart", other_project)
-        seconds, briefing = timed(box, box.command("SessionStart"), start, other_project)
+        start = box.payload("SessionStart", project)
+        seconds, briefing = timed(box, box.command("SessionStart"), start, project)
         assert b"Where the work" in briefing
         print(f"cold start to the briefing: {seconds:.1f} s")
 
