@@ -15,6 +15,7 @@ from statistics import fmean, median
 import orjson
 
 from benchmarks import real_sessions
+from benchmarks.cases import shown_text
 from memshare.capture import session_files
 from memshare.home import hook_script
 from memshare.settings import Settings
@@ -123,8 +124,9 @@ def _play(turns: list) -> Iterator[dict]:
                     briefing = _ask(box, agent, "start", session, source="compact" if session in begun else "startup")
                 block = _ask(box, agent, "prompt", session, prompt=turn.prompt)
                 begun.add(session)
+                opened = shown_text(block, lambda id: box.call("show", id=id))
                 real_sessions.feed(box, CORPUS, f"rollout-{session}" if agent == "codex" else session, turn.lines)
-                given = {"briefing": briefing, "block": block, "hints": "", "late": False}
+                given = {"briefing": briefing, "block": block, "opened": opened, "hints": "", "late": False}
                 yield {"id": turn.id, "session": session, "agent": agent, **given}
 
 
