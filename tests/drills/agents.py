@@ -5,6 +5,7 @@ import threading
 import uuid
 from types import SimpleNamespace
 
+from memshare.hook.hook_client import PATIENCE_SECONDS
 from tests.support import copilot, opencode
 from tests.support.codex import Rollout
 
@@ -46,7 +47,8 @@ class ClaudeCodeSession:
         """Start the hook that waits for the language model's choice. The client does not wait for it."""
         command = self.box.command("UserPromptSubmit", is_async=True)
         payload = self.box.payload("UserPromptSubmit", self.project, self.id, prompt=prompt)
-        threading.Thread(target=self.box.shell, args=(command, payload, self.project), daemon=True).start()
+        arguments = command, payload, self.project, PATIENCE_SECONDS["choose"] + 5
+        threading.Thread(target=self.box.shell, args=arguments, daemon=True).start()
 
 
 class _OtherSession:

@@ -149,12 +149,12 @@ class Sandbox:
         ]
         return command
 
-    def shell(self, command, stdin, cwd, **variables):
+    def shell(self, command, stdin, cwd, timeout=30, **variables):
         session = re.search(rb'"session_id": ?"([^"\\]*)"', stdin)
         client = {"CLAUDE_CODE_SESSION_ID": os.fsdecode(session[1])} if session else {"CLAUDE_CODE_ENTRYPOINT": "cli"}
         environment = {**self.env, "CLAUDE_PROJECT_DIR": str(cwd), **client, **variables}
         return subprocess.run(
-            ["/bin/sh", "-c", command], input=stdin, cwd=cwd, env=environment, capture_output=True, timeout=30
+            ["/bin/sh", "-c", command], input=stdin, cwd=cwd, env=environment, capture_output=True, timeout=timeout
         )
 
     def payload(self, event, cwd, session=None, **fields):
